@@ -1,0 +1,57 @@
+# `make` builds build/racewatch and installs nothing. `make help` lists the other targets.
+
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+BUILD ?= build
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -pthread -Iuser -Iinclude -isystem $(BUILD)/bpf
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 -Iinclude \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+LIBS := -lbpf -ldw -lelf -lz -lZydis -ljansson -pthread
+
+SOURCES := $(wildcard user/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/bpf/racewatch.skel.h
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all help deps demo clean
+
+all: $(BUILD)/racewatch
+
+help:
+	@echo 'make         build $(BUILD)/racewatch'
+	@echo 'make deps    install the packages that building and testing need (Debian 12)'
+	@echo 'make demo    attach to a small racy server and show the report'
+	@echo 'make test    run the unit tests, then the end-to-end tests (needs root)'
+	@echo 'make lint    run clang-format, clang-tidy and shellcheck'
+	@echo 'make bench   measure the time to a first report'
+
+$(BUILD)/racewatch: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/user/%.o: user/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bpf/racewatch.bpf.o: bpf/racewatch.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+$(SKELETON): $(BUILD)/bpf/racewatch.bpf.o
+	$(BPFTOOL) gen skeleton $< name racewatch_bpf > $@
+
+$(BUILD)/user/probe/programs.o $(BUILD)/sanitized/user/probe/programs.o: $(SKELETON)
+
+deps:
+	@scripts/deps
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(OBJECTS:.o=.d) $(BUILD)/bpf/racewatch.bpf.d

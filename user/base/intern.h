@@ -1,0 +1,5 @@
+/* One lasting copy of each name, so that frames can be copied and compared by pointer. */
+#pragma once
+
+/* NULL stays NULL. For the main thread only. */
+const char *intern(const char *text);

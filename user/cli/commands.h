@@ -1,0 +1,18 @@
+/* The commands. Each takes its own name as argv[0] and returns the exit status. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+    EXIT_NO_RACE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    EXIT_RACE = 66,
+};
+
+int command_record(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_check(int argc, char **argv);
+
+/* Prints the error as one line, frees it, and returns `status`. */
+int command_fail(int status, struct error *error);

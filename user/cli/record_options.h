@@ -1,0 +1,21 @@
+/* The command line of `racewatch record`. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "sampler/options.h"
+
+struct record_options {
+    bool help; /* --help was given and printed: there is nothing more to do */
+    pid_t pid;
+    char **command;      /* NULL when attaching to `pid` */
+    int64_t duration_ns; /* 0 for no limit */
+    const char *output;
+    bool halt_on_race;
+    struct sampler_options sampler;
+};
+
+/* An error here is bad usage. Free the options either way. */
+struct error *record_options_parse(int argc, char **argv, struct record_options *options);
+void record_options_free(struct record_options *options);

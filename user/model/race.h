@@ -1,0 +1,77 @@
+/* A race as it is recorded and reported. Every string is interned, and NULL when unknown. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+#define STACK_MAX_FRAMES 256
+#define RACE_MAX_SIGHTINGS 32
+
+struct frame {
+    const char *function;
+    const char *file;
+    const char *module;       /* the path as the target sees it */
+    const char *build_id;     /* in hex */
+    uint64_t address;         /* in the target; in a caller, the return address */
+    uint64_t module_address;  /* `address` as the module was linked: what addr2line takes */
+    uint32_t function_offset; /* of `address` in the function that was not inlined */
+    uint32_t line;            /* 0 when unknown */
+    bool inlined;             /* into the next frame */
+};
+
+/* Innermost frame first. */
+typedef VEC(struct frame) frame_vec;
+
+enum access_kind {
+    ACCESS_READ,
+    ACCESS_WRITE,
+};
+
+struct access {
+    enum access_kind kind;
+    uint64_t address;
+    uint32_t size;
+    uint32_t thread;
+    uint64_t goroutine; /* 0 when there is none; 1 is the main goroutine */
+    const char *via;    /* the helper that touched memory for stack[0], such as memcpy */
+    frame_vec stack;
+    frame_vec created_at;
+    /* The callers in created_at were seen at a later run of the same `go` statement. */
+    bool created_at_sampled;
+};
+
+enum verdict {
+    VERDICT_POSSIBLE,
+    VERDICT_CONFIRMED,
+};
+
+/* One pair of source lines at which a race was seen. */
+struct sighting {
+    struct frame frames[2];
+    enum access_kind kinds[2];
+    enum verdict verdict;
+    uint64_t count;
+};
+
+struct race {
+    uint64_t id; /* shown as 16 hex digits */
+    enum verdict verdict;
+    const char *reason;                  /* why it is only possible, and what would settle it */
+    uint64_t count;                      /* overlaps */
+    int64_t first_seen_ns, last_seen_ns; /* since the run began */
+    int64_t held_ns;                     /* how long the hold had lasted when the partner came */
+    /* [0] is the partner, which came while [1] was held; reports call [1] "previous". */
+    struct access accesses[2];
+    VEC(struct sighting) sightings; /* the first is that of `accesses` */
+};
+
+typedef VEC(struct race) race_vec;
+
+const char *access_kind_name(enum access_kind kind);
+const char *verdict_name(enum verdict verdict);
+
+void access_free(struct access *access);
+void race_free(struct race *race);
+void races_free(race_vec *races);

@@ -1,0 +1,22 @@
+/* Everything that one recording holds. */
+#pragma once
+
+#include "model/race.h"
+#include "model/stats.h"
+
+/* Strings are interned. */
+struct run_info {
+    const char *host;
+    const char *executable; /* no arguments: they may hold secrets */
+    uint32_t pid;
+    int64_t started_unix_ns;
+    double budget; /* 0.02 is 2% */
+    int64_t max_pause_ns;
+};
+
+struct run {
+    struct run_info info;
+    race_vec races;
+    struct stats stats;
+    bool complete; /* false when the recording was cut off */
+};

@@ -1,0 +1,53 @@
+/* What a run covered and cost, so that "no races" can be told from "saw nothing". */
+#pragma once
+
+#include <stdint.h>
+
+/* Each name is also the key in JSON and in the recording. */
+#define STATS_COUNTERS(X)                                                        \
+    X(elapsed_ns)                                                                \
+    X(threads)           /* seen, including those that have ended */             \
+    X(modules)           /* whose stores are sampled */                          \
+    X(functions_known)   /* that may be sampled */                               \
+    X(functions_scanned) /* decoded so far */                                    \
+    X(functions_skipped) /* of those, unsafe to probe */                         \
+    X(stores_known)      /* found in the scanned functions */                    \
+    X(stores_probed)                                                             \
+    X(stores_run)                                                                \
+    X(stores_shared) /* seen to write where another thread or goroutine wrote */ \
+    X(stores_held)                                                               \
+    X(holds)                                                                     \
+    X(holds_late) /* over before the watchpoints were armed */                   \
+    X(holds_parked)                                                              \
+    X(holds_cut_short) /* parks that only stalled the program */                 \
+    X(overlaps)                                                                  \
+    X(events_lost)                                                               \
+    X(target_cpu_ns)                                                             \
+    X(budget_ns)     /* what the budget allowed */                               \
+    X(cost_traps_ns) /* probe hits and samples, at an estimated price each */    \
+    X(cost_holds_ns)                                                             \
+    X(cost_own_ns) /* racewatch's CPU time, attaching included */
+
+/* Why an overlap was not reported: the name, and the words for a summary. */
+#define DROP_CAUSES(X)                              \
+    X(atomic, "atomic")                             \
+    X(runtime, "runtime internals")                 \
+    X(over_read, "over-read or masked access")      \
+    X(nil_check, "nil check")                       \
+    X(two_reads, "both reads")                      \
+    X(maybe_ordered, "may be ordered by a release") \
+    X(unknown_code, "instruction not identified")
+
+enum drop_cause {
+#define X(name, words) DROP_##name,
+    DROP_CAUSES(X)
+#undef X
+    DROP_CAUSE_COUNT
+};
+
+struct stats {
+#define X(name) uint64_t name;
+    STATS_COUNTERS(X)
+#undef X
+    uint64_t dropped[DROP_CAUSE_COUNT];
+};

@@ -1,0 +1,23 @@
+/* Where a process has files mapped as code. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "proc/process.h"
+
+struct mapping {
+    uint64_t start, end, file_offset;
+    dev_t device;
+    ino_t inode;
+    const char *path; /* interned; as the process sees it, without " (deleted)" */
+    bool patchable;   /* private and read-only, as compiled code is and a JIT's is not */
+};
+
+typedef VEC(struct mapping) mapping_vec;
+
+/* Replaces the contents of `mappings` with the executable file mappings, in order of address. */
+struct error *maps_read_code(const struct process *process, mapping_vec *mappings);
+
+/* Opens the very file that is mapped, even if it has been deleted or replaced. */
+struct error *maps_open_file(const struct process *process, const struct mapping *mapping, int *fd);

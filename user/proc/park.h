@@ -1,0 +1,25 @@
+/*
+ * Stops one thread with ptrace, so that a long hold burns no CPU. One thread of ours makes all the
+ * calls for a park. If racewatch dies, the kernel lets the parked thread go.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct park {
+    pid_t pid, tid;
+    int signal; /* caught on its way to the thread, and owed to it */
+};
+
+/*
+ * Asks the thread to stop before it runs more of its own code. The caller must know that it is not
+ * in a system call, which would see EINTR. After true, park_release() must follow.
+ */
+bool park_request(struct park *park, pid_t pid, pid_t tid);
+
+/* Waits for the stop. False if the thread died, or stopped for a signal: release it at once. */
+bool park_wait(struct park *park, uint64_t *ip);
+
+void park_release(struct park *park);

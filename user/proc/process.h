@@ -1,0 +1,46 @@
+/* A live process, held by a pidfd so that a reused pid is never mistaken for it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct process;
+
+typedef VEC(pid_t) tid_vec;
+
+/*
+ * Refuses what cannot be sampled: no such pid, a thread's id, a kernel thread, a zombie, a process
+ * whose main thread has ended, a 32-bit process, a traced process, racewatch itself, or one that we
+ * may not read. `may_be_ours` lets pass a process that racewatch traces itself.
+ */
+struct error *process_open(pid_t pid, bool may_be_ours, struct process **opened);
+void process_close(struct process *process);
+
+pid_t process_pid(const struct process *process);
+/* Readable once the process has ended. */
+int process_exit_fd(const struct process *process);
+/* Interned; read anew at each call, since exec changes it. NULL once the process has ended. */
+const char *process_executable(const struct process *process);
+
+/* Replaces the contents of `tids`. Empty once the process has ended. */
+void process_threads(const struct process *process, tid_vec *tids);
+/* Whether the thread's code runs on a shadow stack. */
+bool process_has_shadow_stack(const struct process *process);
+
+/* These three are cheap, and safe in any thread. */
+pid_t process_foreign_tracer(const struct process *process); /* 0 if none but racewatch */
+int64_t process_cpu_ns(const struct process *process);
+bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
+
+/* Opens a regular file inside the process's root, if its user may read it; else -1. */
+int process_open_as_owner(const struct process *process, const char *path);
+
+/* Whether `child`, forked by the process, still runs on its own copy of the same code. */
+bool process_child_copies_code(const struct process *process, pid_t child);
+
+/* Bytes left under the tightest limit of its memory cgroups (v1 or v2); UINT64_MAX if none. */
+uint64_t process_memory_headroom(const struct process *process);

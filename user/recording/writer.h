@@ -1,0 +1,25 @@
+/* Writes a recording as the run goes: whatever a call has accepted survives a crash. */
+#pragma once
+
+#include "base/error.h"
+#include "model/run.h"
+
+#define RECORDING_DEFAULT_PATH "racewatch.data"
+
+struct recording_writer;
+
+/* Whether a recording could be written to `path`. Changes nothing. */
+struct error *recording_check_path(const char *path);
+
+/* Keeps an earlier file as PATH.old. When it fails, both are as they were. */
+struct error *recording_create(const char *path, const struct run_info *info,
+                               struct recording_writer **created);
+
+/* A race replaces an earlier one with its id. */
+struct error *recording_write_race(struct recording_writer *writer, const struct race *race);
+/* The statistics so far, and the counts of the races that changed since the last call. */
+struct error *recording_write_progress(struct recording_writer *writer, const race_vec *races,
+                                       const struct stats *stats);
+
+/* Marks the recording complete, unless a write has failed, and frees the writer. NULL is fine. */
+struct error *recording_finish(struct recording_writer *writer);

@@ -1,0 +1,24 @@
+/* How to sample. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+typedef VEC(const char *) pattern_vec;
+
+struct watch_option {
+    const char *symbol; /* NULL when an address was given */
+    uint64_t address;
+    uint64_t size; /* 0: the symbol's size, or the widest aligned word at the address */
+};
+
+struct sampler_options {
+    double budget; /* a share of the target's CPU time: 0.02 is 2% */
+    int64_t max_pause_ns;
+    pattern_vec focus, exclude;
+    bool has_watch;
+    struct watch_option watch;
+    bool no_uprobes;
+};

@@ -1,0 +1,57 @@
+/* What a Go binary says of itself, stripped or not. Addresses are link-time ones. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "model/race.h"
+#include "symbols/image.h"
+
+struct go_image;
+
+/* The parts of an ELF file that are read here; the memory outlives the go_image. */
+struct go_source {
+    struct go_segment {
+        uint64_t address;
+        const uint8_t *bytes;
+        size_t size; /* in the file */
+        bool writable, executable;
+    } const *segments;
+    size_t segment_count;
+    uint64_t pclntab; /* the address of its section, or 0 to search for it */
+    /* The Elf64_Rela entries of a PIE, whose pointers some linkers leave zero in the file. */
+    const void *relocations;
+    size_t relocation_count;
+};
+
+/* NULL if there is no sound pclntab of Go 1.16 or later. */
+struct go_image *go_image_open(const struct go_source *source);
+void go_image_close(struct go_image *go);
+
+/* The oldest release that writes this format of pclntab: 16, 18 or 20. */
+int go_image_format(const struct go_image *go);
+
+/*
+ * In order of address. `size` leaves out the padding. False for an entry that is damaged or is not
+ * Go's: a marker symbol, or C code that the Go linker placed.
+ */
+size_t go_image_function_count(const struct go_image *go);
+bool go_image_function(const struct go_image *go, size_t index, struct function *function);
+
+/*
+ * Appends the frames at `address`, innermost first, with function, file, line and `inlined`.
+ * False if the address is not in Go code.
+ */
+bool go_image_symbolize(const struct go_image *go, uint64_t address, frame_vec *frames);
+
+/* How far the stack pointer at `address` lies below the return address. */
+bool go_image_frame_size(const struct go_image *go, uint64_t address, uint32_t *size);
+
+/* Offsets in the runtime's `g` and `m`, from their reflection data. */
+struct go_layout {
+    uint32_t g_m, g_goid, g_gopc, g_preempt_stop;
+    uint32_t m_curg;
+};
+
+bool go_image_layout(const struct go_image *go, struct go_layout *layout);

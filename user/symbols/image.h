@@ -1,0 +1,76 @@
+/*
+ * One ELF file: its code, its functions, and the names and lines of an address.
+ *
+ * Addresses here are those that the file was linked at. The file belongs to the target's owner, so
+ * nothing in it is trusted. Names and pointers that an image hands out live as long as it does.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "model/race.h"
+
+struct image;
+
+/* Known from pclntab, a symbol table or .eh_frame, so `start` is the start of an instruction. */
+struct function {
+    uint64_t start;
+    uint32_t size;
+    bool is_go; /* listed in pclntab, and compiled from Go or Go's assembly */
+    bool is_go_assembly;
+    const char *name; /* NULL in stripped native code */
+};
+
+/* Takes `fd`, also when it fails. `path` names the file in frames and errors. */
+struct error *image_open(int fd, const char *path, struct image **opened);
+void image_close(struct image *image);
+
+int image_fd(const struct image *image);
+const char *image_path(const struct image *image);   /* interned */
+const char *image_soname(const struct image *image); /* NULL if it has none */
+
+bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset);
+/* What to add to the file's addresses, given one executable mapping of it. */
+bool image_load_bias(const struct image *image, uint64_t start, uint64_t file_offset,
+                     uint64_t *bias);
+/* NULL unless all `size` bytes are in the file. */
+const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size);
+
+/* Sorted by address, without overlaps, inside executable segments, and without PLT stubs. */
+const struct function *image_functions(const struct image *image, size_t *count);
+const struct function *image_function_at(const struct image *image, uint64_t address);
+const struct function *image_function_named(const struct image *image, const char *name);
+
+/* The function that a call to the PLT stub at `address` reaches, or NULL. */
+const char *image_import_at(const struct image *image, uint64_t address);
+
+struct variable {
+    const char *name;
+    uint64_t address;
+    uint64_t size;
+};
+
+/* The data objects in the symbol tables, without thread-local ones. */
+const struct variable *image_variables(struct image *image, size_t *count);
+
+/* Whether the range meets a restartable sequence that the file declares in `__rseq_cs`. */
+bool image_has_rseq_in(const struct image *image, uint64_t address, size_t size);
+/* Whether the code may hash itself in memory, as FIPS modules do. */
+bool image_checks_itself(const struct image *image);
+/* Whether the file says that gcc, and no other compiler, built its native code. */
+bool image_built_by_gcc_alone(const struct image *image);
+
+/*
+ * Appends the frames of the instruction at `address`, innermost inlined one first, and at least
+ * one. For a caller's frame pass the return address and `is_return`. Leaves `frame.address` 0.
+ */
+void image_symbolize(struct image *image, uint64_t address, bool is_return, frame_vec *frames);
+
+/* The source file that a function starts in, or NULL. */
+const char *image_function_file(struct image *image, const struct function *function);
+
+/* NULL unless the file holds Go code. */
+struct go_image *image_go(const struct image *image);
