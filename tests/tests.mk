@@ -30,3 +30,5 @@ endef
 $(foreach layer,$(LAYERS),$(eval $(call unit_test_rule,$(layer))))
 
 -include $(wildcard $(BUILD)/sanitized/user/*/*.d $(BUILD)/sanitized/tests/unit/*/*.d)
+
+include tests/targets.mk
