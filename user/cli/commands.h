@@ -16,3 +16,9 @@ int command_check(int argc, char **argv);
 
 /* Prints the error as one line, frees it, and returns `status`. */
 int command_fail(int status, struct error *error);
+
+/*
+ * Explains a '?' or ':' from getopt_long(). Its option string must start with ':', and an option
+ * that takes no value must be -h or have a code above UCHAR_MAX.
+ */
+struct error *command_bad_option(int code, char **argv);

@@ -4,5 +4,5 @@
 #include "base/error.h"
 #include "model/run.h"
 
-/* Free `run->races` with races_free(). */
+/* Damage counts as a cut. After success, free `run->races` with races_free(). */
 struct error *recording_read(const char *path, struct run *run);

@@ -1,4 +1,4 @@
-/* Writes a recording as the run goes: whatever a call has accepted survives a crash. */
+/* Writes a recording as the run goes: whatever a call has accepted survives our crash. */
 #pragma once
 
 #include "base/error.h"
@@ -17,7 +17,10 @@ struct error *recording_create(const char *path, const struct run_info *info,
 
 /* A race replaces an earlier one with its id. */
 struct error *recording_write_race(struct recording_writer *writer, const struct race *race);
-/* The statistics so far, and the counts of the races that changed since the last call. */
+/*
+ * The statistics and counts that changed since the last call. A race that is new, or has a new
+ * verdict or sighting, is written whole; any other change to one needs recording_write_race().
+ */
 struct error *recording_write_progress(struct recording_writer *writer, const race_vec *races,
                                        const struct stats *stats);
 

@@ -1,0 +1,190 @@
+#include "cli/record_options.h"
+
+#include <getopt.h>
+#include <limits.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "cli/commands.h"
+#include "cli/values.h"
+#include "recording/writer.h"
+
+#define DEFAULT_BUDGET 0.02
+#define DEFAULT_MAX_PAUSE MILLISECOND
+#define SHORTEST_MAX_PAUSE (100 * MICROSECOND)
+#define LONGEST_MAX_PAUSE (10 * SECOND)
+
+static const char help[] =
+    "Usage: racewatch record [OPTION...] -p PID\n"
+    "       racewatch record [OPTION...] -- COMMAND [ARGUMENT...]\n"
+    "\n"
+    "Samples a process until the duration ends, it exits, or racewatch gets SIGINT or\n"
+    "SIGTERM. Prints each new race at once, and saves them all in a recording.\n"
+    "\n"
+    "Options:\n"
+    "  -p, --pid PID          attach to this process\n"
+    "  -d, --duration TIME    stop after this long: 30s, 1.5m, 1h30m (default: no limit)\n"
+    "  -o, --output FILE      the recording (default: " RECORDING_DEFAULT_PATH "); an earlier\n"
+    "                         one is kept as FILE.old\n"
+    "      --budget PERCENT   share of the target's CPU time to spend (default: 2%)\n"
+    "      --max-pause TIME   longest hold of one thread, 100us to 10s (default: 1ms);\n"
+    "                         above 5ms, threads are parked with ptrace instead of spinning\n"
+    "      --halt-on-race     stop at the first confirmed race\n"
+    "      --focus PATTERN    spend the budget on matching code (repeatable)\n"
+    "      --exclude PATTERN  spend none of it on matching code (repeatable)\n"
+    "      --watch SYMBOL|ADDRESS[:LEN]\n"
+    "                         guard one variable, of up to 4096 bytes\n"
+    "      --no-uprobes       use debug registers alone; never patch the target's code\n"
+    "  -h, --help             show this help\n"
+    "\n"
+    "A PATTERN is a substring of a function, package, file or module. In it, * matches\n"
+    "anything, ^ the start and $ the end, as in ThreadSanitizer's suppressions.\n"
+    "\n"
+    "Examples:\n"
+    "  racewatch record -p 1234 -d 30s\n"
+    "  racewatch record -p 1234 --focus reverseproxy --budget 10%\n"
+    "  racewatch record -p 1234 --watch main.counter\n"
+    "  racewatch record --max-pause 200ms --halt-on-race -- ./server.test\n"
+    "\n"
+    "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage.\n";
+
+enum {
+    OPTION_BUDGET = UCHAR_MAX + 1,
+    OPTION_MAX_PAUSE,
+    OPTION_HALT_ON_RACE,
+    OPTION_FOCUS,
+    OPTION_EXCLUDE,
+    OPTION_WATCH,
+    OPTION_NO_UPROBES,
+};
+
+/* '+' stops at the first word that is no option, so that a command keeps its own. */
+static const char short_options[] = "+:p:d:o:h";
+
+static const struct option long_options[] = {
+    {"pid", required_argument, NULL, 'p'},
+    {"duration", required_argument, NULL, 'd'},
+    {"output", required_argument, NULL, 'o'},
+    {"budget", required_argument, NULL, OPTION_BUDGET},
+    {"max-pause", required_argument, NULL, OPTION_MAX_PAUSE},
+    {"halt-on-race", no_argument, NULL, OPTION_HALT_ON_RACE},
+    {"focus", required_argument, NULL, OPTION_FOCUS},
+    {"exclude", required_argument, NULL, OPTION_EXCLUDE},
+    {"watch", required_argument, NULL, OPTION_WATCH},
+    {"no-uprobes", no_argument, NULL, OPTION_NO_UPROBES},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static struct error *set_pid(struct record_options *options, const char *text)
+{
+    if (options->pid)
+        return error_new("-p was given twice; run one racewatch for each process");
+    return parse_pid(text, &options->pid);
+}
+
+static struct error *set_output(struct record_options *options, const char *path)
+{
+    if (!*path || strcmp(path, "-") == 0)
+        return error_new("--output: '%s' is not a file name; give one, or /dev/null", path);
+    options->output = path;
+    return NULL;
+}
+
+static struct error *set_max_pause(struct sampler_options *sampler, const char *text)
+{
+    TRY(parse_duration("--max-pause", text, BARE_NUMBER_REFUSED, &sampler->max_pause_ns));
+    if (sampler->max_pause_ns < SHORTEST_MAX_PAUSE || sampler->max_pause_ns > LONGEST_MAX_PAUSE)
+        return error_new("--max-pause: '%s' is out of range; give 100us to 10s", text);
+    return NULL;
+}
+
+static struct error *set_watch(struct sampler_options *sampler, const char *text)
+{
+    if (sampler->has_watch)
+        return error_new("--watch was given twice; guard one variable in each run");
+    sampler->has_watch = true;
+    return parse_watch(text, &sampler->watch);
+}
+
+static struct error *add_pattern(pattern_vec *patterns, const char *option, const char *pattern)
+{
+    if (!*pattern)
+        return error_new("%s: the pattern is empty; name a function, package, file or module",
+                         option);
+    vec_push(patterns, pattern);
+    return NULL;
+}
+
+static struct error *apply_option(int code, char **argv, struct record_options *options)
+{
+    struct sampler_options *sampler = &options->sampler;
+    switch (code) {
+    case 'p':
+        return set_pid(options, optarg);
+    case 'd':
+        return parse_duration("--duration", optarg, BARE_NUMBER_IS_SECONDS, &options->duration_ns);
+    case 'o':
+        return set_output(options, optarg);
+    case OPTION_BUDGET:
+        return parse_percentage("--budget", optarg, &sampler->budget);
+    case OPTION_MAX_PAUSE:
+        return set_max_pause(sampler, optarg);
+    case OPTION_FOCUS:
+        return add_pattern(&sampler->focus, "--focus", optarg);
+    case OPTION_EXCLUDE:
+        return add_pattern(&sampler->exclude, "--exclude", optarg);
+    case OPTION_WATCH:
+        return set_watch(sampler, optarg);
+    case OPTION_HALT_ON_RACE:
+        options->halt_on_race = true;
+        return NULL;
+    case OPTION_NO_UPROBES:
+        sampler->no_uprobes = true;
+        return NULL;
+    default:
+        return command_bad_option(code, argv);
+    }
+}
+
+/* `words` is what follows the options. Without "--", a stray word must not be run as root. */
+static struct error *set_target(struct record_options *options, char **words)
+{
+    if (words[0] && strcmp(words[0], "--") != 0)
+        return error_new("unexpected argument '%s'; give -p PID, or -- before a command", words[0]);
+    if (words[0] && words[1])
+        options->command = words + 1;
+
+    if (options->pid && options->command)
+        return error_new("both -p and a command were given; choose one");
+    if (!options->pid && !options->command)
+        return error_new("nothing to record; give -p PID, or -- and a command");
+    return NULL;
+}
+
+struct error *record_options_parse(int argc, char **argv, struct record_options *options)
+{
+    *options = (struct record_options){
+        .output = RECORDING_DEFAULT_PATH,
+        .sampler = {.budget = DEFAULT_BUDGET, .max_pause_ns = DEFAULT_MAX_PAUSE},
+    };
+
+    int end_of_options = 1;
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;) {
+        if (code == 'h') {
+            fputs(help, stdout);
+            options->help = true;
+            return NULL;
+        }
+        TRY(apply_option(code, argv, options));
+        end_of_options = optind;
+    }
+    return set_target(options, argv + end_of_options);
+}
+
+void record_options_free(struct record_options *options)
+{
+    vec_free(&options->sampler.focus);
+    vec_free(&options->sampler.exclude);
+}

@@ -1,0 +1,170 @@
+/* `racewatch report`: a recording in, a report out. It needs neither root nor the target. */
+#include <getopt.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/escape.h"
+#include "base/util.h"
+#include "cli/commands.h"
+#include "recording/output.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+#include "report/figures.h"
+#include "report/json.h"
+#include "report/text.h"
+
+static const char help[] =
+    "Usage: racewatch report [--format text|json] [-o OUT] [FILE]\n"
+    "\n"
+    "Prints the races in a recording (default: " RECORDING_DEFAULT_PATH ").\n"
+    "\n"
+    "Options:\n"
+    "      --format FORMAT  text (default) or json\n"
+    "  -o, --output OUT     write to this file instead of standard output\n"
+    "  -h, --help           show this help\n"
+    "\n"
+    "Examples:\n"
+    "  racewatch report\n"
+    "  racewatch report --format json -o races.json monday.data\n"
+    "\n"
+    "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage.\n";
+
+static const struct format {
+    const char *name;
+    void (*write)(FILE *out, const struct run *run);
+} formats[] = {
+    {"text", text_write_run},
+    {"json", json_write_run},
+};
+
+struct report_options {
+    bool help;
+    const struct format *format;
+    const char *input;
+    const char *output; /* NULL for standard output */
+};
+
+static struct error *parse_format(const char *name, const struct format **format)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+        if (strcmp(name, formats[i].name) == 0) {
+            *format = &formats[i];
+            return NULL;
+        }
+    }
+    return error_new("unknown format '%s'; use text or json", name);
+}
+
+static struct error *parse_options(int argc, char **argv, struct report_options *options)
+{
+    static const struct option long_options[] = {
+        {"format", required_argument, NULL, 'f'},
+        {"output", required_argument, NULL, 'o'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+
+    *options = (struct report_options){.format = &formats[0], .input = RECORDING_DEFAULT_PATH};
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;) {
+        switch (code) {
+        case 'f':
+            TRY(parse_format(optarg, &options->format));
+            break;
+        case 'o':
+            options->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+            break;
+        case 'h':
+            options->help = true;
+            return NULL;
+        default:
+            return command_bad_option(code, argv);
+        }
+    }
+    if (argc - optind > 1)
+        return error_new("unexpected argument '%s'; give one recording", argv[optind + 1]);
+    if (optind < argc)
+        options->input = argv[optind];
+    return NULL;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* What a shell's `>` would leave: an earlier file's mode, else the umask's. */
+static mode_t mode_for(const char *path)
+{
+    struct stat earlier;
+    if (lstat(path, &earlier) == 0)
+        return earlier.st_mode & DEFFILEMODE;
+    mode_t mask = umask(0);
+    umask(mask);
+    return DEFFILEMODE & ~mask;
+}
+
+static struct error *write_to_file(const char *path, const struct format *format,
+                                   const struct run *run)
+{
+    AUTO_FREE char *report = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&report, &size);
+    if (!memory)
+        return error_from_errno("cannot build the report");
+    format->write(memory, run);
+    bool truncated = ferror(memory);
+    if (fclose(memory) || truncated)
+        return error_from_errno("cannot build the report");
+
+    struct output output;
+    TRY(output_open(path, EARLIER_REPLACED, mode_for(path), &output));
+    struct error *error = output_write(&output, report, size) ?: output_publish(&output);
+    output_close(&output);
+    return error;
+}
+
+static struct error *write_report(const struct report_options *options, const struct run *run)
+{
+    /* Past `ulimit -f`, fail and clean up rather than die. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (options->output)
+        return write_to_file(options->output, options->format, run);
+    options->format->write(stdout, run);
+    if (fflush(stdout) || ferror(stdout))
+        return error_from_errno("cannot write to standard output");
+    return NULL;
+}
+
+int command_report(int argc, char **argv)
+{
+    struct report_options options;
+    struct error *error = parse_options(argc, argv, &options);
+    if (error)
+        return command_fail(EXIT_USAGE, error);
+    if (options.help) {
+        fputs(help, stdout);
+        return EXIT_NO_RACE;
+    }
+    if (options.output && same_file(options.output, options.input))
+        return command_fail(EXIT_USAGE, error_new("%s is the recording itself; choose another path "
+                                                  "with -o",
+                                                  options.output));
+
+    struct run run;
+    error = recording_read(options.input, &run);
+    if (error)
+        return command_fail(EXIT_FAILED, error);
+    if (!run.complete)
+        escape_print_line(stderr,
+                          "racewatch: warning: %s is incomplete (cut off, damaged or still being "
+                          "written); reporting what is intact",
+                          options.input);
+
+    error = write_report(&options, &run);
+    int status = count_races(&run.races, VERDICT_CONFIRMED) ? EXIT_RACE : EXIT_NO_RACE;
+    races_free(&run.races);
+    return error ? command_fail(EXIT_FAILED, error) : status;
+}

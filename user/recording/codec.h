@@ -1,0 +1,27 @@
+/* The model as fields, and back. Every key of the format is in codec.c. */
+#pragma once
+
+#include "model/run.h"
+#include "recording/fields.h"
+
+void encode_run_info(byte_vec *out, const struct run_info *info);
+void decode_run_info(struct fields fields, struct run_info *info);
+
+/* Races are numbered in the order of their first record, so that reading needs no search. */
+void encode_race(byte_vec *out, size_t index, const struct race *race);
+/* Adds or replaces a race. False, with nothing changed, if the fields describe none. */
+bool decode_race(struct fields fields, race_vec *races);
+
+/* What changes when a known race is seen again. */
+struct tally {
+    uint64_t count;
+    int64_t last_seen_ns;
+    uint64_t sightings[RACE_MAX_SIGHTINGS];
+};
+
+struct tally race_tally(const struct race *race);
+
+/* A progress record holds only what differs from `before`. */
+void encode_stats(byte_vec *out, const struct stats *before, const struct stats *now);
+void encode_tally(byte_vec *out, size_t index, const struct tally *before, const struct tally *now);
+void decode_progress(struct fields fields, struct run *run);

@@ -1,0 +1,55 @@
+/*
+ * What the writer and the reader agree on. docs/recording.md describes the format.
+ *
+ * Every later release must open these files. Add kinds and keys freely, since readers skip what
+ * they do not know, but never reuse or redefine one. The version changes only when an older reader
+ * would be misled.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RECORDING_MAGIC "\x89RACEW\r\n"
+#define RECORDING_VERSION 1
+
+/* Integers are little-endian. One zlib stream of records follows. */
+struct file_header {
+    char magic[sizeof(RECORDING_MAGIC) - 1];
+    uint32_t version;
+};
+
+enum record_kind {
+    RECORD_RUN = 1,
+    RECORD_RACE = 2,
+    RECORD_PROGRESS = 3,
+};
+
+/* Followed by `size` bytes of fields. */
+struct record_header {
+    uint32_t size;
+    uint32_t kind;
+    /* Of the fields. zlib's own checksum comes last, so a file that was cut off has none. */
+    uint32_t crc;
+};
+
+#define RECORD_MAX_SIZE (UINT32_C(32) << 20)
+
+/* Bounds on the time and memory that reading takes. The writer stops short of them. */
+#define RECORDING_MAX_SIZE (UINT64_C(4) << 30)
+#define RECORDING_MAX_RACE_BYTES (UINT64_C(256) << 20)
+#define RECORDING_MAX_RACES 10000
+#define RECORDING_LIMITS "4 GiB inflated, 256 MiB of races or 10000 races"
+
+struct recording_size {
+    uint64_t total, of_races;
+};
+
+/* Counts one more record. False if that passes a limit. */
+static inline bool recording_size_add(struct recording_size *size, uint32_t kind, uint64_t bytes)
+{
+    size->total += sizeof(struct record_header) + bytes;
+    if (kind == RECORD_RACE)
+        size->of_races += bytes;
+    return size->total <= RECORDING_MAX_SIZE && size->of_races <= RECORDING_MAX_RACE_BYTES;
+}

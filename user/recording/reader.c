@@ -1,0 +1,167 @@
+#include "recording/reader.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <zlib.h>
+
+#include "base/util.h"
+#include "recording/codec.h"
+#include "recording/format.h"
+
+#define GIVE_A_RECORDING "give a file that `racewatch record` wrote"
+
+enum stream_state {
+    STREAM_OPEN,
+    STREAM_ENDED,
+    STREAM_CUT,
+    STREAM_DAMAGED,
+};
+
+struct reader {
+    const char *path;
+    FILE *file;
+    z_stream stream;
+    enum stream_state state;
+    uint8_t input[16384];
+    uint8_t *record; /* the fields of the latest one */
+};
+
+static struct error *cannot_read(const char *path)
+{
+    const char *remedy =
+        errno == EACCES ? "a recording is private to the user who made it, so use sudo or chown"
+                        : GIVE_A_RECORDING;
+    return error_new("cannot read %s: %s; %s", path, strerror(errno), remedy);
+}
+
+static struct error *read_file_header(struct reader *reader)
+{
+    const char *path = reader->path;
+    struct file_header header;
+    size_t size = fread(&header, 1, sizeof(header), reader->file);
+    if (ferror(reader->file))
+        return cannot_read(path);
+    if (size == 0)
+        return error_new("%s is empty; " GIVE_A_RECORDING, path);
+    if (memcmp(header.magic, RECORDING_MAGIC, MIN(size, sizeof(header.magic))) != 0)
+        return error_new("%s is not a racewatch recording; " GIVE_A_RECORDING, path);
+
+    if (size < sizeof(header))
+        reader->state = STREAM_CUT;
+    else if (le32toh(header.version) > RECORDING_VERSION)
+        return error_new("%s has format version %u, and this racewatch reads up to %d; upgrade it",
+                         path, le32toh(header.version), RECORDING_VERSION);
+    return NULL;
+}
+
+static enum stream_state inflate_some(struct reader *reader)
+{
+    z_stream *stream = &reader->stream;
+    if (stream->avail_in == 0) {
+        stream->next_in = reader->input;
+        stream->avail_in = fread(reader->input, 1, sizeof(reader->input), reader->file);
+    }
+    switch (inflate(stream, Z_NO_FLUSH)) {
+    case Z_OK:
+        return STREAM_OPEN;
+    case Z_STREAM_END:
+        return STREAM_ENDED;
+    case Z_BUF_ERROR:
+        return STREAM_CUT;
+    default:
+        return STREAM_DAMAGED;
+    }
+}
+
+/* Short only when the stream is no longer open. */
+static size_t read_inflated(struct reader *reader, void *bytes, size_t size)
+{
+    reader->stream.next_out = bytes;
+    reader->stream.avail_out = size;
+    while (reader->stream.avail_out && reader->state == STREAM_OPEN)
+        reader->state = inflate_some(reader);
+    return size - reader->stream.avail_out;
+}
+
+static bool stop_at_damage(struct reader *reader)
+{
+    if (reader->state != STREAM_CUT)
+        reader->state = STREAM_DAMAGED;
+    return false;
+}
+
+/* False when there is no further intact record; the reader's state says why. */
+static bool next_record(struct reader *reader, uint32_t *kind, struct fields *fields)
+{
+    struct record_header header;
+    size_t header_size = read_inflated(reader, &header, sizeof(header));
+    if (header_size == 0)
+        return false;
+    if (header_size < sizeof(header) || le32toh(header.size) > RECORD_MAX_SIZE)
+        return stop_at_damage(reader);
+
+    size_t size = le32toh(header.size);
+    reader->record = xreallocarray(reader->record, size, 1);
+    if (read_inflated(reader, reader->record, size) < size ||
+        crc32(0, reader->record, size) != le32toh(header.crc))
+        return stop_at_damage(reader);
+    *kind = le32toh(header.kind);
+    *fields = (struct fields){reader->record, size};
+    return true;
+}
+
+static bool apply_record(struct reader *reader, uint32_t kind, struct fields fields,
+                         struct run *run)
+{
+    switch (kind) {
+    case RECORD_RACE:
+        return decode_race(fields, &run->races) || stop_at_damage(reader);
+    case RECORD_PROGRESS:
+        decode_progress(fields, run);
+        return true;
+    default: /* from a later release */
+        return true;
+    }
+}
+
+static struct error *read_records(struct reader *reader, struct run *run)
+{
+    uint32_t kind;
+    struct fields fields;
+    if (!next_record(reader, &kind, &fields) || kind != RECORD_RUN) {
+        if (reader->state == STREAM_CUT)
+            return NULL;
+        return error_new("%s is damaged from its start; copy or record it again", reader->path);
+    }
+    decode_run_info(fields, &run->info);
+
+    struct recording_size size = {0};
+    while (next_record(reader, &kind, &fields) && apply_record(reader, kind, fields, run))
+        if (!recording_size_add(&size, kind, fields.size) || run->races.count > RECORDING_MAX_RACES)
+            return error_new("%s passes the limit of " RECORDING_LIMITS "; " GIVE_A_RECORDING,
+                             reader->path);
+    run->complete = reader->state == STREAM_ENDED;
+    return NULL;
+}
+
+struct error *recording_read(const char *path, struct run *run)
+{
+    *run = (struct run){0};
+    AUTO_FCLOSE FILE *file = fopen(path, "rbe");
+    if (!file)
+        return cannot_read(path);
+    struct reader reader = {.path = path, .file = file};
+    TRY(read_file_header(&reader));
+    int status = inflateInit(&reader.stream);
+    if (status != Z_OK)
+        return error_new("cannot decompress %s: %s", path, zError(status));
+
+    struct error *error = read_records(&reader, run);
+    if (!error && ferror(file))
+        error = cannot_read(path);
+    if (error)
+        races_free(&run->races);
+    inflateEnd(&reader.stream);
+    free(reader.record);
+    return error;
+}

@@ -1,0 +1,206 @@
+/*
+ * Other programs parse the block between the two rules, so it holds only what Go or ThreadSanitizer
+ * would print. What racewatch has to add comes after it.
+ */
+#include "report/text.h"
+
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "base/util.h"
+#include "report/figures.h"
+#include "report/summary.h"
+
+#define RULE "==================\n"
+#define UNKNOWN "??"
+#define NO_STACK "[failed to restore the stack]"
+#define MAIN_GOROUTINE 1
+
+static const char *access_title(const struct race *race, size_t side)
+{
+    static const char *const titles[][2] = {
+        {[ACCESS_READ] = "Read", [ACCESS_WRITE] = "Write"},
+        {[ACCESS_READ] = "Previous read", [ACCESS_WRITE] = "Previous write"},
+    };
+    return titles[side][race->accesses[side].kind];
+}
+
+static char *goroutine_name(const struct access *access)
+{
+    if (access->goroutine == MAIN_GOROUTINE)
+        return xstrdup("main goroutine");
+    return xasprintf("goroutine %" PRIu64, access->goroutine);
+}
+
+static char *thread_name(const struct run_info *info, const struct access *access)
+{
+    if (access->thread == info->pid)
+        return xstrdup("main thread");
+    return xasprintf("thread %" PRIu32, access->thread);
+}
+
+static char *source_location(const struct frame *frame)
+{
+    return frame->line ? xasprintf("%s:%" PRIu32, frame->file, frame->line) : xstrdup(frame->file);
+}
+
+static char *binary_location(const struct frame *frame)
+{
+    if (!frame->module)
+        return xasprintf("(0x%" PRIx64 ")", frame->address);
+    return xasprintf("(%s+0x%" PRIx64 ")", basename(frame->module), frame->module_address);
+}
+
+static char *best_location(const struct frame *frame)
+{
+    return frame->file ? source_location(frame) : binary_location(frame);
+}
+
+/* Go's form has one offset: into the function, or failing that into the module. */
+static uint64_t go_offset(const struct frame *frame)
+{
+    if (frame->function)
+        return frame->function_offset;
+    return frame->module ? frame->module_address : frame->address;
+}
+
+static void write_go_stack(FILE *out, const frame_vec *stack)
+{
+    if (stack->count == 0)
+        fputs("  " NO_STACK "\n", out);
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct frame *frame = &stack->items[i];
+        escape_print_line(out, "  %s()", frame->function ?: UNKNOWN);
+        escape_print_line(out, "      %s:%" PRIu32 " +0x%" PRIx64,
+                          frame->file ?: frame->module ?: "-", frame->line, go_offset(frame));
+    }
+}
+
+static void write_go_sections(FILE *out, const struct race *race)
+{
+    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
+        const struct access *access = &race->accesses[side];
+        AUTO_FREE char *goroutine = goroutine_name(access);
+        fprintf(out, "%s%s at 0x%012" PRIx64 " by %s:\n", side ? "\n" : "",
+                access_title(race, side), access->address, goroutine);
+        write_go_stack(out, &access->stack);
+    }
+    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
+        const struct access *access = &race->accesses[side];
+        if (access->goroutine == MAIN_GOROUTINE || access->created_at.count == 0)
+            continue;
+        fprintf(out, "\nGoroutine %" PRIu64 " (running) created at:\n", access->goroutine);
+        write_go_stack(out, &access->created_at);
+    }
+}
+
+static void write_tsan_stack(FILE *out, const frame_vec *stack)
+{
+    if (stack->count == 0)
+        fputs("    " NO_STACK "\n", out);
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct frame *frame = &stack->items[i];
+        AUTO_FREE char *source = frame->file ? source_location(frame) : NULL;
+        AUTO_FREE char *binary = binary_location(frame);
+        escape_print_line(out, "    #%zu %s %s %s", i, frame->function ?: "<null>",
+                          source ?: "<null>", binary);
+    }
+    fputc('\n', out);
+}
+
+static void write_tsan_sections(FILE *out, const struct run_info *info, const struct race *race)
+{
+    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
+        const struct access *access = &race->accesses[side];
+        AUTO_FREE char *thread = thread_name(info, access);
+        fprintf(out, "  %s of size %" PRIu32 " at 0x%012" PRIx64 " by %s:\n",
+                access_title(race, side), access->size, access->address, thread);
+        write_tsan_stack(out, &access->stack);
+    }
+    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
+        const struct access *access = &race->accesses[side];
+        if (access->created_at.count == 0)
+            continue;
+        fprintf(out, "  Thread %" PRIu32 " (running) created at:\n", access->thread);
+        write_tsan_stack(out, &access->created_at);
+    }
+
+    const frame_vec *stack = &race->accesses[0].stack;
+    struct frame top = stack->count ? stack->items[0] : (struct frame){0};
+    AUTO_FREE char *location = best_location(&top);
+    escape_print_line(out, "SUMMARY: racewatch: data race %s in %s", location,
+                      top.function ?: UNKNOWN);
+}
+
+static char *actor_name(const struct run_info *info, const struct access *access)
+{
+    if (!access->goroutine)
+        return thread_name(info, access);
+    AUTO_FREE char *goroutine = goroutine_name(access);
+    return xasprintf("%s (thread %" PRIu32 ")", goroutine, access->thread);
+}
+
+static void write_access_notes(FILE *out, const char *actor, const struct access *access)
+{
+    if (access->via)
+        escape_print_line(out, "  The %s by %s was made via %s.", access_kind_name(access->kind),
+                          actor, access->via);
+    if (access->created_at_sampled)
+        fprintf(out, "  The creation stack of %s was sampled at a later run of its go statement.\n",
+                actor);
+}
+
+static void write_sighting(FILE *out, const struct sighting *sighting)
+{
+    fprintf(out, "  Also seen %s (%s):\n", figure_count(sighting->count, "time").text,
+            verdict_name(sighting->verdict));
+    for (size_t side = 0; side < ARRAY_SIZE(sighting->frames); side++) {
+        const struct frame *frame = &sighting->frames[side];
+        AUTO_FREE char *location = best_location(frame);
+        escape_print_line(out, "    %-5s %s %s", access_kind_name(sighting->kinds[side]),
+                          frame->function ?: UNKNOWN, location);
+    }
+}
+
+static void write_evidence(FILE *out, const struct run_info *info, const struct race *race)
+{
+    AUTO_FREE char *partner = actor_name(info, &race->accesses[0]);
+    AUTO_FREE char *held = actor_name(info, &race->accesses[1]);
+
+    fprintf(out, "Race %016" PRIx64 ": %s, seen %s, first after %s\n", race->id,
+            verdict_name(race->verdict), figure_count(race->count, "time").text,
+            figure_duration(MAX(race->first_seen_ns, 0)).text);
+    fprintf(out, "  The %s by %s came when %s had been held for %s.\n",
+            access_kind_name(race->accesses[0].kind), partner, held,
+            figure_duration(MAX(race->held_ns, 0)).text);
+    if (race->reason)
+        escape_print_line(out, "  Not confirmed: %s", race->reason);
+    write_access_notes(out, partner, &race->accesses[0]);
+    write_access_notes(out, held, &race->accesses[1]);
+    for (size_t i = 1; i < race->sightings.count; i++)
+        write_sighting(out, &race->sightings.items[i]);
+}
+
+void text_write_race(FILE *out, const struct run_info *info, const struct race *race)
+{
+    fputs(RULE, out);
+    fprintf(out, "WARNING: %sDATA RACE\n", race->verdict == VERDICT_CONFIRMED ? "" : "POSSIBLE ");
+    if (race->accesses[0].goroutine || race->accesses[1].goroutine)
+        write_go_sections(out, race);
+    else
+        write_tsan_sections(out, info, race);
+    fputs(RULE, out);
+    write_evidence(out, info, race);
+    fputc('\n', out);
+}
+
+void text_write_run(FILE *out, const struct run *run)
+{
+    for (size_t rank = 0; rank < ARRAY_SIZE(verdicts_in_order); rank++)
+        for (size_t i = 0; i < run->races.count; i++)
+            if (run->races.items[i].verdict == verdicts_in_order[rank])
+                text_write_race(out, &run->info, &run->races.items[i]);
+    summary_write(out, run);
+    if (!run->complete)
+        fputs("The recording is incomplete: this report ends where it was cut off.\n", out);
+}
