@@ -34,18 +34,23 @@ int go_image_format(const struct go_image *go);
 
 /*
  * In order of address. `size` leaves out the padding. False for an entry that is damaged or is not
- * Go's: a marker symbol, or C code that the Go linker placed.
+ * Go's: a marker symbol, or C code that the Go linker placed. `name` points into the file, and
+ * may spell out the type arguments that frames give as "[...]".
  */
 size_t go_image_function_count(const struct go_image *go);
 bool go_image_function(const struct go_image *go, size_t index, struct function *function);
 
 /*
  * Appends the frames at `address`, innermost first, with function, file, line and `inlined`.
- * False if the address is not in Go code.
+ * Wrappers that were inlined are left out, as in Go's tracebacks; the last frame is always the
+ * function that holds the address, wrapper or not. False if the address is not in Go code.
  */
 bool go_image_symbolize(const struct go_image *go, uint64_t address, frame_vec *frames);
 
-/* How far the stack pointer at `address` lies below the return address. */
+/*
+ * How far the stack pointer at `address` lies below the return address. False in assembly that
+ * switches or realigns the stack, such as runtime.systemstack, where the tables cannot tell.
+ */
 bool go_image_frame_size(const struct go_image *go, uint64_t address, uint32_t *size);
 
 /* Offsets in the runtime's `g` and `m`, from their reflection data. */
