@@ -10,7 +10,7 @@ LANGUAGE := -std=gnu17 -D_GNU_SOURCE -pthread -Iuser -Iinclude -isystem $(BUILD)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-LIBS := -lbpf -ldw -lelf -lz -lZydis -ljansson -pthread
+LIBS := -lbpf -ldw -lelf -liberty -lz -lZydis -ljansson -pthread
 
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -21,7 +21,7 @@ struct function {
     uint32_t size;
     bool is_go; /* listed in pclntab, and compiled from Go or Go's assembly */
     bool is_go_assembly;
-    const char *name; /* NULL in stripped native code */
+    const char *name; /* NULL in stripped native code; mangled, see readable_name() */
 };
 
 /* Takes `fd`, also when it fails. `path` names the file in frames and errors. */
@@ -46,6 +46,8 @@ const struct function *image_function_named(const struct image *image, const cha
 
 /* The function that a call to the PLT stub at `address` reaches, or NULL. */
 const char *image_import_at(const struct image *image, uint64_t address);
+/* The same for a call straight through the GOT, as rustc and -fno-plt make. */
+const char *image_import_in_slot(const struct image *image, uint64_t slot);
 
 struct variable {
     const char *name;
@@ -53,7 +55,7 @@ struct variable {
     uint64_t size;
 };
 
-/* The data objects in the symbol tables, without thread-local ones. */
+/* The data objects in the symbol tables, in order of address, without thread-local ones. */
 const struct variable *image_variables(struct image *image, size_t *count);
 
 /* Whether the range meets a restartable sequence that the file declares in `__rseq_cs`. */

@@ -1,0 +1,254 @@
+/*
+ * libdw's own look-ups need .debug_aranges, which clang leaves out, and miss the functions inside
+ * namespaces and local classes. So units are indexed here at first use, and each unit's functions
+ * when an address first falls into it.
+ */
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <endian.h>
+
+#include "base/intern.h"
+#include "base/util.h"
+
+#define MAX_DEPTH 128
+#define MAX_INFLATED_BYTES (UINT64_C(1) << 30)
+
+struct span {
+    uint64_t start, end;
+    size_t owner; /* its index in the list of units or of functions */
+};
+
+typedef VEC(struct span) span_vec;
+
+struct unit {
+    Dwarf_Die die;
+    bool is_indexed;
+    span_vec function_spans;
+};
+
+struct debug_info {
+    const struct elf_file *file;
+    Dwarf *dwarf;
+    VEC(struct unit) units;
+    VEC(Dwarf_Die) functions;
+    span_vec unit_spans;
+};
+
+static void walk_below(Dwarf_Die *parent, debug_visitor *visit, void *context, int depth)
+{
+    Dwarf_Die die;
+    if (depth == MAX_DEPTH || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        visit(&die, context);
+        walk_below(&die, visit, context, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+void debug_walk(Dwarf_Die *root, debug_visitor *visit, void *context)
+{
+    walk_below(root, visit, context, 0);
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
+}
+
+static int locate_in_span(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct span *span = item;
+    return address < span->start ? -1 : address >= span->end;
+}
+
+static const struct span *find_span(const span_vec *spans, uint64_t address)
+{
+    if (spans->count == 0)
+        return NULL;
+    return bsearch(&address, spans->items, spans->count, sizeof(struct span), locate_in_span);
+}
+
+/* Returns whether `die` has any code. What the linker discarded is left at address 0. */
+static bool add_spans(const struct elf_file *file, Dwarf_Die *die, size_t owner, span_vec *spans)
+{
+    size_t before = spans->count;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 0 && start < end && elf_file_is_code(file, start, end - start))
+            vec_push(spans, (struct span){start, end, owner});
+    return spans->count > before;
+}
+
+static void index_units(struct debug_info *debug)
+{
+    Dwarf_Die die;
+    uint8_t type;
+    /* Asking for the sub-DIE would make libdw open the .dwo file that the unit names. */
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(debug->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;)
+        if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+            add_spans(debug->file, &die, debug->units.count, &debug->unit_spans))
+            vec_push(&debug->units, (struct unit){.die = die});
+    vec_sort(&debug->unit_spans, compare_spans);
+}
+
+static uint64_t inflated_size(const struct section *section)
+{
+    GElf_Chdr header;
+    if (section->header.sh_flags & SHF_COMPRESSED)
+        return gelf_getchdr(section->handle, &header) ? header.ch_size : 0;
+
+    uint64_t size = 0; /* GNU's older format: "ZLIB", then the size */
+    if (starts_with(section->name, ".zdebug") && section->header.sh_size >= 4 + sizeof(size))
+        memcpy(&size, section->bytes + 4, sizeof(size));
+    return be64toh(size);
+}
+
+static bool is_safe_to_open(const struct elf_file *file)
+{
+    uint64_t room = MAX_INFLATED_BYTES;
+    for (size_t i = 0; i < file->sections.count; i++) {
+        const struct section *section = &file->sections.items[i];
+        uint64_t size = inflated_size(section);
+        /* libdw would follow such a link by itself: with our rights, and outside any container. */
+        if (size > room || ends_with(section->name, "gnu_debugaltlink"))
+            return false;
+        room -= size;
+    }
+    return file->sections.count > 0;
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file)
+{
+    Dwarf *dwarf = is_safe_to_open(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    if (!dwarf)
+        return NULL;
+    struct debug_info *debug = xcalloc(1, sizeof(*debug));
+    debug->file = file;
+    debug->dwarf = dwarf;
+    index_units(debug);
+    return debug;
+}
+
+void debug_info_close(struct debug_info *debug)
+{
+    if (!debug)
+        return;
+    vec_for_each (unit, &debug->units)
+        vec_free(&unit->function_spans);
+    vec_free(&debug->units);
+    vec_free(&debug->functions);
+    vec_free(&debug->unit_spans);
+    dwarf_end(debug->dwarf);
+    free(debug);
+}
+
+struct indexing {
+    struct debug_info *debug;
+    span_vec *spans;
+};
+
+static void index_function(Dwarf_Die *die, void *context)
+{
+    struct indexing *indexing = context;
+    struct debug_info *debug = indexing->debug;
+    if (dwarf_tag(die) == DW_TAG_subprogram &&
+        add_spans(debug->file, die, debug->functions.count, indexing->spans))
+        vec_push(&debug->functions, *die);
+}
+
+static Dwarf_Die *find_function(struct debug_info *debug, struct unit *unit, uint64_t address)
+{
+    if (!unit->is_indexed) {
+        debug_walk(&unit->die, index_function, &(struct indexing){debug, &unit->function_spans});
+        vec_sort(&unit->function_spans, compare_spans);
+        unit->is_indexed = true;
+    }
+    const struct span *span = find_span(&unit->function_spans, address);
+    return span ? &debug->functions.items[span->owner] : NULL;
+}
+
+/* Moves `die` to its child that holds the address. */
+static bool descend(Dwarf_Die *die, uint64_t address)
+{
+    if (dwarf_child(die, die) != 0)
+        return false;
+    while (dwarf_haspc(die, address) <= 0)
+        if (dwarf_siblingof(die, die) != 0)
+            return false;
+    return true;
+}
+
+static void collect_scopes(Dwarf_Die die, uint64_t address, struct debug_place *place)
+{
+    place->scopes[place->scope_count++] = die;
+    while (place->scope_count < DEBUG_MAX_SCOPES && descend(&die, address))
+        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine)
+            place->scopes[place->scope_count++] = die;
+}
+
+static const char *full_path(Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    if (!file || file[0] == '/' || !directory || directory[0] != '/')
+        return intern(file);
+    AUTO_FREE char *path = xasprintf("%s/%s", directory, file + (starts_with(file, "./") ? 2 : 0));
+    return intern(path);
+}
+
+static struct position line_position(Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line, column;
+    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
+        return (struct position){0};
+    return (struct position){full_path(unit, dwarf_linesrc(row, NULL, NULL)), line, column};
+}
+
+bool debug_info_place(struct debug_info *debug, uint64_t address, struct debug_place *place)
+{
+    const struct span *span = debug ? find_span(&debug->unit_spans, address) : NULL;
+    if (!span)
+        return false;
+    struct unit *unit = &debug->units.items[span->owner];
+    place->unit = unit->die;
+    place->position = line_position(&unit->die, address);
+    place->scope_count = 0;
+    const Dwarf_Die *function = find_function(debug, unit, address);
+    if (function)
+        collect_scopes(*function, address, place);
+    return true;
+}
+
+static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), value) == 0;
+}
+
+struct position debug_call_position(Dwarf_Die *scope)
+{
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    Dwarf_Word file, line;
+    if (!read_number(scope, DW_AT_call_file, &file) ||
+        !read_number(scope, DW_AT_call_line, &line) || !dwarf_diecu(scope, &unit, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return (struct position){0};
+    return (struct position){
+        .file = full_path(&unit, dwarf_filesrc(files, file, NULL, NULL)),
+        .line = line,
+    };
+}
+
+const char *debug_linkage_name(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    if (dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute) ||
+        dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute))
+        return dwarf_formstring(&attribute);
+    return NULL;
+}

@@ -1,0 +1,41 @@
+/* The DWARF inside one file: which functions and which source line an address belongs to. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/elf_file.h"
+
+#define DEBUG_MAX_SCOPES 64
+
+struct debug_info;
+
+/* NULL if there is none, or it is too large, or it needs another file. */
+struct debug_info *debug_info_open(const struct elf_file *file);
+void debug_info_close(struct debug_info *debug);
+
+struct position {
+    const char *file; /* interned, or NULL */
+    uint32_t line;    /* 0 when unknown */
+    uint32_t column;  /* in bytes from 1; 0 when unknown */
+};
+
+struct debug_place {
+    Dwarf_Die unit;
+    struct position position;
+    /* The function, then each one that was inlined into the one before. */
+    Dwarf_Die scopes[DEBUG_MAX_SCOPES];
+    size_t scope_count;
+};
+
+/* False if no compilation unit covers the address. `debug` may be NULL. */
+bool debug_info_place(struct debug_info *debug, uint64_t address, struct debug_place *place);
+
+/* Where an inlined scope was called from. */
+struct position debug_call_position(Dwarf_Die *scope);
+
+/* NULL if it has none. */
+const char *debug_linkage_name(Dwarf_Die *die);
+
+/* Visits everything below `root`, to a bounded depth. */
+typedef void debug_visitor(Dwarf_Die *die, void *context);
+void debug_walk(Dwarf_Die *root, debug_visitor *visit, void *context);

@@ -1,0 +1,163 @@
+#include "symbols/image.h"
+
+#include <unistd.h>
+
+#include "base/intern.h"
+#include "base/util.h"
+#include "symbols/debug_info.h"
+#include "symbols/image_parts.h"
+
+#define PAGE_BYTES 4096
+
+/* Searching for pclntab reads much of a file, so it is spared those that show no sign of Go. */
+static bool may_hold_go(const struct elf_file *file)
+{
+    return file->sections.count == 0 || elf_file_section(file, ".go.buildinfo") ||
+           elf_file_section(file, ".note.go.buildid");
+}
+
+static struct go_image *open_go(const struct elf_file *file)
+{
+    struct go_source source = {
+        .segments = file->segments.items,
+        .segment_count = file->segments.count,
+    };
+    for (size_t i = 0; i < file->sections.count; i++) {
+        const struct section *section = &file->sections.items[i];
+        if (ends_with(section->name, ".gopclntab"))
+            source.pclntab = section->header.sh_addr;
+        bool relocates = !strcmp(section->name, ".rela.dyn") || !strcmp(section->name, ".rela");
+        if (relocates && section->header.sh_offset % _Alignof(Elf64_Rela) == 0) {
+            source.relocations = section->bytes;
+            source.relocation_count = section->header.sh_size / sizeof(Elf64_Rela);
+        }
+    }
+    return source.pclntab || may_hold_go(file) ? go_image_open(&source) : NULL;
+}
+
+struct error *image_open(int fd, const char *path, struct image **opened)
+{
+    struct image *image = xcalloc(1, sizeof(*image));
+    image->fd = fd;
+    image->path = intern(path);
+    struct error *error = elf_file_open(&image->file, fd, path);
+    if (error) {
+        image_close(image);
+        return error;
+    }
+    image->build_id = elf_file_build_id(&image->file);
+    image->go = open_go(&image->file);
+    image_read_functions(image);
+    image_read_imports(image);
+    image_read_rseqs(image);
+    *opened = image;
+    return NULL;
+}
+
+void image_close(struct image *image)
+{
+    if (!image)
+        return;
+    if (image->cfi)
+        dwarf_cfi_end(image->cfi);
+    if (image->go)
+        go_image_close(image->go);
+    debug_info_close(image->debug);
+    vec_free(&image->functions);
+    vec_free(&image->imports);
+    vec_free(&image->rseqs);
+    vec_free(&image->variables);
+    elf_file_close(&image->file);
+    close(image->fd);
+    free(image);
+}
+
+int image_fd(const struct image *image)
+{
+    return image->fd;
+}
+
+const char *image_path(const struct image *image)
+{
+    return image->path;
+}
+
+const char *image_soname(const struct image *image)
+{
+    return elf_file_soname(&image->file);
+}
+
+struct go_image *image_go(const struct image *image)
+{
+    return image->go;
+}
+
+struct debug_info *image_debug_info(struct image *image)
+{
+    if (!image->tried_debug)
+        image->debug = debug_info_open(&image->file);
+    image->tried_debug = true;
+    return image->debug;
+}
+
+const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size)
+{
+    const struct go_segment *segment = elf_file_segment(&image->file, address, size);
+    return segment ? segment->bytes + (address - segment->address) : NULL;
+}
+
+bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset)
+{
+    const uint8_t *byte = image_bytes(image, address, 1);
+    if (byte)
+        *file_offset = byte - image->file.bytes;
+    return byte != NULL;
+}
+
+bool image_load_bias(const struct image *image, uint64_t start, uint64_t file_offset,
+                     uint64_t *bias)
+{
+    for (size_t i = 0; i < image->file.segments.count; i++) {
+        const struct go_segment *segment = &image->file.segments.items[i];
+        /* A mapping starts on a page boundary, which may lie before the segment. */
+        uint64_t offset = segment->bytes - image->file.bytes;
+        if (segment->executable && file_offset >= offset - offset % PAGE_BYTES &&
+            file_offset < offset + segment->size) {
+            *bias = start - (segment->address - offset + file_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+static int compare_variables(const void *left, const void *right)
+{
+    const struct variable *a = left, *b = right;
+    return a->address != b->address ? COMPARE(a->address, b->address) : strcmp(a->name, b->name);
+}
+
+static void read_variables(struct image *image)
+{
+    struct symbol symbol;
+    for (struct elf_cursor at = {0}; elf_file_next_symbol(&image->file, &at, &symbol);)
+        if (symbol.type == STT_OBJECT && symbol.is_defined && symbol.size > 0)
+            vec_push(&image->variables,
+                     (struct variable){symbol.name, symbol.address, symbol.size});
+    vec_sort(&image->variables, compare_variables);
+
+    /* An exported variable is in both tables. */
+    size_t kept = 0;
+    vec_for_each (variable, &image->variables)
+        if (kept == 0 || compare_variables(variable, &image->variables.items[kept - 1]) != 0)
+            image->variables.items[kept++] = *variable;
+    image->variables.count = kept;
+}
+
+const struct variable *image_variables(struct image *image, size_t *count)
+{
+    if (!image->tried_variables)
+        read_variables(image);
+    image->tried_variables = true;
+    *count = image->variables.count;
+    return image->variables.items;
+}

@@ -1,0 +1,43 @@
+/* The inside of an image, for the files of this folder that implement image.h. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/elf_file.h"
+#include "symbols/image.h"
+
+typedef VEC(struct function) function_vec;
+
+struct import {
+    uint64_t slot; /* in the GOT */
+    const char *name;
+};
+
+struct code_range {
+    uint64_t start;
+    uint64_t size;
+};
+
+struct image {
+    int fd;
+    const char *path;
+    const char *build_id;
+    struct elf_file file;
+    struct go_image *go;
+    function_vec functions;
+    VEC(struct import) imports; /* in order of slot */
+    VEC(struct code_range) rseqs;
+
+    /* Read on first use. */
+    VEC(struct variable) variables;
+    struct debug_info *debug;
+    Dwarf_CFI *cfi;
+    bool tried_variables, tried_debug, tried_cfi;
+};
+
+void image_read_functions(struct image *image);
+void image_read_imports(struct image *image);
+void image_read_rseqs(struct image *image);
+
+/* NULL if the file has no usable DWARF. */
+struct debug_info *image_debug_info(struct image *image);

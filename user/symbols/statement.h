@@ -1,0 +1,23 @@
+/* Judges an access by the text of the statement that the line table points to. */
+#pragma once
+
+#include "symbols/source.h"
+#include "symbols/tokens.h"
+
+/* What the compiler knew a name as. It never saw the name of a macro. */
+enum name_kind {
+    NAME_UNDECLARED,
+    NAME_ORDINARY,
+    NAME_ATOMIC, /* something of that name is an atomic, or points to one */
+};
+
+struct statement_query {
+    const char *source; /* the whole file */
+    uint32_t line, column;
+    bool is_rust;
+    bool is_write;
+    enum name_kind (*look_up)(void *context, const struct token *name);
+    void *context;
+};
+
+enum source_evidence statement_evidence(const struct statement_query *query);
