@@ -34,5 +34,45 @@ $(TARGETS)/filler.json: tests/targets/go/filler.awk | $(TARGETS)
 	awk -f $< > $(TARGETS)/filler.go
 	echo '{"Replace": {"filler.go": "$(abspath $(TARGETS))/filler.go"}}' > $@
 
+# --- C: NAME is built by gcc from NAME.c, and NAME.S if there is one.
+
+C_DIR := tests/targets/c
+C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc user/base/clock.h user/base/util.h
+C_TARGETS := $(addprefix $(TARGETS)/, \
+	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
+	plugin forms rseq rseq-undeclared forker turns-hot signals selfcheck sleeper32 \
+	take-debug-registers text-diff)
+
+C_OPTIONS :=
+BUILD_C_TARGET = -std=gnu17 -D_GNU_SOURCE -pthread -Iuser $(WARNINGS) -O2 -g \
+	-o $@ $(filter %.c %.S,$^) $(C_OPTIONS)
+
+$(TARGETS)/forms $(TARGETS)/rseq $(TARGETS)/selfcheck: $(TARGETS)/%: $(C_DIR)/%.S
+$(TARGETS)/plugin: $(TARGETS)/libplugin.so
+$(TARGETS)/text-diff: C_OPTIONS := -ldw
+
+$(TARGETS)/%: $(C_DIR)/%.c $(C_SHARED) | $(TARGETS)
+	gcc $(BUILD_C_TARGET)
+
+$(TARGETS)/%-clang: $(C_DIR)/%.c $(C_SHARED) | $(TARGETS)
+	$(CLANG) $(BUILD_C_TARGET)
+
+$(filter %-stripped,$(C_TARGETS)): %-stripped: %
+	strip -o $@ $<
+
+$(TARGETS)/libplugin.so: $(C_DIR)/libplugin.c | $(TARGETS)
+	gcc -shared -fPIC $(BUILD_C_TARGET)
+
+$(TARGETS)/rseq-undeclared: $(C_DIR)/rseq.c $(C_DIR)/rseq.S $(C_SHARED) | $(TARGETS)
+	gcc -DUNDECLARED $(BUILD_C_TARGET)
+
+$(TARGETS)/sleeper32: $(C_DIR)/sleeper32.S | $(TARGETS)
+	gcc -m32 -static -nostdlib -o $@ $<
+
+# --- All of them. Without a current Go, the tests that need one say so.
+
+.PHONY: targets
+targets: $(C_TARGETS) $(GO_TARGETS) $(if $(shell command -v $(GO_CURRENT)),$(CURRENT_GO_TARGETS))
+
 $(TARGETS):
 	mkdir -p $@

@@ -2,17 +2,19 @@
 //
 //	shapes SHAPE [racy|correct] [flags]
 //
-// It prints "ready" once it is running. The rates are those of real bugs: any race is easy to
-// catch in a tight loop. Tests find the racing lines by their "race:" comments.
+// It prints "ready" once it is running, and exits 0 after SIGTERM. The rates are those of real
+// bugs: any race is easy to catch in a tight loop. Tests find racing lines by "race:" comments.
 package main
 
 import (
 	"flag"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"sort"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -52,8 +54,13 @@ func main() {
 	if *background {
 		startBackground()
 	}
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM)
 	fmt.Println("ready")
-	time.Sleep(*lifetime)
+	select {
+	case <-stop:
+	case <-time.After(*lifetime):
+	}
 }
 
 func parseArguments(args []string) (start func(bool), racy bool) {
