@@ -34,6 +34,10 @@ $(TARGETS)/filler.json: tests/targets/go/filler.awk | $(TARGETS)
 	awk -f $< > $(TARGETS)/filler.go
 	echo '{"Replace": {"filler.go": "$(abspath $(TARGETS))/filler.go"}}' > $@
 
+$(TARGETS)/demo-server: tests/targets/demo/server.go | $(TARGETS)
+	$(GO_ENV) $(GO) build -o $@ $<
+	@touch $@
+
 # --- C: NAME is built by gcc from NAME.c, and NAME.S if there is one.
 
 C_DIR := tests/targets/c
@@ -72,7 +76,8 @@ $(TARGETS)/sleeper32: $(C_DIR)/sleeper32.S | $(TARGETS)
 # --- All of them. Without a current Go, the tests that need one say so.
 
 .PHONY: targets
-targets: $(C_TARGETS) $(GO_TARGETS) $(if $(shell command -v $(GO_CURRENT)),$(CURRENT_GO_TARGETS))
+targets: $(C_TARGETS) $(GO_TARGETS) $(TARGETS)/demo-server \
+	$(if $(shell command -v $(GO_CURRENT)),$(CURRENT_GO_TARGETS))
 
 $(TARGETS):
 	mkdir -p $@

@@ -32,3 +32,57 @@ $(foreach layer,$(LAYERS),$(eval $(call unit_test_rule,$(layer))))
 -include $(wildcard $(BUILD)/sanitized/user/*/*.d $(BUILD)/sanitized/tests/unit/*/*.d)
 
 include tests/targets.mk
+
+# What follows builds in a second make, which sees the tools that scripts/deps has just installed.
+
+JOBS ?= $(shell nproc)
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+LINTS := lint-format lint-layers lint-shell lint-go lint-tidy
+
+export BUILD
+.PHONY: test bench lint $(LINTS)
+
+demo:
+	@scripts/deps build
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(TARGETS)/demo-server
+	@scripts/demo
+
+test: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(UNIT_TESTS)
+	@scripts/test $(UNIT_TESTS) $(wildcard tests/e2e/*.bats)
+
+bench: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) all targets
+	@scripts/bench
+
+lint: $(LINTS)
+
+files_in = $(sort $(shell find $(1) -type f -name '$(2)'))
+TIDY_EACH = xargs -r -P $(JOBS) -I FILE clang-tidy --quiet FILE --
+
+lint-format:
+	@echo clang-format
+	@clang-format --dry-run --Werror $(call files_in,user include bpf tests,*.[ch])
+
+lint-layers:
+	@echo layers
+	@scripts/check-layers $(foreach layer,$(LAYERS),'$(layer): $(USES_$(layer))')
+
+lint-shell:
+	@echo shellcheck
+	@shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(call files_in,scripts,*) \
+		$(call files_in,tests,*.bats) $(call files_in,tests,*.bash)
+
+# The loopvar shape is the very bug that vet's loopclosure looks for.
+lint-go:
+	@echo gofmt, go vet
+	@! gofmt -l $(call files_in,tests,*.go) | sed 's/$$/: needs gofmt/' | grep .
+	@cd tests/targets/go && $(GO) vet -loopclosure=false -tags large,withcgo .
+	@$(GO) vet tests/targets/demo/server.go
+
+# -fno-caret-diagnostics only silences the count of warnings in system headers.
+lint-tidy: $(SKELETON)
+	@echo clang-tidy
+	@printf '%s\n' $(call files_in,bpf,*.c) | $(TIDY_EACH) $(BPF_FLAGS) -fno-caret-diagnostics
+	@printf '%s\n' $(call files_in,user tests,*.c) | \
+		$(TIDY_EACH) $(LANGUAGE) -Itests -fno-caret-diagnostics
