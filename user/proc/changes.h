@@ -3,15 +3,18 @@
 
 #include "proc/process.h"
 
+/* Each costs a descriptor and two pages. Further threads, and what they do, go unreported. */
+#define CHANGES_MAX_THREADS 4096
+
 struct changes;
 
 struct change {
     enum {
         CHANGE_THREAD_STARTED, /* also for each thread that was there at the start */
         CHANGE_THREAD_ENDED,
-        CHANGE_FORKED, /* `id` is the child, or 0 if events were lost and there may be one */
-        CHANGE_CODE_MAPPED,
-        CHANGE_EXECED,
+        CHANGE_FORKED,      /* `id` is the child, or 0 if events were lost and there may be one */
+        CHANGE_CODE_MAPPED, /* also at the start, and after an exec */
+        CHANGE_EXECED,      /* every thread ends before it, and the survivor starts after it */
     } kind;
     pid_t id;
 };
@@ -21,7 +24,10 @@ typedef VEC(struct change) change_vec;
 struct error *changes_open(const struct process *process, struct changes **opened);
 void changes_close(struct changes *changes);
 
-/* Readable when changes_take() has something. The first call always has. */
+/*
+ * Readable when changes_take() may have something; the first call always has. Take after each poll
+ * that says so, as the next poll may not say it again. A child or an exec may be reported twice.
+ */
 int changes_fd(const struct changes *changes);
 /* Replaces the contents of `taken`. Never blocks. */
 void changes_take(struct changes *changes, change_vec *taken);

@@ -8,7 +8,8 @@
 /*
  * Searches PATH. The command gets our descriptors, limits and signal dispositions as they are now,
  * so call this before changing any. It stays traced until launch_release() or launch_abort(), which
- * the same thread must call.
+ * the same thread must call; if racewatch dies before that, so does the command. The main thread of
+ * a dynamically linked command is left with three debug registers, not four.
  */
 struct error *launch_start(char *const argv[], pid_t *pid);
 void launch_release(pid_t pid);

@@ -19,7 +19,8 @@ struct park {
  */
 bool park_request(struct park *park, pid_t pid, pid_t tid);
 
-/* Waits for the stop. False if the thread died, or stopped for a signal: release it at once. */
+/* Waits up to a second. False if the thread died, met a signal or is late: release it at once. */
 bool park_wait(struct park *park, uint64_t *ip);
 
+/* Blocks while the thread sleeps uninterruptibly, since ptrace lets go only of a stopped one. */
 void park_release(struct park *park);

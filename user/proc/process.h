@@ -28,7 +28,7 @@ const char *process_executable(const struct process *process);
 
 /* Replaces the contents of `tids`. Empty once the process has ended. */
 void process_threads(const struct process *process, tid_vec *tids);
-/* Whether the thread's code runs on a shadow stack. */
+/* Whether the main thread's code runs on a shadow stack. */
 bool process_has_shadow_stack(const struct process *process);
 
 /* These three are cheap, and safe in any thread. */
@@ -39,7 +39,7 @@ bool process_read(const struct process *process, uint64_t address, void *buffer,
 /* Opens a regular file inside the process's root, if its user may read it; else -1. */
 int process_open_as_owner(const struct process *process, const char *path);
 
-/* Whether `child`, forked by the process, still runs on its own copy of the same code. */
+/* Whether a forked `child` still runs on its own copy of the code. An unknown one, 0, may. */
 bool process_child_copies_code(const struct process *process, pid_t child);
 
 /* Bytes left under the tightest limit of its memory cgroups (v1 or v2); UINT64_MAX if none. */

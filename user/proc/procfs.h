@@ -1,0 +1,40 @@
+/* Reading /proc, for the files of this folder. Names are relative to the process's directory. */
+#pragma once
+
+#include "proc/process.h"
+
+/* The kernel's PF_* bits, as proc(5) shows them in `stat`. */
+#define TASK_EXITING 0x4
+#define TASK_FORKED_WITHOUT_EXEC 0x40
+#define TASK_KERNEL_THREAD 0x200000
+
+struct task_stat {
+    char state;
+    pid_t parent;
+    unsigned flags;
+    int threads; /* in its process, counting an ended main thread */
+};
+
+/* /proc/PID, which stays with this process even if its pid is reused. */
+int process_directory(const struct process *process);
+bool process_has_ended(const struct process *process);
+
+/* The whole file, for the caller to free; NULL, with errno set, if it cannot be read. */
+char *procfs_read(int directory, const char *name);
+bool procfs_read_stat(int directory, const char *name, struct task_stat *stat);
+/* The same for a thread that is known only by number. */
+bool procfs_thread_stat(pid_t pid, pid_t tid, struct task_stat *stat);
+
+/* What follows `key` on the line that starts with it; "" if there is none. */
+const char *procfs_field(const char *text, const char *key);
+uint64_t procfs_number(const char *text, const char *key);
+
+/* The target of a link, for the caller to free; NULL if it cannot be read. */
+char *procfs_link(int directory, const char *name);
+/* Interns a path from /proc as a process whose root is `root` (or NULL) sees it. Edits `path`. */
+const char *procfs_own_path(char *path, const char *root);
+
+/* Opens for reading, never leaving `root`, whatever links say. -1 unless it is a regular file. */
+int procfs_open_in_root(int root, const char *path);
+/* Opens for reading what an O_PATH descriptor names. -1 unless it is a regular file. */
+int procfs_reopen_regular(int handle);
