@@ -1,0 +1,197 @@
+#include "proc/watchdog.h"
+
+#include <bpf/bpf.h>
+#include <sys/resource.h>
+
+#include "unit/proc/child.h"
+
+#define LONG_ENOUGH_TO_KILL (WATCHDOG_PATIENCE * 8 / 5)
+#define LINKS 500
+
+/* The child plays racewatch. */
+static struct watchdog *watchdog;
+static pid_t watchdog_pid;
+static int errors[2];
+
+static int set_up(void **state)
+{
+    (void)state;
+    return pipe(errors);
+}
+
+/* We are a subreaper, so an orphaned watchdog comes to us. */
+static void assert_watchdog_ends(void)
+{
+    int status = -1;
+    assert_eventually(waitpid(watchdog_pid, &status, WNOHANG) == watchdog_pid);
+    watchdog_pid = 0;
+    assert_int_equal(status, 0);
+}
+
+static int clean_up(void **state)
+{
+    (void)state;
+    end_child();
+    if (watchdog_pid)
+        assert_watchdog_ends();
+    close(errors[0]);
+    return close(errors[1]);
+}
+
+static void start_watchdog(void)
+{
+    dup2(errors[1], STDERR_FILENO);
+    if (watchdog_start(&watchdog) != NULL)
+        _exit(1);
+    AUTO_FREE char *children = procfs_read(AT_FDCWD, "/proc/thread-self/children");
+    say(strtol(children, NULL, 10));
+}
+
+static void spawn_watched(void (*body)(void))
+{
+    spawn(body);
+    watchdog_pid = hear();
+}
+
+static void beat_once(void)
+{
+    start_watchdog();
+    watchdog_beat(watchdog);
+}
+
+static void keep_beating(void)
+{
+    for (start_watchdog();; clock_sleep(WATCHDOG_PATIENCE / 4))
+        watchdog_beat(watchdog);
+}
+
+static void beat_then_rest(void)
+{
+    beat_once();
+    watchdog_rest(watchdog);
+}
+
+TEST(kills_a_stopped_sampler_and_says_why)
+{
+    spawn_watched(keep_beating);
+    clock_sleep(LONG_ENOUGH_TO_KILL);
+    assert_int_not_equal(state_of(child, child), 'Z');
+    send_signal(child, SIGSTOP);
+    assert_int_equal(reap_child(), SIGKILL);
+    char text[256] = {0};
+    assert_true(readable_within(errors[0], DEADLINE));
+    assert_true(read(errors[0], text, sizeof(text) - 1) > 0);
+    assert_contains(text, "watchdog killed it");
+}
+
+TEST(a_full_stderr_does_not_hold_it_up)
+{
+    static const char page[4096];
+    assert_int_equal(fcntl(errors[1], F_SETPIPE_SZ, sizeof(page)), sizeof(page));
+    assert_int_equal(write(errors[1], page, sizeof(page)), sizeof(page));
+    int64_t start = clock_now();
+    spawn_watched(beat_once);
+    assert_int_equal(reap_child(), SIGKILL);
+    assert_true(clock_now() - start >= WATCHDOG_PATIENCE);
+    assert_watchdog_ends();
+}
+
+TEST(sits_out_a_rest_and_terminal_signals)
+{
+    spawn_watched(beat_then_rest);
+    AUTO_FREE char *path = xasprintf("/proc/%d/comm", watchdog_pid);
+    AUTO_FREE char *name = procfs_read(AT_FDCWD, path);
+    assert_string_equal(name, "rw-watchdog\n");
+    assert_int_equal(getsid(watchdog_pid), watchdog_pid);
+    const int signals[] = {SIGINT, SIGQUIT, SIGHUP, SIGTSTP, SIGTERM};
+    for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+        send_signal(watchdog_pid, signals[i]);
+
+    clock_sleep(LONG_ENOUGH_TO_KILL);
+    assert_int_equal(state_of(child, child), 'S');
+    assert_eventually(state_of(watchdog_pid, watchdog_pid) == 'S');
+    assert_true(status_number(watchdog_pid, "voluntary_ctxt_switches:") < 30);
+}
+
+TEST(a_pause_of_both_is_no_hang)
+{
+    spawn_watched(keep_beating);
+    clock_sleep(WATCHDOG_PATIENCE / 4);
+    send_signal(watchdog_pid, SIGSTOP);
+    send_signal(child, SIGSTOP);
+    clock_sleep(LONG_ENOUGH_TO_KILL);
+    send_signal(watchdog_pid, SIGCONT);
+    clock_sleep(WATCHDOG_PATIENCE / 4);
+    assert_int_equal(state_of(child, child), 'T');
+}
+
+TEST(stopping_reaps_it_and_leaves_descriptors_alone)
+{
+    assert_ok(watchdog_start(&watchdog));
+    AUTO_CLOSE int opened_later = dup(errors[0]);
+    watchdog_stop(watchdog);
+    assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+    assert_int_equal(fcntl(opened_later, F_GETFD), 0);
+    assert_int_equal(fcntl(errors[1], F_GETFD), 0);
+}
+
+/* The link_create part of `union bpf_attr`, as of Linux 6.6. */
+struct uprobe_link {
+    uint32_t program, target, attach_type, link_flags;
+    const char *path;
+    const uint64_t *offsets, *counters, *cookies;
+    uint32_t count, flags, pid, padding;
+};
+#define TRACE_UPROBE_MULTI 48
+
+/* The probes are on a file that nothing maps. */
+static void attach_many_links(void)
+{
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){2 * LINKS, 2 * LINKS});
+    start_watchdog();
+    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}};
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = TRACE_UPROBE_MULTI);
+    uint64_t offset;
+    struct uprobe_link link = {
+        .program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, 2, &options),
+        .attach_type = TRACE_UPROBE_MULTI,
+        .path = "unmapped",
+        .offsets = &offset,
+        .count = 1,
+        .pid = getpid(),
+    };
+    for (offset = 0; offset < LINKS; offset++)
+        if (syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link)) < 0)
+            break;
+    /* The worst case: no number is left for the watchdog to list the others with. */
+    while (dup(line) >= 0)
+        continue;
+    say(offset);
+}
+
+TEST(closes_links_in_parallel_after_a_crash)
+{
+    shell("head -c 4096 /dev/zero >unmapped");
+    spawn_watched(attach_many_links);
+    assert_int_equal(hear(), LINKS);
+    int64_t start = clock_now();
+    end_child();
+    assert_watchdog_ends();
+    assert_in_range(clock_now() - start, 0, 3 * SECOND);
+    assert_false(readable_within(errors[0], 0));
+}
+
+int main(void)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(kills_a_stopped_sampler_and_says_why, set_up, clean_up),
+        cmocka_unit_test_setup_teardown(a_full_stderr_does_not_hold_it_up, set_up, clean_up),
+        cmocka_unit_test_setup_teardown(sits_out_a_rest_and_terminal_signals, set_up, clean_up),
+        cmocka_unit_test_setup_teardown(a_pause_of_both_is_no_hang, set_up, clean_up),
+        cmocka_unit_test_setup_teardown(stopping_reaps_it_and_leaves_descriptors_alone, set_up,
+                                        clean_up),
+        cmocka_unit_test_setup_teardown(closes_links_in_parallel_after_a_crash, set_up, clean_up),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
+}
