@@ -80,6 +80,7 @@ static size_t read_inflated(struct reader *reader, void *bytes, size_t size)
     reader->stream.avail_out = size;
     while (reader->stream.avail_out && reader->state == STREAM_OPEN)
         reader->state = inflate_some(reader);
+    reader->stream.next_out = NULL;
     return size - reader->stream.avail_out;
 }
 

@@ -155,15 +155,14 @@ static bool needs_more_than_a_tally(const struct recording_writer *writer, const
 struct error *recording_write_progress(struct recording_writer *writer, const race_vec *races,
                                        const struct stats *stats)
 {
-    for (size_t i = 0; i < races->count; i++)
-        if (needs_more_than_a_tally(writer, &races->items[i]))
-            TRY(recording_write_race(writer, &races->items[i]));
+    vec_for_each (race, races)
+        if (needs_more_than_a_tally(writer, race))
+            TRY(recording_write_race(writer, race));
 
     byte_vec fields = {0};
     encode_stats(&fields, &writer->stats, stats);
     writer->stats = *stats;
-    for (size_t i = 0; i < races->count; i++) {
-        const struct race *race = &races->items[i];
+    vec_for_each (race, races) {
         size_t index = index_of(writer, race);
         struct tally *written = &writer->races.items[index].tally, now = race_tally(race);
         encode_tally(&fields, index, written, &now);

@@ -8,8 +8,8 @@
 size_t count_races(const race_vec *races, enum verdict verdict)
 {
     size_t count = 0;
-    for (size_t i = 0; i < races->count; i++)
-        count += races->items[i].verdict == verdict;
+    vec_for_each (race, races)
+        count += race->verdict == verdict;
     return count;
 }
 

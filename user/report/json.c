@@ -67,8 +67,8 @@ static json_t *frame_object(const struct frame *frame)
 static json_t *stack_array(const frame_vec *stack)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < stack->count; i++)
-        json_array_append_new(array, frame_object(&stack->items[i]));
+    vec_for_each (frame, stack)
+        json_array_append_new(array, frame_object(frame));
     return array;
 }
 
@@ -108,8 +108,8 @@ static json_t *race_object(const struct race *race)
     json_t *accesses = json_array(), *sightings = json_array();
     for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++)
         json_array_append_new(accesses, access_object(&race->accesses[side]));
-    for (size_t i = 0; i < race->sightings.count; i++)
-        json_array_append_new(sightings, sighting_object(&race->sightings.items[i]));
+    vec_for_each (sighting, &race->sightings)
+        json_array_append_new(sightings, sighting_object(sighting));
 
     json_t *object = json_object();
     set(object, "id", json_sprintf("%016" PRIx64, race->id));
@@ -128,9 +128,9 @@ static json_t *race_array(const race_vec *races)
 {
     json_t *array = json_array();
     for (size_t rank = 0; rank < ARRAY_SIZE(verdicts_in_order); rank++)
-        for (size_t i = 0; i < races->count; i++)
-            if (races->items[i].verdict == verdicts_in_order[rank])
-                json_array_append_new(array, race_object(&races->items[i]));
+        vec_for_each (race, races)
+            if (race->verdict == verdicts_in_order[rank])
+                json_array_append_new(array, race_object(race));
     return array;
 }
 

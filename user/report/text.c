@@ -68,8 +68,7 @@ static void write_go_stack(FILE *out, const frame_vec *stack)
 {
     if (stack->count == 0)
         fputs("  " NO_STACK "\n", out);
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct frame *frame = &stack->items[i];
+    vec_for_each (frame, stack) {
         escape_print_line(out, "  %s()", frame->function ?: UNKNOWN);
         escape_print_line(out, "      %s:%" PRIu32 " +0x%" PRIx64,
                           frame->file ?: frame->module ?: "-", frame->line, go_offset(frame));
@@ -197,9 +196,9 @@ void text_write_race(FILE *out, const struct run_info *info, const struct race *
 void text_write_run(FILE *out, const struct run *run)
 {
     for (size_t rank = 0; rank < ARRAY_SIZE(verdicts_in_order); rank++)
-        for (size_t i = 0; i < run->races.count; i++)
-            if (run->races.items[i].verdict == verdicts_in_order[rank])
-                text_write_race(out, &run->info, &run->races.items[i]);
+        vec_for_each (race, &run->races)
+            if (race->verdict == verdicts_in_order[rank])
+                text_write_race(out, &run->info, race);
     summary_write(out, run);
     if (!run->complete)
         fputs("The recording is incomplete: this report ends where it was cut off.\n", out);

@@ -1,0 +1,294 @@
+/* What is written is read back, whatever happens to the end of the file. */
+#include "base/intern.h"
+#include "base/util.h"
+#include "recording/fields.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+#include "unit/recording/sample_run.h"
+#include "unit/recording/scratch.h"
+
+#define assert_same(member) assert_int_equal(a->member, b->member)
+#define assert_same_text(member) assert_ptr_equal(intern(a->member), intern(b->member))
+
+static void assert_same_frame(const struct frame *a, const struct frame *b)
+{
+    assert_same_text(function);
+    assert_same_text(file);
+    assert_same_text(module);
+    assert_same_text(build_id);
+    assert_same(address);
+    assert_same(module_address);
+    assert_same(function_offset);
+    assert_same(line);
+    assert_same(inlined);
+}
+
+static void assert_same_stack(const frame_vec *a, const frame_vec *b)
+{
+    assert_same(count);
+    for (size_t i = 0; i < MIN(a->count, b->count); i++)
+        assert_same_frame(&a->items[i], &b->items[i]);
+}
+
+static void assert_same_access(const struct access *a, const struct access *b)
+{
+    assert_same(kind);
+    assert_same(address);
+    assert_same(size);
+    assert_same(thread);
+    assert_same(goroutine);
+    assert_same_text(via);
+    assert_same(created_at_sampled);
+    assert_same_stack(&a->stack, &b->stack);
+    assert_same_stack(&a->created_at, &b->created_at);
+}
+
+static void assert_same_sighting(const struct sighting *a, const struct sighting *b)
+{
+    assert_same(verdict);
+    assert_same(count);
+    for (size_t side = 0; side < 2; side++) {
+        assert_same(kinds[side]);
+        assert_same_frame(&a->frames[side], &b->frames[side]);
+    }
+}
+
+static void assert_same_race(const struct race *a, const struct race *b)
+{
+    assert_same(id);
+    assert_same(verdict);
+    assert_same_text(reason);
+    assert_same(count);
+    assert_same(first_seen_ns);
+    assert_same(last_seen_ns);
+    assert_same(held_ns);
+    for (size_t side = 0; side < 2; side++)
+        assert_same_access(&a->accesses[side], &b->accesses[side]);
+    assert_same(sightings.count);
+    for (size_t i = 0; i < a->sightings.count; i++)
+        assert_same_sighting(&a->sightings.items[i], &b->sightings.items[i]);
+}
+
+static void assert_holds(const char *path, const struct run *a)
+{
+    struct run run, *b = &run;
+    assert_ok(recording_read(path, &run));
+    assert_same_text(info.host);
+    assert_same_text(info.executable);
+    assert_same(info.pid);
+    assert_same(info.started_unix_ns);
+    assert_same(info.max_pause_ns);
+    assert_true(a->info.budget == b->info.budget);
+    assert_same(complete);
+    assert_memory_equal(&a->stats, &b->stats, sizeof(a->stats));
+    assert_same(races.count);
+    for (size_t i = 0; i < a->races.count; i++)
+        assert_same_race(&a->races.items[i], &b->races.items[i]);
+    races_free(&run.races);
+}
+
+static void write_run(const char *path, const struct run *run)
+{
+    struct recording_writer *writer;
+    assert_ok(recording_create(path, &run->info, &writer));
+    assert_ok(recording_write_progress(writer, &run->races, &run->stats));
+    assert_ok(recording_finish(writer));
+}
+
+static void opens_a_recording_of_version_1(void **state)
+{
+    (void)state;
+    struct run run = sample_run();
+    assert_holds("tests/unit/recording/version1.data", &run);
+    races_free(&run.races);
+}
+
+static uint64_t any_number(uint64_t *seed)
+{
+    uint64_t bits = random_next(seed);
+    return bits % 8 ? bits >> random_next(seed) % 64 : 0;
+}
+
+static const char *any_text(uint64_t *seed)
+{
+    char text[40] = {0};
+    size_t length = random_next(seed) % sizeof(text);
+    for (size_t i = 0; i < length; i++)
+        text[i] = random_next(seed);
+    return length % 5 == 1 ? NULL : intern(text);
+}
+
+static struct frame any_frame(uint64_t *seed)
+{
+    struct frame frame = sample_frame(any_text(seed), "a.c", any_number(seed));
+    frame.address = any_number(seed);
+    frame.inlined = frame.address & 1;
+    return frame;
+}
+
+static void change_race(struct recording_writer *writer, struct race *race, uint64_t *seed)
+{
+    switch (random_next(seed) % 4) {
+    case 0:
+        vec_push(&race->accesses[1].created_at, any_frame(seed));
+        race->reason = any_text(seed);
+        assert_ok(recording_write_race(writer, race));
+        break;
+    case 1:
+        if (race->sightings.count < RACE_MAX_SIGHTINGS)
+            vec_push(&race->sightings, (struct sighting){.frames[1] = any_frame(seed)});
+        break;
+    case 2:
+        race->verdict = VERDICT_CONFIRMED;
+        break;
+    default:
+        race->count = any_number(seed);
+        race->last_seen_ns = any_number(seed);
+        race->sightings.items[random_next(seed) % race->sightings.count].count = any_number(seed);
+    }
+}
+
+static void every_call_is_on_disk_when_it_returns(void **state)
+{
+    (void)state;
+    uint64_t seed = 7;
+    struct run run = sample_run();
+    run.complete = false;
+    struct recording_writer *writer;
+    assert_ok(recording_create("run", &run.info, &writer));
+    for (int second = 0; second < 150; second++) {
+        if (second % 20 == 0) {
+            vec_push(&run.races, sample_native_race());
+            vec_last(&run.races)->id = random_next(&seed);
+        }
+#define X(name) run.stats.name = random_next(&seed) % 2 ? any_number(&seed) : run.stats.name;
+        STATS_COUNTERS(X)
+#undef X
+        run.stats.dropped[second % DROP_CAUSE_COUNT] = any_number(&seed);
+        if (second % 20)
+            change_race(writer, &run.races.items[random_next(&seed) % run.races.count], &seed);
+        assert_ok(recording_write_progress(writer, &run.races, &run.stats));
+        assert_holds("run", &run);
+    }
+    assert_ok(recording_finish(writer));
+    run.complete = true;
+    assert_holds("run", &run);
+    races_free(&run.races);
+}
+
+static void a_cut_at_any_byte_keeps_what_came_before(void **state)
+{
+    (void)state;
+    struct run run = sample_run();
+    struct recording_writer *writer;
+    size_t race_ends[2];
+    assert_ok(recording_create("run", &run.info, &writer));
+    for (size_t i = 0; i < ARRAY_SIZE(race_ends); i++) {
+        assert_ok(recording_write_race(writer, &run.races.items[i]));
+        race_ends[i] = status_of("run").st_size;
+    }
+    assert_ok(recording_finish(writer));
+
+    uint8_t bytes[4096];
+    size_t size = read_file("run", bytes, sizeof(bytes));
+    for (size_t cut = 1; cut < size; cut++) {
+        struct run part;
+        write_file("cut", bytes, cut);
+        assert_ok(recording_read("cut", &part));
+        assert_false(part.complete);
+        assert_in_range(part.races.count, (cut >= race_ends[0]) + (cut >= race_ends[1]), 2);
+        for (size_t i = 0; i < part.races.count; i++)
+            assert_same_race(&part.races.items[i], &run.races.items[i]);
+        races_free(&part.races);
+    }
+    races_free(&run.races);
+}
+
+static void a_flipped_bit_never_changes_a_race(void **state)
+{
+    (void)state;
+    struct run run = sample_run();
+    write_run("run", &run);
+    uint8_t bytes[4096];
+    size_t size = read_file("run", bytes, sizeof(bytes)), noticed = 0;
+    for (size_t at = 0; at < size; at++) {
+        bytes[at] ^= 1 << at % 8;
+        write_file("damaged", bytes, size);
+        bytes[at] ^= 1 << at % 8;
+
+        struct run part;
+        struct error *error = recording_read("damaged", &part);
+        noticed += error || !part.complete;
+        for (size_t i = 0; i < part.races.count; i++)
+            assert_same_race(&part.races.items[i], &run.races.items[i]);
+        races_free(&part.races);
+        error_free(error);
+    }
+    assert_true(noticed > size * 9 / 10); /* the rest is deflate's padding */
+    races_free(&run.races);
+}
+
+static void the_largest_race_fits_in_a_record(void **state)
+{
+    (void)state;
+    static char name[2 * FIELD_MAX_TEXT];
+    memset(name, 'x', sizeof(name) - 1);
+    struct frame frame = {.function = name, .file = name, .module = name, .build_id = name};
+    struct run run = sample_run(), read;
+    struct race *race = &run.races.items[0];
+    for (size_t i = 0; i < 2 * STACK_MAX_FRAMES; i++) {
+        vec_push(&race->accesses[i % 2].stack, frame);
+        vec_push(&race->accesses[i % 2].created_at, frame);
+        vec_push(&race->sightings, (struct sighting){.frames = {frame, frame}});
+    }
+    write_run("run", &run);
+
+    assert_ok(recording_read("run", &read));
+    assert_true(read.complete);
+    const frame_vec *stack = &read.races.items[0].accesses[0].stack;
+    assert_int_equal(stack->count, STACK_MAX_FRAMES);
+    assert_int_equal(strlen(vec_last(stack)->function), FIELD_MAX_TEXT);
+    races_free(&run.races);
+    races_free(&read.races);
+}
+
+static void a_second_of_progress_is_small(void **state)
+{
+    (void)state;
+    enum {
+        SECONDS = 3600
+    };
+    uint64_t seed = 3;
+    struct run run = sample_run();
+    struct recording_writer *writer;
+    assert_ok(recording_create("run", &run.info, &writer));
+    uint64_t *busy[] = {
+        &run.stats.elapsed_ns,    &run.stats.target_cpu_ns, &run.stats.budget_ns,
+        &run.stats.cost_traps_ns, &run.stats.cost_holds_ns, &run.stats.cost_own_ns,
+    };
+    for (int second = 0; second < SECONDS; second++) {
+        for (size_t i = 0; i < ARRAY_SIZE(busy); i++)
+            *busy[i] += random_next(&seed) % SECOND;
+        run.stats.holds += 20;
+        run.races.items[1].count++;
+        run.races.items[1].sightings.items[1].count++;
+        assert_ok(recording_write_progress(writer, &run.races, &run.stats));
+    }
+    assert_ok(recording_finish(writer));
+    assert_in_range(status_of("run").st_size / SECONDS, 1, 100);
+    assert_holds("run", &run);
+    races_free(&run.races);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(opens_a_recording_of_version_1),
+        scratch_test(every_call_is_on_disk_when_it_returns),
+        scratch_test(a_cut_at_any_byte_keeps_what_came_before),
+        scratch_test(a_flipped_bit_never_changes_a_race),
+        scratch_test(the_largest_race_fits_in_a_record),
+        scratch_test(a_second_of_progress_is_small),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
