@@ -1,6 +1,10 @@
 /*
  * Stops one thread with ptrace, so that a long hold burns no CPU. One thread of ours makes all the
  * calls for a park. If racewatch dies, the kernel lets the parked thread go.
+ *
+ * The kernel does not discard an ignored signal that is addressed to a traced thread. So a SIGWINCH
+ * for a process whose main thread is parked, or a SIGCHLD for a parked thread's child, wakes
+ * another thread, and that one sees EINTR if it was in epoll_wait() or the like.
  */
 #pragma once
 
