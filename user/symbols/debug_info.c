@@ -109,8 +109,7 @@ static uint64_t inflated_size(const struct section *section)
 static bool is_safe_to_open(const struct elf_file *file)
 {
     uint64_t room = MAX_INFLATED_BYTES;
-    for (size_t i = 0; i < file->sections.count; i++) {
-        const struct section *section = &file->sections.items[i];
+    vec_for_each (section, &file->sections) {
         uint64_t size = inflated_size(section);
         /* libdw would follow such a link by itself: with our rights, and outside any container. */
         if (size > room || ends_with(section->name, "gnu_debugaltlink"))
@@ -120,11 +119,26 @@ static bool is_safe_to_open(const struct elf_file *file)
     return file->sections.count > 0;
 }
 
+/* libdw may hand out a table's last string even if nothing ends it. */
+static bool are_strings_ended(const struct elf_file *file)
+{
+    vec_for_each (section, &file->sections) {
+        if (!strstr(section->name, "debug_") || !ends_with(section->name, "_str"))
+            continue;
+        const Elf_Data *data = elf_getdata(section->handle, NULL); /* inflated by now */
+        if (data && data->d_size > 0 && ((const char *)data->d_buf)[data->d_size - 1] != '\0')
+            return false;
+    }
+    return true;
+}
+
 struct debug_info *debug_info_open(const struct elf_file *file)
 {
     Dwarf *dwarf = is_safe_to_open(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf)
+    if (!dwarf || !are_strings_ended(file)) {
+        dwarf_end(dwarf);
         return NULL;
+    }
     struct debug_info *debug = xcalloc(1, sizeof(*debug));
     debug->file = file;
     debug->dwarf = dwarf;

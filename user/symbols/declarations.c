@@ -65,8 +65,7 @@ static bool leads_to_atomic(Dwarf_Die die)
 enum name_kind declarations_look_up(const declaration_vec *declarations, const struct token *name)
 {
     enum name_kind kind = NAME_UNDECLARED;
-    for (size_t i = 0; i < declarations->count; i++) {
-        struct declaration *declaration = &declarations->items[i];
+    vec_for_each (declaration, declarations) {
         if (strncmp(declaration->name, name->text, name->length) != 0)
             continue;
         char next = declaration->name[name->length];
@@ -160,10 +159,8 @@ static bool declares(struct declaration *declaration, const struct variable *var
 bool declarations_show_atomic(const declaration_vec *declarations, const struct variable *variable,
                               uint64_t offset)
 {
-    for (size_t i = 0; i < declarations->count; i++) {
-        struct declaration *declaration = &declarations->items[i];
+    vec_for_each (declaration, declarations)
         if (declares(declaration, variable) && is_atomic_at(declaration->die, offset))
             return true;
-    }
     return false;
 }

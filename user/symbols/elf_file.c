@@ -101,11 +101,9 @@ void elf_file_close(struct elf_file *file)
 const struct go_segment *elf_file_segment(const struct elf_file *file, uint64_t address,
                                           uint64_t size)
 {
-    for (size_t i = 0; i < file->segments.count; i++) {
-        const struct go_segment *segment = &file->segments.items[i];
+    vec_for_each (segment, &file->segments)
         if (address >= segment->address && fits(address - segment->address, size, segment->size))
             return segment;
-    }
     return NULL;
 }
 
@@ -117,22 +115,18 @@ bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t si
 
 const struct section *elf_file_section(const struct elf_file *file, const char *name)
 {
-    for (size_t i = 0; i < file->sections.count; i++) {
-        const struct section *section = &file->sections.items[i];
+    vec_for_each (section, &file->sections)
         if (strcmp(section->name, name) == 0)
             return section;
-    }
     return NULL;
 }
 
 const struct section *elf_file_section_at(const struct elf_file *file, uint64_t address)
 {
-    for (size_t i = 0; i < file->sections.count; i++) {
-        const struct section *section = &file->sections.items[i];
+    vec_for_each (section, &file->sections)
         if ((section->header.sh_flags & SHF_ALLOC) &&
             address - section->header.sh_addr < section->header.sh_size)
             return section;
-    }
     return NULL;
 }
 

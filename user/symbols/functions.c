@@ -100,6 +100,7 @@ static function_vec native_claims(const struct image *image)
 /*
  * Takes the claims from `first` on that overlap one another, and returns how many they are. They
  * make one function if the first start's claims enclose the rest, and none (size 0) otherwise.
+ * Nor is an unwinding entry trusted that starts before the symbol inside it.
  */
 static size_t settle(const struct function *first, size_t count, struct function *function)
 {
@@ -110,10 +111,8 @@ static size_t settle(const struct function *first, size_t count, struct function
         const struct function *claim = &first[taken];
         if (claim->start == first->start)
             function->size = MIN(function->size, claim->size);
-        else if (end_of(claim) > end)
+        else if (end_of(claim) > end || (claim->name && !first->name))
             function->size = 0;
-        else if (!first->name && claim->name)
-            function->size = 0; /* unwinding data that starts before the symbol does */
         end = MAX(end, end_of(claim));
     }
     return taken;
@@ -149,11 +148,9 @@ const struct function *image_function_at(const struct image *image, uint64_t add
 
 const struct function *image_function_named(const struct image *image, const char *name)
 {
-    for (size_t i = 0; i < image->functions.count; i++) {
-        const struct function *function = &image->functions.items[i];
+    vec_for_each (function, &image->functions)
         if (function->name && strcmp(function->name, name) == 0)
             return function;
-    }
 
     /* The list keeps one name of each function, and this may be another. */
     struct symbol symbol;

@@ -22,8 +22,7 @@ static struct go_image *open_go(const struct elf_file *file)
         .segments = file->segments.items,
         .segment_count = file->segments.count,
     };
-    for (size_t i = 0; i < file->sections.count; i++) {
-        const struct section *section = &file->sections.items[i];
+    vec_for_each (section, &file->sections) {
         if (ends_with(section->name, ".gopclntab"))
             source.pclntab = section->header.sh_addr;
         bool relocates = !strcmp(section->name, ".rela.dyn") || !strcmp(section->name, ".rela");
@@ -117,8 +116,7 @@ bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file
 bool image_load_bias(const struct image *image, uint64_t start, uint64_t file_offset,
                      uint64_t *bias)
 {
-    for (size_t i = 0; i < image->file.segments.count; i++) {
-        const struct go_segment *segment = &image->file.segments.items[i];
+    vec_for_each (segment, &image->file.segments) {
         /* A mapping starts on a page boundary, which may lie before the segment. */
         uint64_t offset = segment->bytes - image->file.bytes;
         if (segment->executable && file_offset >= offset - offset % PAGE_BYTES &&

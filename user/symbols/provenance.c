@@ -51,11 +51,9 @@ bool image_checks_itself(const struct image *image)
         return has_self_check_message(&image->file);
 
     /* Go's function names survive stripping, and its constants may speak of FIPS in any build. */
-    for (size_t i = 0; i < image->functions.count; i++) {
-        const struct function *function = &image->functions.items[i];
+    vec_for_each (function, &image->functions)
         if (function->is_go && function->name && names_self_check(function->name))
             return true;
-    }
     return false;
 }
 

@@ -37,10 +37,8 @@ void image_read_rseqs(struct image *image)
 
 bool image_has_rseq_in(const struct image *image, uint64_t address, size_t size)
 {
-    for (size_t i = 0; i < image->rseqs.count; i++) {
-        const struct code_range *range = &image->rseqs.items[i];
+    vec_for_each (range, &image->rseqs)
         if (range->size > 0 && ranges_overlap(range->start, range->size, address, size))
             return true;
-    }
     return false;
 }

@@ -21,7 +21,8 @@
 #define VALUE_WORDS                                                                              \
     "NULL nullptr true false this sizeof char short int long signed unsigned float double bool " \
     "_Bool void const volatile struct union enum"
-#define STATEMENT_WORDS CONTROL_WORDS " else do return break continue goto case default"
+#define STATEMENT_WORDS \
+    CONTROL_WORDS " else do return break continue goto case default __attribute__"
 
 /* Tokens from `first` up to, but without, `end`. */
 struct run {
@@ -163,7 +164,7 @@ static bool may_hide_store(const struct reading *reading, const struct token *to
     if (reading->query->is_rust)
         return token_is(token, "store") || token_is(token + 1, "!");
     if (is_call(file, token) && (has_atomic_prefix(token) || token_is(token, "load store")))
-        return !token_contains(token, "load");
+        return !token_contains(token, "load"); /* a load makes no store */
 
     bool starts_statement = token > file.first && ends_preamble(file, token - 1);
     bool is_alone = starts_statement && token_is(token + 1, ";");
@@ -178,12 +179,15 @@ static bool neighbour_may_hide_store(const struct reading *reading, const struct
     const struct token *last = step < 0 ? reading->file.first : reading->file.end - 1;
     for (int seen = 0; from != last; seen++) {
         const struct token *token = from + step;
-        if (is_complete && token->line != from->line)
+        bool completes = has_code && is_separator(token);
+        bool leaves_function = token->column == 1 && reading->statement.first->column > 1 &&
+                               token_is(token, step < 0 ? "{" : "}");
+        if (leaves_function || ((is_complete || completes) && token->line != from->line))
             return false;
         if (seen == MAX_STATEMENT_TOKENS || may_hide_store(reading, token))
             return true;
-        is_complete |= has_code && is_separator(token);
-        has_code |= token->kind == TOKEN_NAME;
+        is_complete |= completes;
+        has_code |= token->kind == TOKEN_NAME && !token_is(token, "else do");
         from = token;
     }
     return false;

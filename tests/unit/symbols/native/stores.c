@@ -1,0 +1,116 @@
+/* A function's name says what its stores are: plain, atomic, or hidden (anything but plain). */
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "hidden.h"
+
+struct stats {
+    long hits;
+    _Atomic int state;
+    void *next;
+};
+
+int word, other;
+long counter;
+volatile long spins;
+struct stats totals[4];
+pthread_mutex_t lock;
+
+void plain_increment(void)
+{
+    counter++;
+}
+
+void plain_member(struct stats *stats)
+{
+    stats->hits += 1;
+}
+
+void plain_beside_atomic_member(void)
+{
+    totals[2].hits = 7; /* not atomic_store(&totals[2].state, 1); */
+}
+
+void plain_over_lines(struct stats *stats, int index)
+{
+    stats[index].next = // PUBLISH(word, 1);
+        NULL;
+}
+
+void plain_after_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+    --counter;
+}
+
+void plain_until_stopped(void)
+{
+    while (!__atomic_load_n(&other, __ATOMIC_RELAXED))
+        spins++;
+}
+
+// clang-format off
+void plain_loop(void)
+{
+    for (;;) spins++;
+}
+
+void hidden_on_one_line(void)
+{
+    counter = 1; RAISE;
+}
+// clang-format on
+
+void atomic_builtin(int *pointer)
+{
+    __atomic_store_n(pointer, 1, __ATOMIC_RELAXED);
+}
+
+void atomic_standard(struct stats *stats)
+{
+    atomic_store_explicit(&stats->state, 1, memory_order_release);
+}
+
+void atomic_global_member(void)
+{
+    totals[3].state = 1;
+}
+
+void hidden_assigned_member(struct stats *stats)
+{
+    stats->state = 1;
+}
+
+void hidden_function_macro(void)
+{
+    PUBLISH(word, counter = 2);
+}
+
+void hidden_object_macro(void)
+{
+    RAISE;
+}
+
+void hidden_in_value(void)
+{
+    counter = ONE;
+}
+
+void hidden_in_target(void)
+{
+    target = 3;
+}
+
+void hidden_in_other_branch(int choice)
+{
+    if (choice)
+        word = 1;
+    else
+        RAISE;
+}
+
+void hidden_by_pragma(void)
+{
+#pragma omp atomic write
+    word = 5;
+}
