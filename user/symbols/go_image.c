@@ -63,10 +63,10 @@ bool go_image_function(const struct go_image *go, size_t index, struct function 
     return true;
 }
 
-/* Go prints type arguments as "[...]". */
-static const char *printed_name(const char *name)
+/* Go prints type arguments as "[...]". Older formats hold names as they are printed. */
+static const char *printed_name(const struct go_module *module, const char *name)
 {
-    const char *open = name ? strchr(name, '[') : NULL;
+    const char *open = name && module->format >= GO_FORMAT_20 ? strchr(name, '[') : NULL;
     const char *close = open ? strrchr(open, ']') : NULL;
     if (!close)
         return intern(name);
@@ -79,7 +79,7 @@ static struct frame frame_at(const struct go_func *func, uint32_t offset, const 
 {
     int32_t line = go_func_value(func, func->line_table, offset);
     return (struct frame){
-        .function = printed_name(name),
+        .function = printed_name(func->module, name),
         .file = intern(go_func_file(func, offset)),
         .line = MAX(line, 0),
         .inlined = inlined,
@@ -98,7 +98,7 @@ bool go_image_symbolize(const struct go_image *go, uint64_t address, frame_vec *
         if (!call.name || depth == STACK_MAX_FRAMES) {
             /* The line belongs to some callee, and which line called that is unknown. */
             vec_push(frames, frame_at(&func, offset, call.name, true));
-            vec_push(frames, (struct frame){.function = printed_name(func.name)});
+            vec_push(frames, (struct frame){.function = printed_name(&go->module, func.name)});
             return true;
         }
         if (!call.is_wrapper)

@@ -53,8 +53,7 @@ void go_memory_free(struct go_memory *memory)
 static const struct go_segment *segment_of(const struct go_memory *memory, uint64_t address,
                                            uint64_t size)
 {
-    for (size_t i = 0; i < memory->segments.count; i++) {
-        const struct go_segment *segment = &memory->segments.items[i];
+    vec_for_each (segment, &memory->segments) {
         uint64_t offset = address - segment->address;
         if (offset < segment->size && size <= segment->size - offset)
             return segment;

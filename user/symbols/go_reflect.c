@@ -124,8 +124,7 @@ static bool read_layout(const struct go_memory *memory, uint64_t address, struct
 
 bool go_reflect_layout(const struct go_module *module, struct go_layout *layout)
 {
-    for (size_t i = 0; i < module->memory.segments.count; i++) {
-        const struct go_segment *segment = &module->memory.segments.items[i];
+    vec_for_each (segment, &module->memory.segments) {
         for (size_t at = go_first_word(segment); at + STRUCT_BYTES <= segment->size;
              at += GO_WORD) {
             /* Some linkers put types in the text's segment, but the text need not be paged in. */
