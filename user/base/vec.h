@@ -26,7 +26,7 @@
 /* `item` points to each in turn. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here
 #define vec_for_each(item, vec)                                                                \
-    for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
+    for (typeof(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
          item++)
 // NOLINTEND(bugprone-macro-parentheses)
 

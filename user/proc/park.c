@@ -58,6 +58,15 @@ static enum state await_event(struct park *park)
     }
 }
 
+bool park_may_interrupt_others(const struct process *process, pid_t tid)
+{
+    if (tid == process_pid(process))
+        return true;
+    AUTO_FREE char *name = xasprintf("task/%d/children", tid);
+    AUTO_FREE char *children = procfs_read(process_directory(process), name);
+    return children && *children;
+}
+
 bool park_request(struct park *park, pid_t pid, pid_t tid)
 {
     *park = (struct park){.pid = pid, .tid = tid};

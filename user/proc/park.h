@@ -1,10 +1,6 @@
 /*
  * Stops one thread with ptrace, so that a long hold burns no CPU. One thread of ours makes all the
  * calls for a park. If racewatch dies, the kernel lets the parked thread go.
- *
- * The kernel does not discard an ignored signal that is addressed to a traced thread. So a SIGWINCH
- * for a process whose main thread is parked, or a SIGCHLD for a parked thread's child, wakes
- * another thread, and that one sees EINTR if it was in epoll_wait() or the like.
  */
 #pragma once
 
@@ -12,10 +8,19 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "proc/process.h"
+
 struct park {
     pid_t pid, tid;
     int signal; /* caught on its way to the thread, and owed to it */
 };
+
+/*
+ * The kernel does not discard an ignored signal that is addressed to a traced thread, and it wakes
+ * another thread, which sees EINTR if it was in epoll_wait() or the like. A process's signals are
+ * addressed to its main thread, and SIGCHLD to the child's parent: this is true of those two.
+ */
+bool park_may_interrupt_others(const struct process *process, pid_t tid);
 
 /*
  * Asks the thread to stop before it runs more of its own code. The caller must know that it is not

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Holding a thread in a slot, and catching the partners that come meanwhile. */
+#pragma once
+
+#include "thread.h"
+
+#define SPIN_ROUNDS (1 << 23) /* the most that bpf_loop() allows */
+#define PARK_WAIT_NS 50000000
+
+static __always_inline struct rw_slot *slot_at(__u32 number)
+{
+    __u64 index = number;
+    asm volatile("" : "+r"(index)); /* keeps the check on the register that is used */
+    return &shared.slots[index < RW_SLOTS ? index : 0];
+}
+
+static __always_inline bool covers(__u64 state)
+{
+    __u32 phase = RW_PHASE(state);
+    return phase == RW_SPINNING || phase == RW_PARK_ASKED || phase == RW_PARKED;
+}
+
+static __always_inline void ring_doorbell(__u32 number)
+{
+    __u32 none = 0;
+    void *doorbell = bpf_map_lookup_elem(&doorbells, &number);
+    if (doorbell)
+        bpf_ringbuf_output(doorbell, &none, sizeof(none), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline bool slot_claim(struct rw_slot *slot)
+{
+    __u64 state = LOAD(slot->state);
+    __u64 claimed = RW_STATE(RW_SERIAL(state) + 1, RW_CLAIMED);
+    return RW_PHASE(state) == RW_FREE &&
+           __sync_val_compare_and_swap(&slot->state, state, claimed) == state;
+}
+
+/* A debug register covers 1, 2, 4 or 8 aligned bytes. Any part of a wide store may be the one. */
+static __always_inline void slot_choose_watched(struct rw_slot *slot)
+{
+    __u64 end = slot->address + slot->size;
+    __u64 watched = slot->address;
+    if (slot->size > 8) {
+        __u64 word = (slot->address + bpf_get_prandom_u32() % slot->size) & ~7ULL;
+        watched = word > watched ? word : watched;
+    }
+    __u32 size = 8;
+    for (int halvings = 0; halvings < 3; halvings++)
+        if (watched & (size - 1) || watched + size > end)
+            size /= 2;
+    slot->watched = watched;
+    slot->watched_size = size;
+}
+
+static __always_inline void hold_begin(struct rw_slot *slot, const struct access *access,
+                                       __u64 length_ns)
+{
+    slot->tid = current_tid();
+    slot->goroutine = access->goroutine;
+    slot->hits = slot->partner_count = 0;
+    slot->length_ns = length_ns;
+    slot->began_ns = bpf_ktime_get_ns();
+    __sync_fetch_and_add(&shared.holds, 1);
+    barrier_compiler();
+    STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), RW_SPINNING));
+}
+
+struct spin {
+    __u32 slot;
+    __u64 serial, deadline_ns, park_deadline_ns;
+};
+
+/* Returns 1 once the slot's state no longer says that this thread is spinning. */
+static long spin_round(__u32 round, struct spin *spin)
+{
+    struct rw_slot *slot = slot_at(spin->slot);
+    __u64 state = LOAD(slot->state);
+    __u64 now = bpf_ktime_get_ns();
+
+    bool over = round >= SPIN_ROUNDS - 2; /* the loader can foil the exchange below only once */
+    if (state == RW_STATE(spin->serial, RW_SPINNING))
+        over |= now >= spin->deadline_ns || LOAD(slot->hits) >= RW_SLOT_HITS;
+    else if (state == RW_STATE(spin->serial, RW_PARK_ASKED))
+        over |= now >= spin->park_deadline_ns;
+    else
+        return 1;
+    return over && __sync_val_compare_and_swap(&slot->state, state,
+                                               RW_STATE(spin->serial, RW_ENDED)) == state;
+}
+
+/* Keeps the thread here until the hold ends or ptrace takes it over. */
+static __always_inline void hold_spin(__u32 number, __u64 serial, const struct access *access,
+                                      __u64 spin_ns)
+{
+    struct rw_slot *slot = slot_at(number);
+    __u64 began_ns = slot->began_ns;
+    struct spin spin = {
+        .slot = number,
+        .serial = serial,
+        .deadline_ns = began_ns + spin_ns,
+        .park_deadline_ns =
+            began_ns + (slot->length_ns < PARK_WAIT_NS ? slot->length_ns : PARK_WAIT_NS),
+    };
+    bpf_loop(SPIN_ROUNDS, spin_round, &spin, 0);
+    __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
+
+    /* A parked thread cannot be asked for its snapshot later. */
+    if (!LOAD(slot->partner_count) && RW_PHASE(LOAD(slot->state)) != RW_PARKING)
+        return;
+    struct rw_snapshot *snapshot = snapshot_take(RW_EVENT_HOLDER, access);
+    if (!snapshot)
+        return;
+    snapshot->slot = number;
+    snapshot->serial = serial;
+    bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
+}
+
+/* One snapshot for each instruction: a noisy partner must not crowd out the real one. */
+static __always_inline bool admit_partner(struct rw_slot *slot, __u64 ip)
+{
+    __u32 count = LOAD(slot->partner_count);
+    for (__u32 i = 0; i < RW_SLOT_PARTNERS; i++)
+        if (i < count && slot->partner_ips[i] == ip)
+            return false;
+    __u32 place = __sync_fetch_and_add(&slot->partner_count, 1);
+    slot->partner_ips[place % RW_SLOT_PARTNERS] = ip;
+    return place < RW_SLOT_PARTNERS;
+}
+
+/*
+ * Reports an overlap with the hold that `state` was read from. The state is read again at the end:
+ * only if that same hold still covers was all that we read from the slot its own.
+ */
+static __always_inline void catch_partner(__u32 number, __u64 state, const struct access *access)
+{
+    struct rw_slot *slot = slot_at(number);
+    if (slot->tid == current_tid())
+        return;
+    if (__sync_fetch_and_add(&slot->hits, 1) == RW_SLOT_HITS && RW_PHASE(state) == RW_PARKED) {
+        ring_doorbell(number * 2);
+        ring_doorbell(number * 2 + 1);
+    }
+    if (!admit_partner(slot, access->registers[RW_IP]))
+        return;
+
+    struct rw_snapshot *snapshot = snapshot_take(RW_EVENT_PARTNER, access);
+    if (!snapshot)
+        return;
+    snapshot->slot = number;
+    snapshot->serial = RW_SERIAL(state);
+    snapshot->held_ns = bpf_ktime_get_ns() - slot->began_ns;
+    snapshot->armed_first = slot->role == RW_ROLE_WATCH;
+
+    barrier_compiler();
+    __u64 now = LOAD(slot->state);
+    snapshot->holder_past = snapshot->armed_first || RW_PHASE(now) == RW_PARKED;
+    if (RW_SERIAL(now) == RW_SERIAL(state) && covers(now))
+        bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
+    else
+        bpf_ringbuf_discard(snapshot, BPF_RB_NO_WAKEUP);
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/*
+ * Two accesses that are close in time prove nothing. But if one thread is held at a store, and
+ * another touches the same bytes before it is let go, then nothing orders the two: the first thread
+ * ran no code that could have synchronised. That is an overlap, and these programs collect them.
+ *
+ * A slot is one debug register in each of the target's threads. It holds a thread in one of two
+ * ways:
+ *
+ * Ambush. A uprobe fires before the store, claims a free slot, rings the loader on another CPU and
+ * spins. The loader arms the store's address on the other threads, and may turn the spin into a
+ * ptrace stop. It frees the slot only after disarming, so every hit is younger than its hold.
+ *
+ * Watch. The loader arms an address first, and a thread that hits it spins in the trap, just after
+ * its access. No code is patched, but interrupts are off, so the hold is short.
+ *
+ * Nothing here judges an overlap, and nothing here writes to the target.
+ */
+#include "hold.h"
+#include "survey.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Two threads that are both at a probed store need no watchpoint to meet. */
+static __always_inline void meet_holders(const struct access *access)
+{
+    __u32 met = RW_SLOTS;
+    __u64 met_state = 0;
+    for (__u32 number = 0; number < RW_SLOTS; number++) {
+        struct rw_slot *slot = &shared.slots[number];
+        __u64 state = LOAD(slot->state);
+        barrier_compiler();
+        if (covers(state) && slot->role == RW_ROLE_AMBUSH &&
+            access->address < slot->address + slot->size &&
+            slot->address < access->address + access->size) {
+            met = number;
+            met_state = state;
+        }
+    }
+    /* If the memory is not there, both are about to fault, and neither will store. */
+    __u8 byte;
+    if (met < RW_SLOTS && !bpf_probe_read_user(&byte, sizeof(byte), (void *)access->address))
+        catch_partner(met, met_state, access);
+}
+
+/* How long the site may be held now: 0 if the budget has nothing for it. */
+static __always_inline __u64 affordable_hold_ns(const struct rw_site *site)
+{
+    __u64 length_ns = site->hold_us * 1000ULL;
+    if (length_ns > RW_SPIN_MAX_NS) {
+        if (LOAD(shared.park_credit_ns) > 0)
+            return length_ns;
+        if (site->permit != RW_PERMIT_FIRST)
+            return 0;
+        length_ns = RW_SPIN_NS;
+    }
+    return LOAD(shared.spin_credit_ns) > 0 ? length_ns : 0;
+}
+
+static __always_inline void ambush(struct rw_site *site, const struct access *access)
+{
+    __u64 length_ns = affordable_hold_ns(site);
+    if (!length_ns || current_is_alone())
+        return;
+    __u32 number = 0;
+    while (number < RW_SLOTS &&
+           !(shared.slots[number].role == RW_ROLE_AMBUSH && slot_claim(&shared.slots[number])))
+        number++;
+    if (number == RW_SLOTS)
+        return;
+
+    bool parks = length_ns > RW_SPIN_MAX_NS;
+    __sync_fetch_and_add(parks ? &shared.park_credit_ns : &shared.spin_credit_ns, -length_ns);
+    site->holds++;
+    STORE(site->permit, RW_PERMIT_NONE);
+
+    struct rw_slot *slot = slot_at(number);
+    __u64 serial = RW_SERIAL(slot->state);
+    slot->address = access->address;
+    slot->size = access->size;
+    slot->resume_ip = access->registers[RW_IP] + site->resume_offset;
+    slot_choose_watched(slot);
+    hold_begin(slot, access, length_ns);
+
+    /* An arming thread woken on this CPU would wait behind the spin. */
+    __u32 doorbell = number * 2 + (~bpf_get_smp_processor_id() & 1);
+    ring_doorbell(doorbell);
+    hold_spin(number, serial, access, parks ? RW_SPIN_NS : length_ns);
+    ring_doorbell(doorbell);
+}
+
+static __always_inline void send_stack(struct rw_site *site, const struct access *access)
+{
+    STORE(site->permit, RW_PERMIT_NONE);
+    struct rw_snapshot *snapshot = snapshot_take(RW_EVENT_STACK, access);
+    if (snapshot)
+        bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
+}
+
+SEC("uprobe")
+int on_store(struct pt_regs *regs)
+{
+    __u32 cookie = bpf_get_attach_cookie(regs);
+    struct rw_site *site = bpf_map_lookup_elem(&sites, &cookie);
+    if (!site)
+        return 0;
+    struct access access = {
+        .registers = REGISTERS_OF(regs),
+        .goroutine = current_goroutine(),
+        .position = RW_BEFORE,
+    };
+    bool allowed = spend_allowance(cookie / RW_BATCH_SITES);
+    if (site->permit == RW_PERMIT_STACK) {
+        send_stack(site, &access);
+        return 0;
+    }
+    if (!survey_store(site, &access))
+        return 0;
+    meet_holders(&access);
+
+    if (site->skip)
+        site->skip--;
+    else if (allowed && LOAD(site->permit))
+        ambush(site, &access);
+    return 0;
+}
+
+static __always_inline void hold_in_trap(__u32 number, const struct access *access)
+{
+    struct rw_slot *slot = slot_at(number);
+    if (slot->trigger_ip != access->registers[RW_IP])
+        return;
+    if (LOAD(shared.spin_credit_ns) <= 0 || !slot_claim(slot))
+        return;
+    __u64 length_ns = shared.max_pause_ns < RW_TRAP_HOLD_NS ? shared.max_pause_ns : RW_TRAP_HOLD_NS;
+    __u64 serial = RW_SERIAL(slot->state);
+    __sync_fetch_and_add(&shared.spin_credit_ns, -length_ns);
+    slot->site.holds++;
+    hold_begin(slot, access, length_ns);
+    hold_spin(number, serial, access, length_ns);
+    STORE(slot->state, RW_STATE(serial, RW_FREE));
+}
+
+static __always_inline void learn_address(struct rw_slot *slot, struct access *access)
+{
+    if (!survey_store(&slot->site, access))
+        return;
+    slot->address = access->address;
+    slot->size = access->size;
+    slot_choose_watched(slot);
+}
+
+static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32 number)
+{
+    struct rw_slot *slot = &shared.slots[number];
+    __u64 state = LOAD(slot->state);
+    barrier_compiler();
+    struct access access = {
+        .registers = REGISTERS_OF(&trap->regs),
+        .address = slot->watched,
+        .size = slot->watched_size,
+        .goroutine = current_goroutine(),
+        .position = RW_AFTER,
+    };
+    __u64 stepped_ip = current_stepped_ip();
+    if (stepped_ip) {
+        access.registers[RW_IP] = stepped_ip;
+        access.position = RW_STEPPED;
+    }
+
+    bool allowed = spend_allowance(RW_SLOT_ALLOWANCE(number));
+    if (slot->role == RW_ROLE_BREAKPOINT) {
+        learn_address(slot, &access);
+    } else if (covers(state)) {
+        catch_partner(number, state, &access);
+    } else if (slot->role == RW_ROLE_WATCH && allowed) {
+        slot->last_ip = access.registers[RW_IP];
+        hold_in_trap(number, &access);
+    }
+    return 0;
+}
+
+/* A program for each slot, so that a hit is never taken for that of another debug register. */
+#define SLOT_PROGRAM(number)                               \
+    SEC("perf_event")                                      \
+    int on_slot_##number(struct bpf_perf_event_data *trap) \
+    {                                                      \
+        return on_debug_trap(trap, number);                \
+    }
+
+SLOT_PROGRAM(0)
+SLOT_PROGRAM(1)
+SLOT_PROGRAM(2)
+
+/* Says which functions are running, and so which stores to probe first. */
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *tick)
+{
+    struct rw_sample sample = {.kind = RW_EVENT_SAMPLE};
+    long size = bpf_get_stack(tick, sample.ips, sizeof(sample.ips), BPF_F_USER_STACK);
+    __sync_fetch_and_add(&shared.samples, 1);
+    if (size > 0) {
+        sample.count = size / sizeof(*sample.ips);
+        bpf_ringbuf_output(&events, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
+    }
+    return 0;
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What is learned from every hit on a store: where it writes, how often, and whether it shares. */
+#pragma once
+
+#include "thread.h"
+
+#define LOWEST_ADDRESS 65536 /* below it, a store is about to fault on nil */
+#define RECENT_STORES 4096
+#define RECENT_NS 3000000000
+
+/* Lossy, and written without a lock: it only steers the budget. */
+struct recent_store {
+    __u64 address, actor, time_ns;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, RECENT_STORES);
+    __type(key, __u32);
+    __type(value, struct recent_store);
+} recent_stores SEC(".maps");
+
+/* False once the allowance has run out. */
+static __always_inline bool spend_allowance(__u32 number)
+{
+    __sync_fetch_and_add(&shared.traps, 1);
+    if (number >= RW_BATCHES + RW_SLOTS)
+        return false;
+    struct rw_allowance *allowance = &shared.allowances[number];
+    __u32 hits = __sync_fetch_and_add(&allowance->hits, 1);
+    __u32 limit = LOAD(allowance->limit);
+    if (hits < limit)
+        return true;
+    /* Whoever zeroes the limit raises the one alarm. */
+    if (limit && __sync_val_compare_and_swap(&allowance->limit, limit, 0) == limit) {
+        allowance->passed_ns = bpf_ktime_get_ns();
+        bpf_ringbuf_output(&alarms, &number, sizeof(number), BPF_RB_FORCE_WAKEUP);
+    }
+    return false;
+}
+
+static __always_inline __u64 extent_size(const struct rw_extent *extent, const __u64 *registers)
+{
+    __u64 size = extent->size;
+    if (extent->type != RW_ZERO)
+        size = read_word(rw_register(registers, extent->type));
+    if (extent->counts[0] == RW_ZERO)
+        return size;
+    __u64 first = rw_register(registers, extent->counts[0]);
+    __u64 second = rw_register(registers, extent->counts[1]);
+    return size * (first < second ? first : second);
+}
+
+/* A goroutine's stack is its own: whatever another goroutine can reach lives on the heap. */
+static __always_inline bool on_goroutine_stack(const struct access *access)
+{
+    struct {
+        __u64 low, high;
+    } stack = {}; /* the first field of every `g`, as cgo requires */
+    if (access->goroutine)
+        bpf_probe_read_user(&stack, sizeof(stack), (void *)access->goroutine);
+    return access->address >= stack.low && access->address < stack.high;
+}
+
+static __always_inline bool follows_another_actor(const struct access *access)
+{
+    __u32 key = (access->address * 0x9e3779b97f4a7c15 >> 32) % RECENT_STORES;
+    struct recent_store *recent = bpf_map_lookup_elem(&recent_stores, &key);
+    if (!recent)
+        return false;
+    struct recent_store now = {
+        .address = access->address,
+        .actor = access->goroutine ?: bpf_get_current_pid_tgid(),
+        .time_ns = bpf_ktime_get_ns(),
+    };
+    bool follows = recent->address == now.address && recent->actor != now.actor &&
+                   now.time_ns - recent->time_ns < RECENT_NS;
+    *recent = now;
+    return follows;
+}
+
+/* Fills in what the store is about to write. False if a hold there would be wasted. */
+static __always_inline bool survey_store(struct rw_site *site, struct access *access)
+{
+    access->address = rw_extent_address(&site->extent, access->registers);
+    access->size = extent_size(&site->extent, access->registers);
+
+    site->hits++;
+    bool wanted = access->size && access->address < shared.only_to &&
+                  shared.only_from < access->address + access->size;
+    if (!wanted || access->address < LOWEST_ADDRESS || on_goroutine_stack(access)) {
+        site->private_hits++;
+        return false;
+    }
+    if (follows_another_actor(access))
+        site->shared_hits++;
+    return true;
+}

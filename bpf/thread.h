@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The current thread: who it is, and a snapshot of where it is. */
+#pragma once
+
+#include "maps.h"
+
+#define PAGE_SIZE 4096
+#define PID_NAMESPACE_DEPTH 8
+
+/* A macro, because the verifier wants a program's context read at constant offsets. */
+#define REGISTERS_OF(regs)                                                                        \
+    {                                                                                             \
+        [RW_AX] = (regs)->rax, [RW_DX] = (regs)->rdx, [RW_CX] = (regs)->rcx,                      \
+        [RW_BX] = (regs)->rbx, [RW_SI] = (regs)->rsi, [RW_DI] = (regs)->rdi,                      \
+        [RW_BP] = (regs)->rbp, [RW_SP] = (regs)->rsp, [RW_R8] = (regs)->r8, [RW_R9] = (regs)->r9, \
+        [RW_R10] = (regs)->r10, [RW_R11] = (regs)->r11, [RW_R12] = (regs)->r12,                   \
+        [RW_R13] = (regs)->r13, [RW_R14] = (regs)->r14, [RW_R15] = (regs)->r15,                   \
+        [RW_IP] = (regs)->rip,                                                                    \
+    }
+
+/* One access by the current thread. */
+struct access {
+    __u64 registers[RW_REGISTERS];
+    __u64 address, size;
+    __u64 goroutine;
+    __u32 position;
+};
+
+/* 0 if the word cannot be read. */
+static __always_inline __u64 read_word(__u64 address)
+{
+    __u64 word = 0;
+    bpf_probe_read_user(&word, sizeof(word), (void *)address);
+    return word;
+}
+
+static __always_inline struct task_struct *current_task(void)
+{
+    return (struct task_struct *)bpf_get_current_task();
+}
+
+/* Global, so that the verifier checks it once and not at every call. */
+__noinline __u32 current_tid(void)
+{
+    struct task_struct *task = current_task();
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u32 depth = BPF_CORE_READ(pid, level);
+    void *numbers = (void *)pid + bpf_core_field_offset(pid->numbers);
+
+    for (__u32 level = 0; level < PID_NAMESPACE_DEPTH && level <= depth; level++) {
+        struct upid *number = numbers + level * bpf_core_type_size(struct upid);
+        if (BPF_CORE_READ(number, ns, ns.inum) == shared.pid_namespace)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline bool current_is_alone(void)
+{
+    struct task_struct *task = current_task();
+    return BPF_CORE_READ(task, signal, nr_threads) == 1;
+}
+
+/* From TLS, and through the `m`, so that it is right in assembly and under cgo too. */
+static __always_inline __u64 current_goroutine(void)
+{
+    if (!shared.go.tls_offset)
+        return 0;
+    struct task_struct *task = current_task();
+    __u64 g = read_word(BPF_CORE_READ(task, thread.fsbase) + shared.go.tls_offset);
+    return g ? read_word(read_word(g + shared.go.g_m) + shared.go.m_curg) : 0;
+}
+
+/* The address of the instruction that a uprobe is running out of line, or 0. */
+static __always_inline __u64 current_stepped_ip(void)
+{
+    struct task_struct *task = current_task();
+    struct uprobe_task *utask = BPF_CORE_READ(task, utask);
+    return BPF_CORE_READ(utask, active_uprobe) ? BPF_CORE_READ(utask, vaddr) : 0;
+}
+
+static __always_inline void copy_frame_chain(struct rw_snapshot *snapshot, __u64 frame)
+{
+    __u32 length = 0;
+    while (length < RW_CHAIN_FRAMES) {
+        struct rw_link saved;
+        if (bpf_probe_read_user(&saved, sizeof(saved), (void *)frame))
+            break;
+        snapshot->chain[length++] = (struct rw_link){frame, saved.return_address};
+        frame = saved.frame;
+    }
+    snapshot->chain_length = length;
+}
+
+/* A page at a time, because a read that runs off the stack's end fails whole. */
+static __always_inline void copy_stack(struct rw_snapshot *snapshot, __u64 sp)
+{
+    __u64 size = (~sp & (PAGE_SIZE - 1)) + 1;
+    snapshot->stack_size = 0;
+    if (bpf_probe_read_user(snapshot->stack, size, (void *)sp))
+        return;
+    for (int page = 1; page < RW_STACK_BYTES / PAGE_SIZE; page++) {
+        if (bpf_probe_read_user(snapshot->stack + size, PAGE_SIZE, (void *)(sp + size)))
+            break;
+        size += PAGE_SIZE;
+    }
+    snapshot->stack_size = size;
+}
+
+/* The caller submits or discards it. */
+static __always_inline struct rw_snapshot *snapshot_take(__u32 kind, const struct access *access)
+{
+    struct rw_snapshot *snapshot = bpf_ringbuf_reserve(&events, sizeof(*snapshot), 0);
+    if (!snapshot) {
+        __sync_fetch_and_add(&shared.events_lost, 1);
+        return NULL;
+    }
+    snapshot->kind = kind;
+    snapshot->tid = current_tid();
+    snapshot->position = access->position;
+    snapshot->address = access->address;
+    snapshot->size = access->size;
+    snapshot->goid = access->goroutine ? read_word(access->goroutine + shared.go.g_goid) : 0;
+    snapshot->gopc = access->goroutine ? read_word(access->goroutine + shared.go.g_gopc) : 0;
+    __builtin_memcpy(snapshot->registers, access->registers, sizeof(snapshot->registers));
+    copy_stack(snapshot, access->registers[RW_SP]);
+    copy_frame_chain(snapshot, access->registers[RW_BP]);
+    return snapshot;
+}

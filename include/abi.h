@@ -1,0 +1,149 @@
+/* What the BPF programs and the loader share. bpf/racewatch.bpf.c explains how it is used. */
+#pragma once
+
+#include "extent.h"
+
+#define RW_SLOTS 3 /* of four debug registers: one stays free for the target's own use */
+#define RW_BATCHES 2048
+#define RW_BATCH_SITES 128
+#define RW_SLOT_PARTNERS 8 /* instructions saved in one hold */
+#define RW_SLOT_HITS 48    /* hits that end a hold: each one slows a partner down */
+#define RW_CHAIN_FRAMES 128
+#define RW_SAMPLE_FRAMES 32
+#define RW_STACK_BYTES 16384
+
+#define RW_SPIN_NS 1000000     /* an ordinary hold */
+#define RW_SPIN_MAX_NS 5000000 /* a longer hold parks the thread */
+#define RW_TRAP_HOLD_NS 250000 /* a hold with interrupts off */
+
+enum rw_permit {
+    RW_PERMIT_NONE,
+    RW_PERMIT_HOLD,  /* hold once, for `hold_us` */
+    RW_PERMIT_FIRST, /* the same, but spin rather than wait for credit to park with */
+    RW_PERMIT_STACK, /* hold nothing, and send the stack once */
+};
+
+/* One probed instruction. */
+struct rw_site {
+    struct rw_extent extent;
+    __s32 resume_offset; /* from the instruction to the one that runs next */
+    __u32 hold_us;
+    __u8 permit; /* granted by the loader, and taken back here when used */
+    __u8 skip;   /* hits to let by first, so that a loop is not always held in its first round */
+    __u16 holds;
+    __u32 hits;
+    __u16 shared_hits;  /* on an address that another thread or goroutine just stored to */
+    __u16 private_hits; /* on the goroutine's stack, on nothing, or outside the wanted range */
+};
+
+/* Nothing in the kernel limits a probe, so passing `limit` raises an alarm. */
+struct rw_allowance {
+    __u32 hits;
+    __u32 limit; /* 0 once it has been passed */
+    __u64 passed_ns;
+};
+
+/* Alarms name an allowance: one for each batch of uprobes, then one for each slot. */
+#define RW_SLOT_ALLOWANCE(slot) (RW_BATCHES + (slot))
+
+enum rw_role {
+    RW_ROLE_AMBUSH,     /* armed by the loader while a uprobe holds a thread before its store */
+    RW_ROLE_BREAKPOINT, /* on an instruction, to learn what `site` stores to */
+    RW_ROLE_WATCH,      /* on an address; a thread that hits it is held in the trap */
+};
+
+enum rw_phase {
+    RW_OFF,
+    RW_FREE,
+    RW_CLAIMED,    /* the holder is filling in the slot */
+    RW_SPINNING,   /* covers */
+    RW_PARK_ASKED, /* covers; the holder must wait for ptrace's interrupt */
+    RW_PARKING,    /* the holder is on its way from the probe to the stop */
+    RW_PARKED,     /* covers */
+    RW_ENDED,      /* the loader has yet to disarm */
+};
+
+/* A slot's state is its phase and the number of the hold, so that one read gives both. */
+#define RW_STATE(serial, phase) ((serial) << 8 | (phase))
+#define RW_SERIAL(state) ((state) >> 8)
+#define RW_PHASE(state) ((state)&0xff)
+
+/* One debug register in every thread, and the hold that it guards. */
+struct rw_slot {
+    __u64 state;
+    __u32 role;
+    __u32 tid;
+    __u64 address, size; /* of the held store */
+    __u64 watched;       /* the aligned part of it that the debug register covers */
+    __u32 watched_size;
+    __u32 hits;
+    __u64 began_ns, length_ns;
+    __u64 resume_ip;
+    __u64 goroutine; /* the holder's `g` */
+    __u32 partner_count;
+    __u32 unused;
+    __u64 partner_ips[RW_SLOT_PARTNERS];
+
+    __u64 trigger_ip;    /* RW_ROLE_WATCH: hold only when the trap reports this address */
+    __u64 last_ip;       /* RW_ROLE_WATCH: what the last trap reported */
+    struct rw_site site; /* RW_ROLE_BREAKPOINT */
+};
+
+struct rw_go {
+    __s32 tls_offset; /* of the current `g`; 0 when the target is not Go */
+    __u32 g_m, g_goid, g_gopc, m_curg;
+};
+
+struct rw_shared {
+    /* Set by the loader. */
+    struct rw_go go;
+    __u32 pid_namespace;      /* thread ids are given as this namespace numbers them */
+    __u64 only_from, only_to; /* hold only stores that meet this range */
+    __u64 max_pause_ns;
+    __s64 spin_credit_ns, park_credit_ns;
+
+    /* Counted by the programs. */
+    __u64 traps, samples, holds, spun_ns, events_lost;
+
+    struct rw_slot slots[RW_SLOTS];
+    struct rw_allowance allowances[RW_BATCHES + RW_SLOTS];
+};
+
+enum rw_event_kind {
+    RW_EVENT_SAMPLE, /* struct rw_sample */
+    RW_EVENT_HOLDER, /* struct rw_snapshot, like the rest */
+    RW_EVENT_PARTNER,
+    RW_EVENT_STACK,
+};
+
+struct rw_sample {
+    __u32 kind;
+    __u32 count;
+    __u64 ips[RW_SAMPLE_FRAMES];
+};
+
+enum rw_position {
+    RW_BEFORE,  /* RW_IP is the instruction, which has not run */
+    RW_STEPPED, /* RW_IP is the instruction, which has just run out of line under a uprobe */
+    RW_AFTER,   /* RW_IP is whatever runs next */
+};
+
+/* A thread at one side of an overlap. It goes no further than the loader's memory. */
+struct rw_snapshot {
+    __u32 kind;
+    __u32 tid;
+    __u32 slot;
+    __u8 position;
+    __u8 holder_past; /* in a partner: the holder had already made its access */
+    __u8 armed_first; /* in a partner: the watchpoint is older than the hold */
+    __u64 serial;
+    __u64 held_ns;
+    __u64 address, size; /* the access if RW_BEFORE, else the watched bytes */
+    __u64 goid, gopc;
+    __u64 registers[RW_REGISTERS];
+    __u32 chain_length, stack_size;
+    struct rw_link {
+        __u64 frame, return_address;
+    } chain[RW_CHAIN_FRAMES]; /* by frame pointers, which reach further than the copy */
+    __u8 stack[RW_STACK_BYTES];
+};

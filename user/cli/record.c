@@ -1,0 +1,180 @@
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/intern.h"
+#include "base/util.h"
+#include "cli/commands.h"
+#include "cli/record_output.h"
+#include "cli/target.h"
+#include "probe/machine.h"
+#include "probe/uprobe_link.h"
+#include "sampler/sampler.h"
+
+struct recorder {
+    struct record_options options;
+    struct target target;
+    int signal_fd;
+    struct watchdog *watchdog;
+    struct sampler *sampler;
+    struct run run;
+    struct record_output output;
+};
+
+static bool has_confirmed_race(const struct run *run)
+{
+    vec_for_each (race, &run->races) {
+        if (race->verdict == VERDICT_CONFIRMED)
+            return true;
+    }
+    return false;
+}
+
+/* After a command has been started, which must inherit none of this. */
+static struct error *take_over_process_settings(struct recorder *recorder)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGTTOU, SIG_IGN);
+
+    static const int handled[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                                  SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
+        struct sigaction inherited;
+        sigaction(handled[i], NULL, &inherited);
+        if (handled[i] != SIGHUP || inherited.sa_handler != SIG_IGN) /* as under nohup */
+            sigaddset(&signals, handled[i]);
+    }
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    recorder->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    return recorder->signal_fd < 0 ? error_from_errno("cannot create a signalfd") : NULL;
+}
+
+static void describe_run(struct recorder *recorder)
+{
+    struct utsname names;
+    uname(&names);
+    recorder->run.info = (struct run_info){
+        .host = intern(names.nodename),
+        .executable = process_executable(recorder->target.process),
+        .pid = process_pid(recorder->target.process),
+        .started_unix_ns = clock_read(CLOCK_REALTIME),
+        .budget = recorder->options.sampler.budget,
+        .max_pause_ns = recorder->options.sampler.max_pause_ns,
+    };
+    /* A command has the terminal to itself. */
+    recorder->output = (struct record_output){
+        .run = &recorder->run,
+        .shows_status = isatty(STDERR_FILENO) && !recorder->target.child,
+    };
+}
+
+/* Whatever can be refused is refused before the target, or an earlier recording, is touched. */
+static struct error *begin(struct recorder *recorder)
+{
+    struct record_options *options = &recorder->options;
+    TRY(machine_check_privileges());
+    TRY(machine_check_btf());
+    TRY(recording_check_path(options->output));
+    TRY(target_open(options, &recorder->target));
+    TRY(take_over_process_settings(recorder));
+    describe_run(recorder);
+
+    bool falls_back = !options->sampler.no_uprobes && !uprobe_link_supported();
+    options->sampler.no_uprobes |= falls_back;
+    TRY(watchdog_start(&recorder->watchdog));
+    struct sampler_request request = {
+        .options = &options->sampler,
+        .process = recorder->target.process,
+        .watchdog = recorder->watchdog,
+        .run = &recorder->run,
+        .listener = record_output_race,
+        .listener_context = &recorder->output,
+        .launched = recorder->target.child != 0,
+    };
+    TRY(sampler_create(&request, &recorder->sampler));
+    TRY(recording_create(options->output, &recorder->run.info, &recorder->output.writer));
+    if (falls_back)
+        fputs("racewatch: this kernel has no working uprobe_multi (Linux 6.10); sampling as with "
+              "--no-uprobes, which finds fewer races\n",
+              stderr);
+    TRY(sampler_start(recorder->sampler));
+    target_release(&recorder->target);
+    return NULL;
+}
+
+static struct error *handle_signals(struct recorder *recorder, bool *done)
+{
+    struct signalfd_siginfo signal;
+    while (read(recorder->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+        int number = (int)signal.ssi_signo;
+        target_forward(&recorder->target, &signal);
+        if (number == SIGTSTP) {
+            sampler_suspend(recorder->sampler);
+            raise(SIGSTOP);
+            TRY(sampler_resume(recorder->sampler));
+        } else if (!recorder->target.child) {
+            /* A command decides for itself what a signal means, and is sampled until it ends. */
+            *done |= number != SIGCONT && number != SIGUSR1 && number != SIGUSR2;
+        }
+    }
+    return NULL;
+}
+
+static struct error *sample(struct recorder *recorder)
+{
+    const struct record_options *options = &recorder->options;
+    int64_t began_ns = clock_now();
+    for (bool done = false; !done;) {
+        TRY(sampler_step(recorder->sampler, recorder->signal_fd, &done));
+        TRY(handle_signals(recorder, &done));
+        int64_t now_ns = clock_now();
+        record_output_progress(&recorder->output, now_ns);
+        done |= recorder->output.error != NULL;
+        done |= options->duration_ns && now_ns - began_ns >= options->duration_ns;
+        done |= options->halt_on_race && has_confirmed_race(&recorder->run);
+    }
+    return NULL;
+}
+
+/* A command's own failure comes first, as it does under Go's race detector; then a race. */
+static int record(struct recorder *recorder)
+{
+    struct error *errors[2] = {begin(recorder)};
+    if (!errors[0])
+        errors[0] = sample(recorder);
+    sampler_destroy(recorder->sampler);
+    if (recorder->watchdog)
+        watchdog_stop(recorder->watchdog);
+    errors[1] = record_output_finish(&recorder->output);
+
+    int status = EXIT_NO_RACE;
+    for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+        status = errors[i] ? command_fail(EXIT_FAILED, errors[i]) : status;
+    if (status == EXIT_NO_RACE && has_confirmed_race(&recorder->run))
+        status = EXIT_RACE;
+    return target_close(&recorder->target, recorder->signal_fd) ?: status;
+}
+
+int command_record(int argc, char **argv)
+{
+    struct recorder recorder = {.signal_fd = -1};
+    struct error *error = record_options_parse(argc, argv, &recorder.options);
+    int status = EXIT_NO_RACE;
+    if (error)
+        status = command_fail(EXIT_USAGE, error);
+    else if (!recorder.options.help)
+        status = record(&recorder);
+
+    cleanup_close(&recorder.signal_fd);
+    races_free(&recorder.run.races);
+    record_options_free(&recorder.options);
+    return status;
+}

@@ -1,0 +1,96 @@
+#include "detect/budget.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+/* An account saves the income of so long, and no more: saving would mean a burst later. */
+#define SAVING_TIME (100 * MILLISECOND)
+#define OVERDRAFT_TIME (500 * MILLISECOND)
+
+static const double weights[ACCOUNT_COUNT] = {
+    [ACCOUNT_SURVEY] = 1,
+    [ACCOUNT_SPIN] = 1,
+    [ACCOUNT_PARK] = 3,
+};
+
+void budget_init(struct budget *budget, double share)
+{
+    *budget = (struct budget){.share = share, .pace = share};
+}
+
+static int64_t room_in(const struct budget *budget, enum account account)
+{
+    return (int64_t)(budget->pace * SAVING_TIME) - budget->balance_ns[account];
+}
+
+/* Of the accounts that have room, which are those in use. */
+static double open_weight(const struct budget *budget)
+{
+    double weight = 0;
+    for (int account = 0; account < ACCOUNT_COUNT; account++)
+        weight += room_in(budget, account) > 0 ? weights[account] : 0;
+    return weight;
+}
+
+void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_ns)
+{
+    if (elapsed_ns <= 0)
+        return;
+    int64_t income_ns = (int64_t)(budget->share * (double)MAX(elapsed_ns, target_cpu_ns));
+    budget->earned_ns += income_ns;
+    budget->pace = (double)income_ns / (double)elapsed_ns;
+
+    /* Each round either hands out all that is left, or fills an account. */
+    for (int round = 0; round < ACCOUNT_COUNT; round++) {
+        double weight = open_weight(budget), pool_ns = (double)income_ns;
+        for (int account = 0; account < ACCOUNT_COUNT; account++) {
+            if (room_in(budget, account) <= 0)
+                continue;
+            int64_t paid_ns =
+                MIN(room_in(budget, account), (int64_t)(pool_ns * weights[account] / weight));
+            budget->balance_ns[account] += paid_ns;
+            income_ns -= paid_ns;
+        }
+    }
+}
+
+void budget_charge(struct budget *budget, enum account account, int64_t cost_ns)
+{
+    budget->balance_ns[account] -= cost_ns;
+}
+
+void budget_charge_overhead(struct budget *budget, int64_t cost_ns)
+{
+    double weight = open_weight(budget);
+    if (weight == 0) {
+        budget_charge(budget, ACCOUNT_SURVEY, cost_ns);
+        return;
+    }
+    for (int account = 0; account < ACCOUNT_COUNT; account++) {
+        if (room_in(budget, account) > 0)
+            budget_charge(budget, account, (int64_t)((double)cost_ns * weights[account] / weight));
+    }
+}
+
+void budget_advance(struct budget *budget, enum account account, int64_t credit_ns)
+{
+    budget->balance_ns[account] = MAX(budget->balance_ns[account], credit_ns);
+}
+
+bool budget_in_credit(const struct budget *budget, enum account account)
+{
+    return budget->balance_ns[account] > 0;
+}
+
+int64_t budget_hold_credit_ns(const struct budget *budget, enum account account)
+{
+    return budget->balance_ns[account] + (int64_t)(budget->share * OVERDRAFT_TIME);
+}
+
+int64_t budget_wait_ns(const struct budget *budget, enum account account)
+{
+    if (budget_in_credit(budget, account))
+        return 0;
+    double pace = budget->pace * weights[account] / open_weight(budget);
+    return (int64_t)MIN((double)-budget->balance_ns[account] / pace, (double)SECOND);
+}

@@ -1,0 +1,39 @@
+/*
+ * Turns `--budget` into time that may be spent. Income is a share of the CPU time that the target
+ * uses, or of the clock if that is more. It is split between accounts, so that no activity starves
+ * another; what a full account cannot take goes to the rest. An activity may start while its
+ * account is in credit, and pays afterwards, so a costly one is followed by a longer rest.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum account {
+    ACCOUNT_SURVEY, /* finding the stores that run */
+    ACCOUNT_SPIN,   /* short holds */
+    ACCOUNT_PARK,   /* long holds */
+    ACCOUNT_COUNT,
+};
+
+struct budget {
+    double share;
+    double pace; /* income in each nanosecond of late */
+    int64_t earned_ns;
+    int64_t balance_ns[ACCOUNT_COUNT];
+};
+
+void budget_init(struct budget *budget, double share);
+void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_ns);
+void budget_charge(struct budget *budget, enum account account, int64_t cost_ns);
+/* For what no one activity caused. The accounts pay in proportion to their income. */
+void budget_charge_overhead(struct budget *budget, int64_t cost_ns);
+/* Raises the balance to `credit_ns`, on top of the share, for a start-up that will not come again.
+ */
+void budget_advance(struct budget *budget, enum account account, int64_t credit_ns);
+
+bool budget_in_credit(const struct budget *budget, enum account account);
+/* What holds may still take. It reaches into debt, so that a rare store need not miss its turn. */
+int64_t budget_hold_credit_ns(const struct budget *budget, enum account account);
+/* About how long until the account is in credit. */
+int64_t budget_wait_ns(const struct budget *budget, enum account account);

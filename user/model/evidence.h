@@ -1,0 +1,35 @@
+/* What is known of code, and of one access, before there is a verdict. */
+#pragma once
+
+#include "model/race.h"
+
+/* Whose code a store is in. Races are likeliest in the first, which gets most of the budget. */
+enum standing {
+    STANDING_OWN,
+    STANDING_DEPENDENCY,
+    STANDING_STANDARD_LIBRARY,
+    STANDING_RUNTIME, /* never probed */
+};
+
+enum origin {
+    ORIGIN_UNKNOWN,
+    ORIGIN_SOURCE,        /* the program's source makes this access, itself or through a helper */
+    ORIGIN_MAYBE_MADE_UP, /* a load that the compiler is free to have invented */
+    ORIGIN_RUNTIME,       /* races on purpose, under rules of its own */
+    ORIGIN_OVER_READ,     /* touches bytes, or traps on them, without using them */
+    ORIGIN_NIL_CHECK,
+};
+
+enum atomicity {
+    ATOMICITY_UNKNOWN, /* on x86, atomic loads and release stores are plain moves */
+    ATOMICITY_PLAIN,
+    ATOMICITY_ATOMIC,
+};
+
+struct evidence {
+    enum access_kind kind;
+    enum origin origin;
+    enum atomicity atomicity;
+    /* It may have been made before the other thread came to its own access. */
+    bool may_be_first;
+};

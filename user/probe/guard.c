@@ -1,0 +1,98 @@
+#include "probe/guard.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#include "base/memory.h"
+#include "probe/ring.h"
+#include "probe/urgent.h"
+
+/*
+ * A debugger that sets a breakpoint on a probe saves our int3 as the program's own byte, and puts
+ * it back after we have gone. It takes longer than this to attach and read its symbols.
+ */
+#define TRACER_CHECK_INTERVAL (40 * MILLISECOND)
+
+struct guard {
+    struct guard_duties duties;
+    struct ring *alarms;
+    pthread_t thread;
+    bool started;
+    int stop_fd;
+    atomic_bool stopping;
+    _Atomic pid_t tracer;
+};
+
+static void answer_alarm(void *context, const void *record)
+{
+    const struct guard_duties *duties = context;
+    __u32 number = *(const __u32 *)record;
+    /* The loader may have put the allowance to a new use since. */
+    if (SHARED_LOAD(duties->programs->shared->allowances[number].limit))
+        return;
+    if (number < RW_BATCHES)
+        links_close(duties->links, number);
+    else
+        watchpoints_disarm(duties->watchpoints[number - RW_BATCHES]);
+}
+
+static void *run_guard(void *context)
+{
+    struct guard *guard = context;
+    int64_t check_ns = 0;
+    while (!guard->stopping) {
+        int64_t now_ns = clock_now();
+        if (now_ns >= check_ns) {
+            check_ns = now_ns + TRACER_CHECK_INTERVAL;
+            watchdog_beat(guard->duties.watchdog);
+            if (!guard->tracer)
+                guard->tracer = process_foreign_tracer(guard->duties.process);
+            if (guard->tracer)
+                links_close_all(guard->duties.links);
+        }
+        ring_wait(guard->alarms, guard->stop_fd, check_ns - now_ns);
+    }
+    watchdog_rest(guard->duties.watchdog);
+    return NULL;
+}
+
+static struct error *start(struct guard *guard)
+{
+    if (guard->stop_fd < 0)
+        return error_from_errno("cannot create an eventfd");
+    TRY(ring_open(guard->duties.programs->alarms, answer_alarm, &guard->duties, &guard->alarms));
+    guard->started = urgent_thread_start(&guard->thread, URGENCY_ARMING, run_guard, guard);
+    return guard->started ? NULL : error_new("cannot start a thread; raise the limit on processes");
+}
+
+struct error *guard_start(const struct guard_duties *duties, struct guard **started)
+{
+    struct guard *guard = xcalloc(1, sizeof(*guard));
+    guard->duties = *duties;
+    guard->stop_fd = eventfd(0, EFD_CLOEXEC);
+    struct error *error = start(guard);
+    if (error)
+        guard_stop(guard);
+    else
+        *started = guard;
+    return error;
+}
+
+void guard_stop(struct guard *guard)
+{
+    if (!guard)
+        return;
+    guard->stopping = true;
+    eventfd_write(guard->stop_fd, 1);
+    if (guard->started)
+        pthread_join(guard->thread, NULL);
+    ring_close(guard->alarms);
+    cleanup_close(&guard->stop_fd);
+    free(guard);
+}
+
+pid_t guard_tracer(const struct guard *guard)
+{
+    return guard->tracer;
+}

@@ -1,0 +1,28 @@
+/*
+ * The thread that takes probes out. It does nothing that can block, so it still answers when the
+ * main loop is reading debug information or writing to a full pipe.
+ */
+#pragma once
+
+#include "probe/links.h"
+#include "probe/programs.h"
+#include "probe/watchpoints.h"
+#include "proc/process.h"
+#include "proc/watchdog.h"
+
+struct guard;
+
+struct guard_duties {
+    const struct programs *programs;
+    const struct process *process;
+    struct watchdog *watchdog;
+    struct links *links;
+    struct watchpoints *const *watchpoints; /* for each slot; NULL where one is not in use */
+};
+
+struct error *guard_start(const struct guard_duties *duties, struct guard **started);
+/* The watchdog rests afterwards, so take every probe out first. */
+void guard_stop(struct guard *guard);
+
+/* The tracer, such as a debugger, for which the guard has taken every probe out; or 0. */
+pid_t guard_tracer(const struct guard *guard);

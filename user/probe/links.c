@@ -1,0 +1,144 @@
+#include "probe/links.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "abi.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "probe/urgent.h"
+
+#define MAX_CLOSERS 256
+#define SPARE_CLOSERS 2 /* so that an alarm need not wait for a thread to start */
+
+struct link {
+    int fd;
+    _Atomic enum link_state state;
+    bool attaching, unwanted; /* an alarm can come before attaching has returned */
+};
+
+struct links {
+    pthread_mutex_t mutex;
+    struct link links[RW_BATCHES];
+
+    sem_t queued;
+    unsigned queue[RW_BATCHES]; /* a stack: the latest alarm is the most pressing */
+    unsigned queue_length;
+    atomic_uint closing; /* queued, or with a closer */
+
+    pthread_t closers[MAX_CLOSERS];
+    unsigned closer_count;
+};
+
+static struct link *dequeue(struct links *links)
+{
+    while (sem_wait(&links->queued) != 0)
+        continue;
+    LOCK(&links->mutex);
+    return links->queue_length ? &links->links[links->queue[--links->queue_length]] : NULL;
+}
+
+static void *run_closer(void *context)
+{
+    struct links *links = context;
+    for (struct link *link; (link = dequeue(links));) {
+        close(link->fd);
+        link->state = LINK_NONE;
+        links->closing--;
+    }
+    return NULL;
+}
+
+static void staff(struct links *links)
+{
+    while (links->closer_count < links->closing + SPARE_CLOSERS &&
+           links->closer_count < MAX_CLOSERS &&
+           urgent_thread_start(&links->closers[links->closer_count], URGENCY_PATCHING, run_closer,
+                               links))
+        links->closer_count++;
+}
+
+static void enqueue(struct links *links, unsigned batch)
+{
+    links->links[batch].state = LINK_CLOSING;
+    links->queue[links->queue_length++] = batch;
+    links->closing++;
+    sem_post(&links->queued);
+    staff(links);
+}
+
+struct links *links_create(void)
+{
+    struct links *links = xcalloc(1, sizeof(*links));
+    urgent_mutex_init(&links->mutex);
+    sem_init(&links->queued, 0, 0);
+    staff(links);
+    return links;
+}
+
+void links_destroy(struct links *links)
+{
+    if (!links)
+        return;
+    links_close_all(links);
+    links_settle(links);
+    for (unsigned i = 0; i < links->closer_count; i++)
+        sem_post(&links->queued);
+    for (unsigned i = 0; i < links->closer_count; i++)
+        pthread_join(links->closers[i], NULL);
+    free(links);
+}
+
+int links_attach(struct links *links, unsigned batch, const struct uprobe_link_request *request)
+{
+    struct link *link = &links->links[batch];
+    {
+        LOCK(&links->mutex);
+        if (!links->closer_count)
+            return EAGAIN;
+        link->attaching = true;
+        link->unwanted = false;
+    }
+    urgent_set(URGENCY_PATCHING);
+    int fd = uprobe_link_create(request);
+    int failure = fd < 0 ? errno : 0;
+    {
+        LOCK(&links->mutex);
+        link->attaching = false;
+        link->fd = fd;
+        link->state = failure ? LINK_NONE : LINK_OPEN;
+        if (!failure && link->unwanted)
+            enqueue(links, batch);
+    }
+    urgent_set(URGENCY_NONE);
+    return failure;
+}
+
+enum link_state links_state(const struct links *links, unsigned batch)
+{
+    return links->links[batch].state;
+}
+
+void links_close(struct links *links, unsigned batch)
+{
+    LOCK(&links->mutex);
+    if (links->links[batch].attaching)
+        links->links[batch].unwanted = true;
+    else if (links->links[batch].state == LINK_OPEN)
+        enqueue(links, batch);
+}
+
+void links_close_all(struct links *links)
+{
+    for (unsigned batch = 0; batch < RW_BATCHES; batch++)
+        links_close(links, batch);
+}
+
+void links_settle(struct links *links)
+{
+    while (links->closing)
+        clock_sleep(2 * MILLISECOND);
+}

@@ -1,0 +1,28 @@
+/*
+ * The uprobe links in the target, one for each batch. Closing a link removes its probes at once and
+ * then sleeps for a tenth of a second, so a pool of threads does the closing. Safe in any thread.
+ */
+#pragma once
+
+#include "probe/uprobe_link.h"
+
+struct links;
+
+enum link_state {
+    LINK_NONE,
+    LINK_OPEN,
+    LINK_CLOSING, /* its probes may still fire */
+};
+
+struct links *links_create(void);
+/* Closes what is still open, and waits. */
+void links_destroy(struct links *links);
+
+/* Returns 0 or an errno. The batch must be in LINK_NONE. */
+int links_attach(struct links *links, unsigned batch, const struct uprobe_link_request *request);
+enum link_state links_state(const struct links *links, unsigned batch);
+
+void links_close(struct links *links, unsigned batch);
+void links_close_all(struct links *links);
+/* Returns once no link is closing. */
+void links_settle(struct links *links);

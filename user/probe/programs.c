@@ -1,0 +1,108 @@
+#include "probe/programs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "base/memory.h"
+#include "probe/uprobe_link.h"
+#include "racewatch.skel.h"
+
+#define SITES_BYTES (sizeof(struct rw_site) * RW_BATCHES * RW_BATCH_SITES)
+#define DOORBELL_BYTES 4096
+
+_Static_assert(sizeof(struct rw_site) % 8 == 0, "a BPF array pads its elements to 8 bytes");
+
+__attribute__((format(printf, 2, 0))) static int print_if_asked(enum libbpf_print_level level,
+                                                                const char *format, va_list args)
+{
+    return level != LIBBPF_DEBUG && getenv("RACEWATCH_BPF_LOG") ? vfprintf(stderr, format, args)
+                                                                : 0;
+}
+
+static struct error *load_skeleton(struct programs *programs)
+{
+    libbpf_set_print(print_if_asked);
+    programs->skeleton = racewatch_bpf__open();
+    if (!programs->skeleton)
+        return error_from_errno("cannot open the BPF programs");
+    if (uprobe_link_supported())
+        bpf_program__set_expected_attach_type(programs->skeleton->progs.on_store,
+                                              UPROBE_LINK_ATTACH_TYPE);
+    else
+        bpf_program__set_autoload(programs->skeleton->progs.on_store, false);
+
+    if (racewatch_bpf__load(programs->skeleton) != 0)
+        return error_new("the kernel refused the BPF programs (%s); racewatch needs Linux 5.17 or "
+                         "later, and RACEWATCH_BPF_LOG=1 shows the kernel's reasons",
+                         strerror(errno));
+    return NULL;
+}
+
+static struct error *create_doorbells(struct programs *programs)
+{
+    int table = bpf_map__fd(programs->skeleton->maps.doorbells);
+    for (__u32 number = 0; number < RW_SLOTS * 2; number++) {
+        int *fd = &programs->doorbells[number / 2][number % 2];
+        *fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "doorbell", 0, 0, DOORBELL_BYTES, NULL);
+        if (*fd < 0 || bpf_map_update_elem(table, &number, fd, BPF_ANY) != 0)
+            return error_from_errno("cannot create a BPF ring buffer");
+    }
+    return NULL;
+}
+
+static struct error *load(struct programs *programs)
+{
+    TRY(load_skeleton(programs));
+    TRY(create_doorbells(programs));
+
+    const struct racewatch_bpf *skeleton = programs->skeleton;
+    void *sites = mmap(NULL, SITES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_map__fd(skeleton->maps.sites), 0);
+    if (sites == MAP_FAILED)
+        return error_from_errno("cannot map the table of probes");
+    programs->sites = sites;
+    programs->shared = &skeleton->bss->shared;
+    programs->on_store = bpf_program__fd(skeleton->progs.on_store);
+    programs->on_timer = bpf_program__fd(skeleton->progs.on_timer);
+    programs->on_slot[0] = bpf_program__fd(skeleton->progs.on_slot_0);
+    programs->on_slot[1] = bpf_program__fd(skeleton->progs.on_slot_1);
+    programs->on_slot[2] = bpf_program__fd(skeleton->progs.on_slot_2);
+    programs->events = bpf_map__fd(skeleton->maps.events);
+    programs->alarms = bpf_map__fd(skeleton->maps.alarms);
+
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace) != 0)
+        return error_from_errno("cannot read /proc/self/ns/pid");
+    programs->shared->pid_namespace = namespace.st_ino;
+    return NULL;
+}
+
+struct error *programs_load(struct programs **loaded)
+{
+    struct programs *programs = xcalloc(1, sizeof(*programs));
+    memset(programs->doorbells, -1, sizeof(programs->doorbells));
+    struct error *error = load(programs);
+    if (error)
+        programs_unload(programs);
+    else
+        *loaded = programs;
+    return error;
+}
+
+void programs_unload(struct programs *programs)
+{
+    if (!programs)
+        return;
+    for (int number = 0; number < RW_SLOTS * 2; number++)
+        cleanup_close(&programs->doorbells[number / 2][number % 2]);
+    if (programs->sites)
+        munmap(programs->sites, SITES_BYTES);
+    racewatch_bpf__destroy(programs->skeleton);
+    free(programs);
+}

@@ -1,0 +1,23 @@
+/* The BPF programs, loaded, and the memory that they share with the loader. */
+#pragma once
+
+#include <stddef.h>
+
+#include "abi.h"
+#include "base/error.h"
+
+/* Plain accesses would let the compiler reorder or tear what the programs read meanwhile. */
+#define SHARED_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define SHARED_STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_SEQ_CST)
+
+struct programs {
+    struct rw_shared *shared;
+    struct rw_site *sites; /* RW_BATCH_SITES for each batch */
+    int on_store, on_timer, on_slot[RW_SLOTS];
+    int events, alarms, doorbells[RW_SLOTS][2];
+    struct racewatch_bpf *skeleton;
+};
+
+/* Loading attaches nothing. */
+struct error *programs_load(struct programs **loaded);
+void programs_unload(struct programs *programs);

@@ -1,0 +1,40 @@
+/* Everything that is set up in the kernel to sample one process, and the threads that tend it. */
+#pragma once
+
+#include "probe/ambush.h"
+#include "probe/guard.h"
+#include "probe/profiler.h"
+#include "probe/ring.h"
+
+struct rig_request {
+    const struct process *process;
+    struct watchdog *watchdog;
+    unsigned slots;    /* debug registers to take, at most RW_SLOTS */
+    unsigned ambushes; /* the first so many of them; the caller drives the rest */
+    ring_handler *on_event;
+    void *context;
+};
+
+struct rig {
+    struct rig_request request;
+    struct programs *programs;
+    struct ring *events;
+    struct links *links;
+    struct watchpoints *watchpoints[RW_SLOTS];
+    struct ambush_setting ambush_setting;
+    struct ambush *ambushes[RW_SLOTS];
+    struct guard *guard;
+    struct profiler profiler;
+    tid_vec threads;
+};
+
+/* It touches the target only once threads are added and probes attached. */
+struct error *rig_create(const struct rig_request *request, struct rig **created);
+void rig_destroy(struct rig *rig);
+
+void rig_add_thread(struct rig *rig, pid_t tid);
+void rig_remove_thread(struct rig *rig, pid_t tid);
+
+/* Takes out every uprobe and timer, and ends every hold. Racewatch may then be stopped. */
+void rig_halt(struct rig *rig);
+struct error *rig_resume(struct rig *rig);

@@ -1,0 +1,40 @@
+/* What is known of Go: which code is the runtime's, what it does for callers, and where `g` is. */
+#pragma once
+
+#include "abi.h"
+#include "model/evidence.h"
+#include "symbols/image.h"
+#include "x86/scan.h"
+
+struct go_runtime {
+    struct rw_go layout;        /* zero if it could not be found */
+    uint32_t g_preempt_stop;    /* set in a `g` that the collector waits for */
+    uint64_t gc_waiting;        /* link-time address of a flag: the world is being stopped */
+    const char *runtime_folder; /* of the runtime's sources, with a slash at the end */
+};
+
+void go_runtime_find(struct image *image, struct go_runtime *runtime);
+
+/* By the name alone, which is cheap. Some runtime functions bear other packages' names. */
+enum standing go_standing(const struct function *function);
+bool go_is_runtime(const struct go_runtime *runtime, const char *function, const char *file);
+
+/* The registers in which the callee returns memory that no other goroutine knows of. */
+uint32_t go_private_results(const char *callee);
+
+/*
+ * How many of the `count` stores, from the first on, write one value of several words with a
+ * pointer among them: a string, an interface, a slice. At least 1.
+ */
+size_t go_words_of_value(struct image *image, const struct scanned *stores, size_t count);
+
+/* Whether a call to `target` stores for its caller, and where, from the registers at the call. */
+bool go_call_stores(struct image *image, uint64_t target, struct rw_extent *extent);
+
+/*
+ * Judges an access made by Go code. Returns how many frames at the top of `stack` are helpers that
+ * acted for the next one.
+ */
+size_t go_judge_access(const struct go_runtime *runtime, const struct function *function,
+                       const struct instruction *instruction, const frame_vec *stack,
+                       struct evidence *evidence);

@@ -1,0 +1,81 @@
+#include "runtime/native.h"
+
+#include "base/util.h"
+#include "runtime/names.h"
+
+static const char *const runtime_libraries[] = {
+    "libc.so*",      "libc-2.*",   "libc.musl*", "ld-linux*",    "ld-2.*",       "ld-musl*",
+    "libpthread*",   "libdl.*",    "librt.*",    "libm.so*",     "libnss_*",     "libresolv*",
+    "libgcc_s*",     "libstdc++*", "libc++*",    "libunwind*",   "libatomic*",   "libgomp*",
+    "libomp*",       "libasan*",   "libtsan*",   "libjemalloc*", "libtcmalloc*", "libmimalloc*",
+    "libtbbmalloc*", NULL,
+};
+
+/* The same code where it is linked statically. C reserves the names that start with "__". */
+static const char *const runtime_functions[] = {
+    "__*",           "_IO_*",      "_int_*",  "_dl_*",      "_Unwind_*", "pthread_*",  "sem_*",
+    "malloc*",       "calloc",     "realloc", "free",       "cfree",     "sysmalloc*", "tcache_*",
+    "unlink_chunk*", "arena_get*", "je_*",    "_rjem_*",    "tc_*",      "mi_*",       "_mi_*",
+    "_ZN8tcmalloc*", "x_cgo_*",    "_cgo_*",  "crosscall*", NULL,
+};
+
+/* C++'s and Rust's, by their mangled names. */
+static const char *const standard_library_functions[] = {
+    "_ZNSt*", "_ZNKSt*", "_ZSt*", "_ZN9__gnu_cxx*", "_ZN4core*", "_ZN3std*", "_ZN5alloc*", NULL,
+};
+
+bool native_is_runtime_library(const struct image *image)
+{
+    return name_is_in(image_soname(image), runtime_libraries) ||
+           name_is_in(basename(image_path(image)), runtime_libraries);
+}
+
+enum standing native_standing(const struct function *function, bool in_executable)
+{
+    if (name_is_in(function->name, runtime_functions))
+        return STANDING_RUNTIME;
+    if (name_is_in(function->name, standard_library_functions))
+        return STANDING_STANDARD_LIBRARY;
+    return in_executable ? STANDING_OWN : STANDING_DEPENDENCY;
+}
+
+const char *native_callee(const struct image *image, uint64_t target)
+{
+    const struct function *function = image_function_at(image, target);
+    if (function)
+        return function->start == target ? function->name : NULL;
+    return image_import_at(image, target);
+}
+
+bool native_allocates(const char *callee)
+{
+    static const char *const allocators[] = {"malloc", "calloc", "_Znwm", "_Znam", NULL};
+    return name_is_in(callee, allocators);
+}
+
+bool native_call_stores(const char *callee, struct rw_extent *extent)
+{
+    static const char *const copiers[] = {
+        "memcpy",       "memmove",       "memset",       "mempcpy",
+        "__memcpy_chk", "__memmove_chk", "__memset_chk", NULL,
+    };
+    *extent = extent_at_register(RW_DI, 1);
+    extent->counts[0] = extent->counts[1] = RW_DX;
+    return name_is_in(callee, copiers);
+}
+
+enum atomicity native_atomicity(struct image *image, const struct instruction *instruction,
+                                const struct source_query *query)
+{
+    if (instruction->locked)
+        return ATOMICITY_ATOMIC;
+    enum source_evidence source = source_evidence_at(image, query);
+    if (source != SOURCE_UNKNOWN)
+        return source == SOURCE_PLAIN ? ATOMICITY_PLAIN : ATOMICITY_ATOMIC;
+    if (instruction->never_atomic || instruction->string)
+        return ATOMICITY_PLAIN;
+    /* LLVM folds an atomic load and store into one unlocked instruction. gcc does not. */
+    if (instruction->reads && instruction->writes && image_built_by_gcc_alone(image))
+        return ATOMICITY_PLAIN;
+    return ATOMICITY_UNKNOWN;
+}

@@ -1,0 +1,21 @@
+/* What is known of C, C++ and Rust programs, and of the C library under them. */
+#pragma once
+
+#include "model/evidence.h"
+#include "symbols/image.h"
+#include "symbols/source.h"
+#include "x86/decode.h"
+
+/* The C library, the loader, a language's runtime or an allocator: code that races on purpose. */
+bool native_is_runtime_library(const struct image *image);
+enum standing native_standing(const struct function *function, bool in_executable);
+
+/* The name of the function that a call to `target` reaches, through the PLT too; or NULL. */
+const char *native_callee(const struct image *image, uint64_t target);
+bool native_allocates(const char *callee);
+/* Whether the callee is memcpy or one of its kin, and what it stores to. */
+bool native_call_stores(const char *callee, struct rw_extent *extent);
+
+/* Whether an instruction of the program's own is atomic. It may read the source. */
+enum atomicity native_atomicity(struct image *image, const struct instruction *instruction,
+                                const struct source_query *query);

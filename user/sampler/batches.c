@@ -1,0 +1,254 @@
+#include "sampler/batches.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#define REVIEW_INTERVAL SECOND
+#define STANDING_COST_SHARE 0.15 /* of the budget, for the hits on probes that stay in */
+#define MOST_SKIPPED 4
+
+/* At 128 stores each, the tripwires take about 120 MB of the kernel's memory. */
+static const unsigned most_batches[] = {
+    [PURPOSE_SURVEY] = 1536,
+    [PURPOSE_TURN] = 256,
+    [PURPOSE_STACK] = 32,
+};
+
+/* Hits between two reviews. */
+static const uint32_t allowances[] = {
+    [PURPOSE_SURVEY] = 64,
+    [PURPOSE_TURN] = 24,
+    [PURPOSE_STACK] = 1,
+};
+
+static struct rw_allowance *allowance_of(const struct batches *batches, unsigned number)
+{
+    return &batches->programs->shared->allowances[number];
+}
+
+static bool is_open(const struct batch *batch)
+{
+    return batch->purpose != PURPOSE_NONE && batch->purpose != PURPOSE_CLOSING;
+}
+
+static void set_purpose(struct batches *batches, struct batch *batch, enum purpose purpose)
+{
+    batches->counts[batch->purpose]--;
+    batches->counts[purpose]++;
+    batch->purpose = purpose;
+}
+
+/* RW_BATCHES if all are in use. */
+static unsigned unused_batch(const struct batches *batches)
+{
+    unsigned number = 0;
+    while (number < RW_BATCHES && batches->batches[number].purpose != PURPOSE_NONE)
+        number++;
+    return number;
+}
+
+bool batches_make_room(struct batches *batches, enum purpose purpose)
+{
+    if (batches->counts[purpose] < most_batches[purpose])
+        return unused_batch(batches) < RW_BATCHES;
+
+    struct batch *oldest = NULL;
+    for (struct batch *batch = batches->batches; batch < batches->batches + batches->used;
+         batch++) {
+        if (batch->purpose == purpose && (!oldest || batch->attached_ns < oldest->attached_ns))
+            oldest = batch;
+    }
+    if (oldest) {
+        oldest->evicted = true;
+        links_close(batches->links, oldest - batches->batches);
+    }
+    return false;
+}
+
+static void set_permit(struct batches *batches, struct store *store, enum rw_permit permit)
+{
+    store->site->hold_us = turns_hold_ns(&batches->plan->turns, store) / MICROSECOND;
+    SHARED_STORE(store->site->permit, permit);
+}
+
+void batches_permit(struct batches *batches, struct store *store)
+{
+    if (store->running->holds && store->running->seen.hits > 4ULL * store->running->holds)
+        store->site->skip = random_next(&batches->plan->random) % MOST_SKIPPED;
+    set_permit(batches, store, RW_PERMIT_HOLD);
+}
+
+static void prepare_site(struct batches *batches, enum purpose purpose, struct store *store)
+{
+    if (purpose == PURPOSE_TURN)
+        batches_permit(batches, store);
+    else if (purpose == PURPOSE_STACK)
+        set_permit(batches, store, RW_PERMIT_STACK);
+    else if (store->standing != STANDING_STANDARD_LIBRARY)
+        set_permit(batches, store, RW_PERMIT_FIRST); /* its first run may be its only one */
+}
+
+static void release_stores(struct batches *batches, struct batch *batch)
+{
+    vec_for_each (each, &batch->stores) {
+        struct store *store = *each;
+        site_unbind(batches->plan, store);
+        if (batch->purpose == PURPOSE_SURVEY && !store->running && !store->retired)
+            catalog_put_back(&batches->plan->catalog, store, !batch->evicted);
+    }
+    vec_free(&batch->stores);
+    set_purpose(batches, batch, PURPOSE_CLOSING);
+}
+
+/* Returns 0 or an errno. */
+static int attach(struct batches *batches, unsigned number, enum purpose purpose,
+                  struct store *const *stores, size_t count)
+{
+    struct batch *batch = &batches->batches[number];
+    const struct image *image = stores[0]->module->image;
+    uint64_t file_offsets[RW_BATCH_SITES], cookies[RW_BATCH_SITES];
+
+    *batch = (struct batch){.attached_ns = clock_now()};
+    batch->collected_ns = batch->attached_ns;
+    set_purpose(batches, batch, purpose);
+    batches->used = MAX(batches->used, number + 1);
+    *allowance_of(batches, number) = (struct rw_allowance){.limit = allowances[purpose]};
+
+    bool in_file = true;
+    for (size_t i = 0; i < count; i++) {
+        in_file &= image_offset_of(image, stores[i]->address, &file_offsets[i]);
+        cookies[i] = (uint64_t)number * RW_BATCH_SITES + i;
+        vec_push(&batch->stores, stores[i]);
+        site_bind(batches->plan, stores[i], &batches->programs->sites[cookies[i]]);
+        prepare_site(batches, purpose, stores[i]);
+    }
+    struct uprobe_link_request request = {
+        batches->programs->on_store, image_fd(image), batches->pid, file_offsets, cookies, count,
+    };
+    return in_file ? links_attach(batches->links, number, &request) : EINVAL;
+}
+
+void batches_attach(struct batches *batches, enum purpose purpose, struct store *const *stores,
+                    size_t count)
+{
+    unsigned number = unused_batch(batches);
+    if (number == RW_BATCHES || !count)
+        return;
+    int failure = attach(batches, number, purpose, stores, count);
+    if (!failure)
+        return;
+
+    struct batch *batch = &batches->batches[number];
+    bool passing = failure == ENOMEM || failure == EMFILE || failure == EAGAIN || failure == ESRCH;
+    if (passing) {
+        batch->evicted = true;
+        return; /* the next collection finds it closed */
+    }
+    /* One instruction that the kernel refuses fails the whole link: halve until it is alone. */
+    vec_for_each (store, &batch->stores)
+        site_unbind(batches->plan, *store);
+    vec_free(&batch->stores);
+    set_purpose(batches, batch, PURPOSE_NONE);
+    if (count == 1) {
+        stores[0]->retired = true;
+        return;
+    }
+    batches_attach(batches, purpose, stores, count / 2);
+    batches_attach(batches, purpose, stores + count / 2, count - count / 2);
+}
+
+static void collect(struct batches *batches, unsigned number, int64_t now_ns)
+{
+    struct batch *batch = &batches->batches[number];
+    const struct rw_allowance *allowance = allowance_of(batches, number);
+    bool closed = links_state(batches->links, number) != LINK_OPEN;
+    uint32_t hits = SHARED_LOAD(allowance->hits);
+    if (hits == batch->hits_collected && !closed)
+        return;
+
+    if (batch->purpose == PURPOSE_STACK) {
+        links_close(batches->links, number);
+        closed = true;
+    } else {
+        int64_t until_ns = (int64_t)allowance->passed_ns ?: now_ns;
+        vec_for_each (store, &batch->stores) {
+            int64_t from_ns = (*store)->running ? batch->collected_ns : batch->attached_ns;
+            site_collect(batches->plan, *store, MAX(until_ns - from_ns, 0));
+        }
+    }
+    batch->hits_collected = hits;
+    batch->collected_ns = now_ns;
+    if (closed)
+        release_stores(batches, batch);
+}
+
+static uint32_t recent_hits(const struct batch *batch)
+{
+    return is_open(batch) ? batch->hits_collected - batch->hits_reviewed : 0;
+}
+
+/* Many batches that each keep within their allowance could still cost too much together. */
+static void close_noisiest(struct batches *batches, int64_t elapsed_ns)
+{
+    double affordable =
+        batches->plan->budget->pace * STANDING_COST_SHARE * (double)elapsed_ns / TRAP_COST_NS;
+    for (;;) {
+        struct batch *noisiest = batches->batches;
+        double hits = 0;
+        for (struct batch *batch = noisiest; batch < batches->batches + batches->used; batch++) {
+            hits += recent_hits(batch);
+            noisiest = recent_hits(batch) > recent_hits(noisiest) ? batch : noisiest;
+        }
+        if (hits <= affordable)
+            return;
+        links_close(batches->links, noisiest - batches->batches);
+        noisiest->hits_reviewed = noisiest->hits_collected;
+    }
+}
+
+static void renew_allowances(struct batches *batches)
+{
+    for (unsigned number = 0; number < batches->used; number++) {
+        struct batch *batch = &batches->batches[number];
+        struct rw_allowance *allowance = allowance_of(batches, number);
+        uint32_t limit = SHARED_LOAD(allowance->limit);
+        if (is_open(batch) && limit)
+            __sync_bool_compare_and_swap(&allowance->limit, limit,
+                                         batch->hits_collected + allowances[batch->purpose]);
+        batch->hits_reviewed = batch->hits_collected;
+    }
+}
+
+void batches_collect(struct batches *batches, int64_t now_ns)
+{
+    for (unsigned number = 0; number < batches->used; number++) {
+        struct batch *batch = &batches->batches[number];
+        if (is_open(batch))
+            collect(batches, number, now_ns);
+        if (batch->purpose == PURPOSE_CLOSING && links_state(batches->links, number) == LINK_NONE)
+            set_purpose(batches, batch, PURPOSE_NONE);
+    }
+    if (now_ns - batches->reviewed_ns < REVIEW_INTERVAL)
+        return;
+    close_noisiest(batches, now_ns - batches->reviewed_ns);
+    renew_allowances(batches);
+    batches->reviewed_ns = now_ns;
+}
+
+void batches_close_gone_modules(struct batches *batches)
+{
+    for (unsigned number = 0; number < batches->used; number++) {
+        const struct batch *batch = &batches->batches[number];
+        if (is_open(batch) && batch->stores.items[0]->module->gone)
+            links_close(batches->links, number);
+    }
+}
+
+void batches_clear(struct batches *batches)
+{
+    links_close_all(batches->links);
+    links_settle(batches->links);
+    batches_collect(batches, clock_now());
+}

@@ -1,0 +1,224 @@
+#include "sampler/campaign.h"
+
+#include "base/util.h"
+#include "sampler/variable.h"
+
+#define SHORTEST_REST (2 * MILLISECOND)
+#define LONGEST_REST (100 * MILLISECOND)
+
+#define BURST_TIME (10 * MILLISECOND)
+#define SHORTEST_BURST_GAP (200 * MILLISECOND)
+#define LONGEST_BURST_GAP (5 * SECOND)
+
+struct campaign {
+    struct campaign_setting setting;
+    module_vec modules;
+    struct plan plan;
+    struct batches batches;
+    struct survey survey;
+    struct findings findings;
+    struct lookout lookouts[RW_SLOTS];
+    unsigned lookout_count;
+
+    bool in_burst, burst_had_news;
+    int64_t burst_change_ns, burst_gap_ns;
+};
+
+static const struct process *process_of(const struct campaign *campaign)
+{
+    return campaign->setting.rig->request.process;
+}
+
+static void post_lookouts(struct campaign *campaign)
+{
+    struct rig *rig = campaign->setting.rig;
+    struct rw_shared *shared = rig->programs->shared;
+    for (unsigned slot = rig->request.ambushes; slot < rig->request.slots; slot++)
+        campaign->lookouts[campaign->lookout_count++] = (struct lookout){
+            .plan = &campaign->plan,
+            .slot = &shared->slots[slot],
+            .allowance = &shared->allowances[RW_SLOT_ALLOWANCE(slot)],
+            .watchpoints = rig->watchpoints[slot],
+        };
+}
+
+struct campaign *campaign_create(const struct campaign_setting *setting)
+{
+    const struct sampler_options *options = setting->options;
+    struct rig *rig = setting->rig;
+    const struct process *process = rig->request.process;
+    struct campaign *campaign = xcalloc(1, sizeof(*campaign));
+    campaign->setting = *setting;
+
+    struct plan *plan = &campaign->plan;
+    plan->budget = setting->budget;
+    plan->stats = &setting->run->stats;
+    plan->random = clock_now();
+    plan->turns.max_pause_ns =
+        MIN(options->max_pause_ns, options->no_uprobes ? RW_TRAP_HOLD_NS : INT64_MAX);
+    plan->catalog.modules = &campaign->modules;
+    plan->catalog.inventory = (struct inventory){
+        .process = process,
+        .options = options,
+        .stats = plan->stats,
+        /* The kernel emulates a probed call, and forgets the shadow stack when it does. */
+        .may_probe_calls = !options->no_uprobes && !process_has_shadow_stack(process),
+    };
+    campaign->batches.programs = rig->programs;
+    campaign->batches.links = rig->links;
+    campaign->batches.pid = process_pid(process);
+    campaign->batches.plan = plan;
+    campaign->survey = (struct survey){.batches = &campaign->batches, .process = process};
+    campaign->findings = (struct findings){
+        .run = setting->run,
+        .process = process,
+        .batches = &campaign->batches,
+        .listener = setting->listener,
+        .listener_context = setting->listener_context,
+    };
+    post_lookouts(campaign);
+
+    rig->programs->shared->max_pause_ns = options->max_pause_ns;
+    rig->programs->shared->only_from = 0;
+    rig->programs->shared->only_to = options->has_watch ? 0 : UINT64_MAX;
+    campaign_refresh_modules(campaign);
+    return campaign;
+}
+
+void campaign_destroy(struct campaign *campaign)
+{
+    if (!campaign)
+        return;
+    campaign_withdraw(campaign);
+    findings_free(&campaign->findings);
+    turns_free(&campaign->plan.turns);
+    catalog_free(&campaign->plan.catalog);
+    modules_free(&campaign->modules);
+    free(campaign);
+}
+
+struct error *campaign_aim(struct campaign *campaign)
+{
+    const struct sampler_options *options = campaign->setting.options;
+    TRY(modules_check_executable(&campaign->modules, process_of(campaign)));
+    TRY(catalog_apply_patterns(&campaign->plan.catalog));
+    if (!options->has_watch)
+        return NULL;
+
+    struct lookout *lookout = &campaign->lookouts[0];
+    TRY(variable_find(&options->watch, &campaign->modules, process_of(campaign), &lookout->variable,
+                      &lookout->variable_size));
+    struct rw_shared *shared = campaign->setting.rig->programs->shared;
+    shared->only_from = lookout->variable;
+    shared->only_to = lookout->variable + lookout->variable_size;
+    return NULL;
+}
+
+static const struct module *go_executable(const struct campaign *campaign)
+{
+    vec_for_each (module, &campaign->modules) {
+        if ((*module)->is_executable && !(*module)->gone && (*module)->go.layout.tls_offset)
+            return *module;
+    }
+    return NULL;
+}
+
+bool campaign_is_go(const struct campaign *campaign)
+{
+    return go_executable(campaign);
+}
+
+static void publish_go_runtime(const struct campaign *campaign)
+{
+    struct rig *rig = campaign->setting.rig;
+    const struct module *module = go_executable(campaign);
+    struct go_runtime go = module ? module->go : (struct go_runtime){0};
+    rig->programs->shared->go = go.layout;
+    rig->ambush_setting.signs.g_preempt_stop = go.g_preempt_stop;
+    rig->ambush_setting.signs.gc_waiting = go.gc_waiting ? go.gc_waiting + module->bias : 0;
+}
+
+bool campaign_refresh_modules(struct campaign *campaign)
+{
+    bool any_gone = modules_refresh(&campaign->modules, process_of(campaign));
+    catalog_add_modules(&campaign->plan.catalog);
+    batches_close_gone_modules(&campaign->batches);
+    publish_go_runtime(campaign);
+    return any_gone;
+}
+
+void campaign_prime(struct campaign *campaign)
+{
+    if (!campaign->setting.options->no_uprobes)
+        survey_prime(&campaign->survey, clock_now());
+}
+
+/* Bursts grow rarer while they show nothing new. */
+static int64_t tend_profiler(struct campaign *campaign, int64_t now_ns)
+{
+    struct rig *rig = campaign->setting.rig;
+    if (now_ns < campaign->burst_change_ns)
+        return campaign->burst_change_ns - now_ns;
+
+    if (campaign->in_burst) {
+        profiler_stop(&rig->profiler);
+        int64_t gap_ns = campaign->burst_gap_ns * 3 / (campaign->burst_had_news ? 4 : 2);
+        campaign->burst_gap_ns = CLAMP(gap_ns, SHORTEST_BURST_GAP, LONGEST_BURST_GAP);
+        campaign->burst_change_ns = now_ns + campaign->burst_gap_ns;
+        campaign->in_burst = campaign->burst_had_news = false;
+    } else if (budget_in_credit(campaign->plan.budget, ACCOUNT_SURVEY)) {
+        profiler_start(&rig->profiler, &rig->threads);
+        campaign->burst_change_ns = now_ns + BURST_TIME;
+        campaign->in_burst = true;
+    } else {
+        return budget_wait_ns(campaign->plan.budget, ACCOUNT_SURVEY);
+    }
+    return campaign->burst_change_ns - now_ns;
+}
+
+static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
+{
+    int64_t rest_ns = LONGEST_REST;
+    batches_collect(&campaign->batches, now_ns);
+    for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
+        bool has_more = account == ACCOUNT_SURVEY
+                            ? survey_explore(&campaign->survey, now_ns)
+                            : survey_give_turns(&campaign->survey, account, now_ns);
+        if (has_more)
+            rest_ns = MIN(rest_ns, budget_wait_ns(campaign->plan.budget, account));
+    }
+    return rest_ns;
+}
+
+int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
+{
+    int64_t rest_ns = tend_profiler(campaign, now_ns);
+    if (!campaign->setting.options->no_uprobes) {
+        int64_t wait_ns = tend_uprobes(campaign, now_ns);
+        rest_ns = MIN(rest_ns, wait_ns);
+    }
+    for (unsigned i = 0; i < campaign->lookout_count; i++) {
+        int64_t wait_ns = lookout_tend(&campaign->lookouts[i], now_ns);
+        rest_ns = MIN(rest_ns, wait_ns);
+    }
+    return CLAMP(rest_ns, SHORTEST_REST, LONGEST_REST);
+}
+
+void campaign_add_event(struct campaign *campaign, const void *event)
+{
+    const struct rw_sample *sample = event;
+    if (sample->kind != RW_EVENT_SAMPLE) {
+        findings_add(&campaign->findings, event);
+        return;
+    }
+    for (unsigned i = 0; i < MIN(sample->count, RW_SAMPLE_FRAMES); i++)
+        campaign->burst_had_news |= catalog_note_running(&campaign->plan.catalog, sample->ips[i]);
+}
+
+void campaign_withdraw(struct campaign *campaign)
+{
+    profiler_stop(&campaign->setting.rig->profiler);
+    for (unsigned i = 0; i < campaign->lookout_count; i++)
+        lookout_stop(&campaign->lookouts[i]);
+    batches_clear(&campaign->batches);
+}

@@ -1,0 +1,39 @@
+/* The sampling of one program, from attach or exec to the next exec: what it knows and does next.
+ */
+#pragma once
+
+#include "probe/rig.h"
+#include "sampler/findings.h"
+#include "sampler/lookout.h"
+#include "sampler/survey.h"
+
+/* What lasts through an exec. */
+struct campaign_setting {
+    const struct sampler_options *options;
+    struct rig *rig;
+    struct budget *budget;
+    struct run *run;
+    race_listener *listener;
+    void *listener_context;
+};
+
+struct campaign;
+
+/* It places no probe until it is advanced or primed. */
+struct campaign *campaign_create(const struct campaign_setting *setting);
+void campaign_destroy(struct campaign *campaign);
+
+/* Fails if the executable cannot be read, or if --focus, --exclude or --watch names nothing. */
+struct error *campaign_aim(struct campaign *campaign);
+/* Returns whether any code has gone, in which case events from before must be dropped. */
+bool campaign_refresh_modules(struct campaign *campaign);
+bool campaign_is_go(const struct campaign *campaign);
+
+/* Sets tripwires at once, for a program that is just starting. */
+void campaign_prime(struct campaign *campaign);
+/* Does what the budget allows now. Returns how long it can be left alone. */
+int64_t campaign_advance(struct campaign *campaign, int64_t now_ns);
+void campaign_add_event(struct campaign *campaign, const void *event);
+
+/* Takes every probe out, and waits for that. It can be advanced again. */
+void campaign_withdraw(struct campaign *campaign);

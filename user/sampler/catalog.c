@@ -1,0 +1,234 @@
+#include "sampler/catalog.h"
+
+#include "base/util.h"
+#include "runtime/native.h"
+#include "sampler/selection.h"
+
+#define SWEEP_EVERY 3 /* picks */
+#define BYTES_SCANNED_IN_A_TAKE 65536
+
+void catalog_free(struct catalog *catalog)
+{
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        vec_free(&catalog->queues[queue].functions);
+    inventory_free(&catalog->inventory);
+}
+
+static void enqueue(struct catalog *catalog, enum queue number, struct queued_function function)
+{
+    struct function_queue *queue = &catalog->queues[number];
+    if (queue->head > queue->functions.count / 2) {
+        queue->functions.count -= queue->head;
+        memmove(queue->functions.items, queue->functions.items + queue->head,
+                queue->functions.count * sizeof(function));
+        queue->head = 0;
+    }
+    vec_push(&queue->functions, function);
+}
+
+static void add_module(struct catalog *catalog, struct module *module)
+{
+    /* Debug registers leave the text as it is, so a module that hashes itself can bear them. */
+    if (module->may_probe && !catalog->inventory.options->no_uprobes &&
+        image_checks_itself(module->image))
+        module->may_probe = false;
+    if (!module->may_probe)
+        return;
+
+    catalog->inventory.stats->modules++;
+    for (uint32_t number = 0; number < module->function_count; number++) {
+        const struct function *function = &module->functions[number];
+        enum standing standing = function->is_go ? go_standing(function)
+                                                 : native_standing(function, module->is_executable);
+        uint64_t start = function->start + module->bias;
+        if (start < module->mapping.start || start + function->size > module->mapping.end)
+            standing = STANDING_RUNTIME;
+        module->entries[number].standing = standing;
+        if (standing == STANDING_RUNTIME)
+            continue;
+        catalog->inventory.stats->functions_known++;
+        enqueue(catalog, QUEUE_SWEEP + standing, (struct queued_function){module, number, false});
+    }
+}
+
+void catalog_add_modules(struct catalog *catalog)
+{
+    while (catalog->modules_added < catalog->modules->count)
+        add_module(catalog, catalog->modules->items[catalog->modules_added++]);
+}
+
+static enum queue running_queue(const struct function_entry *entry)
+{
+    return entry->standing == STANDING_STANDARD_LIBRARY ? QUEUE_RUNNING_STANDARD : QUEUE_RUNNING;
+}
+
+static void promote(struct catalog *catalog, struct module *module, uint32_t function)
+{
+    struct function_entry *entry = &module->entries[function];
+    if (!entry->promoted)
+        enqueue(catalog, running_queue(entry), (struct queued_function){module, function, false});
+    entry->promoted = true;
+}
+
+/* NULL for code that is not sampled. */
+static struct function_entry *entry_at(const struct catalog *catalog, uint64_t address,
+                                       struct module **module)
+{
+    *module = modules_at(catalog->modules, address);
+    const struct function *function = module_function_at(*module, address);
+    if (!function || !(*module)->may_probe)
+        return NULL;
+    struct function_entry *entry = &(*module)->entries[function - (*module)->functions];
+    return entry->standing == STANDING_RUNTIME ? NULL : entry;
+}
+
+bool catalog_note_running(struct catalog *catalog, uint64_t address)
+{
+    struct module *module;
+    struct function_entry *entry = entry_at(catalog, address, &module);
+    if (!entry || entry->seen_running)
+        return false;
+    entry->seen_running = entry->promoted = true;
+    enqueue(catalog, running_queue(entry),
+            (struct queued_function){module, entry - module->entries, true});
+    return true;
+}
+
+static bool has_store_matching(struct catalog *catalog, const char *pattern, struct module *module,
+                               uint32_t function)
+{
+    const struct function_entry *entry = inventory_take(&catalog->inventory, module, function);
+    for (uint32_t i = 0; i < entry->store_count; i++) {
+        if (selection_names_address(pattern, module, entry->stores[i].address))
+            return true;
+    }
+    return false;
+}
+
+/* Only if no function matches by itself is all the code scanned, for what is inlined into it. */
+static bool promote_matches(struct catalog *catalog, const char *pattern, bool inlined)
+{
+    bool found = false;
+    vec_for_each (each, catalog->modules) {
+        struct module *module = *each;
+        for (uint32_t number = 0; module->may_probe && number < module->function_count; number++) {
+            if (module->entries[number].standing == STANDING_RUNTIME ||
+                (!inlined &&
+                 !selection_names_function(pattern, module, &module->functions[number])))
+                continue;
+            if ((found && !inlined) || has_store_matching(catalog, pattern, module, number)) {
+                promote(catalog, module, number);
+                found = true;
+            }
+        }
+    }
+    return found;
+}
+
+struct error *catalog_apply_patterns(struct catalog *catalog)
+{
+    const struct sampler_options *options = catalog->inventory.options;
+    vec_for_each (pattern, &options->focus) {
+        if (!promote_matches(catalog, *pattern, false) && !promote_matches(catalog, *pattern, true))
+            return selection_no_match("--focus", *pattern, catalog->modules);
+    }
+    vec_for_each (pattern, &options->exclude) {
+        if (!selection_names_any_code(*pattern, catalog->modules))
+            return selection_no_match("--exclude", *pattern, catalog->modules);
+    }
+    return NULL;
+}
+
+bool catalog_is_empty(const struct catalog *catalog, enum queue queue)
+{
+    return catalog->queues[queue].head == catalog->queues[queue].functions.count;
+}
+
+enum queue catalog_pick_queue(struct catalog *catalog)
+{
+    /* The program's own code is swept before the standard library's busy parts are looked at. */
+    static const enum queue running_first[] = {
+        QUEUE_RUNNING,
+        QUEUE_RUNNING_STANDARD,
+        QUEUE_SWEEP + STANDING_OWN,
+        QUEUE_SWEEP + STANDING_DEPENDENCY,
+        QUEUE_SWEEP + STANDING_STANDARD_LIBRARY,
+    };
+    static const enum queue sweep_first[] = {
+        QUEUE_SWEEP + STANDING_OWN, QUEUE_SWEEP + STANDING_DEPENDENCY,       QUEUE_RUNNING,
+        QUEUE_RUNNING_STANDARD,     QUEUE_SWEEP + STANDING_STANDARD_LIBRARY,
+    };
+    const enum queue *order = catalog->picks++ % SWEEP_EVERY ? running_first : sweep_first;
+    for (int i = 0; i < QUEUE_COUNT; i++) {
+        if (!catalog_is_empty(catalog, order[i]))
+            return order[i];
+    }
+    return QUEUE_COUNT;
+}
+
+/* Returns whether the function has no store left to give. */
+static bool take_from(const struct function_entry *entry, size_t wanted, store_vec *stores)
+{
+    for (uint32_t i = 0; i < entry->store_count; i++) {
+        struct store *store = &entry->stores[i];
+        if (store->taken || store->running || store->retired)
+            continue;
+        if (stores->count == wanted)
+            return false;
+        store->taken = true;
+        vec_push(stores, store);
+    }
+    return true;
+}
+
+void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, store_vec *stores)
+{
+    struct function_queue *queue = &catalog->queues[number];
+    size_t scanned = 0;
+    while (!catalog_is_empty(catalog, number) && scanned < BYTES_SCANNED_IN_A_TAKE) {
+        struct queued_function next = queue->functions.items[queue->head];
+        if (stores->count && stores->items[0]->module != next.module)
+            return;
+        if (next.module->gone) {
+            queue->head++;
+            continue;
+        }
+        if (!next.module->entries[next.function].scanned)
+            scanned += next.module->functions[next.function].size;
+        const struct function_entry *entry =
+            inventory_take(&catalog->inventory, next.module, next.function);
+        if (!take_from(entry, wanted, stores))
+            return;
+        queue->head++;
+        for (uint32_t i = 0; next.with_callees && i < entry->callee_count; i++)
+            promote(catalog, next.module, entry->callees[i]);
+    }
+}
+
+void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
+{
+    const struct function_entry *entry = &store->module->entries[store->function];
+    enum queue number = soon ? running_queue(entry) : QUEUE_SWEEP + STANDING_STANDARD_LIBRARY;
+    const struct function_queue *queue = &catalog->queues[number];
+    store->taken = false;
+
+    const struct queued_function *last =
+        catalog_is_empty(catalog, number) ? NULL : vec_last(&queue->functions);
+    if (!last || last->module != store->module || last->function != store->function)
+        enqueue(catalog, number, (struct queued_function){store->module, store->function, false});
+}
+
+struct store *catalog_store_at(struct catalog *catalog, uint64_t address, bool ending)
+{
+    struct module *module;
+    struct function_entry *entry = entry_at(catalog, address, &module);
+    if (!entry)
+        return NULL;
+    inventory_take(&catalog->inventory, module, entry - module->entries);
+    for (uint32_t i = 0; i < entry->store_count; i++) {
+        struct store *store = &entry->stores[i];
+        if (store->address + module->bias + (ending ? store->resume_offset : 0) == address)
+            return store;
+    }
+    return NULL;
+}

@@ -1,0 +1,144 @@
+#include "sampler/inventory.h"
+
+#include "base/util.h"
+#include "runtime/native.h"
+#include "sampler/hazards.h"
+#include "sampler/selection.h"
+
+typedef VEC(struct store) found_vec;
+
+static uint32_t private_results(const void *context, uint64_t target)
+{
+    const struct module *module = context;
+    const char *callee = native_callee(module->image, target);
+    return native_allocates(callee) ? REGISTER_BIT(RW_AX) : go_private_results(callee);
+}
+
+static bool call_stores(const struct module *module, const struct function *caller,
+                        const struct scanned *call, struct rw_extent *extent)
+{
+    uint64_t target = call->instruction.target;
+    bool stores = caller->is_go ? go_call_stores(module->image, target, extent)
+                                : native_call_stores(native_callee(module->image, target), extent);
+    return stores && call->instruction.probeable &&
+           !(call->private_registers & REGISTER_BIT(extent->base));
+}
+
+static void add_store(const struct inventory *inventory, struct store store, found_vec *found)
+{
+    const struct sampler_options *options = inventory->options;
+    store.standing =
+        options->focus.count ? STANDING_OWN : store.module->entries[store.function].standing;
+    if (selection_admits(options, store.module, store.address))
+        vec_push(found, store);
+}
+
+/*
+ * A thread held between the words of a string or an interface would turn a rare torn read into a
+ * sure crash. So only one store of such a value is sampled: the first where threads are held before
+ * a store, and the last where they are held after it.
+ */
+static void find_stores(const struct inventory *inventory, struct module *module, uint32_t function,
+                        found_vec *found)
+{
+    const struct scanned *stores = inventory->scan.stores.items;
+    size_t count = inventory->scan.stores.count;
+    for (size_t first = 0, words; first < count; first += words) {
+        words = module->functions[function].is_go
+                    ? go_words_of_value(module->image, stores + first, count - first)
+                    : 1;
+        const struct instruction *instruction =
+            &stores[first + (inventory->options->no_uprobes ? words - 1 : 0)].instruction;
+        struct store store = {
+            .address = instruction->address,
+            .module = module,
+            .extent = instruction->extent,
+            .resume_offset = instruction->length,
+            .function = function,
+            .never_park = words > 1,
+        };
+        add_store(inventory, store, found);
+    }
+}
+
+static void find_storing_calls(const struct inventory *inventory, struct module *module,
+                               uint32_t function, found_vec *found)
+{
+    vec_for_each (call, &inventory->scan.calls) {
+        struct store store = {
+            .address = call->instruction.address,
+            .module = module,
+            .resume_offset = (int32_t)(call->instruction.target - call->instruction.address),
+            .function = function,
+        };
+        if (call_stores(module, &module->functions[function], call, &store.extent))
+            add_store(inventory, store, found);
+    }
+}
+
+static void note_callees(const struct scan *scan, const struct module *module,
+                         struct function_entry *entry)
+{
+    entry->callees = xcalloc(scan->calls.count, sizeof(*entry->callees));
+    vec_for_each (call, &scan->calls) {
+        const struct function *callee = image_function_at(module->image, call->instruction.target);
+        if (callee && module->entries[callee - module->functions].standing != STANDING_RUNTIME)
+            entry->callees[entry->callee_count++] = callee - module->functions;
+    }
+    entry->callees = xreallocarray(entry->callees, entry->callee_count, sizeof(*entry->callees));
+}
+
+/* False if the function is not safe to probe. */
+static bool take(struct inventory *inventory, struct module *module, uint32_t number)
+{
+    const struct function *function = &module->functions[number];
+    struct function_entry *entry = &module->entries[number];
+    struct scan_request request = {
+        .code = image_bytes(module->image, function->start, function->size),
+        .size = function->size,
+        .address = function->start,
+        .private_results = private_results,
+        .context = module,
+    };
+    if (!request.code || !scan_function(&request, &inventory->scan))
+        return false;
+    note_callees(&inventory->scan, module, entry);
+
+    found_vec found = {0};
+    find_stores(inventory, module, number, &found);
+    if (inventory->may_probe_calls)
+        find_storing_calls(inventory, module, number, &found);
+    if (!found.count)
+        return true;
+    if (function_is_hazardous(inventory->process, module, function, &inventory->scan)) {
+        vec_free(&found);
+        return false;
+    }
+    entry->stores = xreallocarray(found.items, found.count, sizeof(*found.items));
+    entry->store_count = found.count;
+    return true;
+}
+
+struct function_entry *inventory_take(struct inventory *inventory, struct module *module,
+                                      uint32_t function)
+{
+    struct function_entry *entry = &module->entries[function];
+    if (entry->scanned || entry->standing == STANDING_RUNTIME)
+        return entry;
+    entry->scanned = true;
+    inventory->stats->functions_scanned++;
+
+    const struct function *code = &module->functions[function];
+    if (code->is_go &&
+        go_is_runtime(&module->go, code->name, image_function_file(module->image, code)))
+        return entry;
+    if (!take(inventory, module, function))
+        inventory->stats->functions_skipped++;
+    inventory->stats->stores_known += entry->store_count;
+    return entry;
+}
+
+void inventory_free(struct inventory *inventory)
+{
+    scan_free(&inventory->scan);
+}

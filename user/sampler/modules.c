@@ -1,0 +1,128 @@
+#include "sampler/modules.h"
+
+#include <sys/user.h>
+
+#include "runtime/native.h"
+
+static bool same_mapping(const struct mapping *a, const struct mapping *b)
+{
+    return a->start == b->start && a->end == b->end && a->file_offset == b->file_offset &&
+           a->device == b->device && a->inode == b->inode && a->patchable == b->patchable;
+}
+
+static struct error *open_image(const struct process *process, struct module *module)
+{
+    const struct mapping *mapping = &module->mapping;
+    int fd;
+    TRY(maps_open_file(process, mapping, &fd));
+    TRY(image_open(fd, mapping->path, &module->image));
+    if (image_load_bias(module->image, mapping->start, mapping->file_offset, &module->bias))
+        return NULL;
+    image_close(module->image);
+    module->image = NULL;
+    return error_new("%s is not mapped as its program headers say", mapping->path);
+}
+
+static struct module *module_open(const struct process *process, const struct mapping *mapping)
+{
+    struct module *module = xcalloc(1, sizeof(*module));
+    module->mapping = *mapping;
+    module->is_executable = mapping->path == process_executable(process);
+    /* Code that cannot be read is left alone, and overlaps in it are counted as unidentified. */
+    error_free(open_image(process, module));
+    if (!module->image)
+        return module;
+
+    module->functions = image_functions(module->image, &module->function_count);
+    module->is_runtime_library = native_is_runtime_library(module->image);
+    module->may_probe = mapping->patchable && !module->is_runtime_library;
+    if (image_go(module->image))
+        go_runtime_find(module->image, &module->go);
+    if (module->may_probe) {
+        module->entries = xcalloc(module->function_count, sizeof(*module->entries));
+        module->patched_pages = xcalloc((mapping->end - mapping->start) / PAGE_SIZE, 1);
+    }
+    return module;
+}
+
+static void module_free(struct module *module)
+{
+    for (size_t i = 0; module->entries && i < module->function_count; i++) {
+        free(module->entries[i].stores);
+        free(module->entries[i].callees);
+    }
+    free(module->entries);
+    free(module->patched_pages);
+    image_close(module->image);
+    free(module);
+}
+
+static bool is_mapped(const struct module *module, const mapping_vec *mappings)
+{
+    vec_for_each (mapping, mappings) {
+        if (same_mapping(mapping, &module->mapping))
+            return true;
+    }
+    return false;
+}
+
+static bool is_known(const struct mapping *mapping, const module_vec *modules)
+{
+    vec_for_each (module, modules) {
+        if (!(*module)->gone && same_mapping(mapping, &(*module)->mapping))
+            return true;
+    }
+    return false;
+}
+
+bool modules_refresh(module_vec *modules, const struct process *process)
+{
+    mapping_vec mappings = {0};
+    error_free(maps_read_code(process, &mappings));
+
+    /* A process that is exiting has no mappings, and its last overlaps are still to be judged. */
+    bool any_gone = false;
+    vec_for_each (module, modules) {
+        if (mappings.count && !(*module)->gone && !is_mapped(*module, &mappings))
+            any_gone = (*module)->gone = true;
+    }
+    vec_for_each (mapping, &mappings) {
+        if (!is_known(mapping, modules))
+            vec_push(modules, module_open(process, mapping));
+    }
+    vec_free(&mappings);
+    return any_gone;
+}
+
+void modules_free(module_vec *modules)
+{
+    vec_for_each (module, modules)
+        module_free(*module);
+    vec_free(modules);
+}
+
+struct error *modules_check_executable(const module_vec *modules, const struct process *process)
+{
+    vec_for_each (module, modules) {
+        if ((*module)->is_executable)
+            return (*module)->image ? NULL : open_image(process, *module);
+    }
+    return error_new("process %d has no code mapped from its executable; it may have just ended",
+                     process_pid(process));
+}
+
+struct module *modules_at(const module_vec *modules, uint64_t address)
+{
+    vec_for_each (each, modules) {
+        struct module *module = *each;
+        if (module->image && !module->gone && address >= module->mapping.start &&
+            address < module->mapping.end)
+            return module;
+    }
+    return NULL;
+}
+
+const struct function *module_function_at(const struct module *module, uint64_t address)
+{
+    return module ? image_function_at(module->image, address - module->bias) : NULL;
+}

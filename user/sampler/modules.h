@@ -1,0 +1,50 @@
+/* The files that the target has mapped as code. */
+#pragma once
+
+#include "detect/store.h"
+#include "proc/maps.h"
+#include "runtime/go.h"
+
+/* What the catalog knows of one function. */
+struct function_entry {
+    struct store *stores;
+    uint32_t *callees;
+    uint32_t store_count, callee_count;
+    uint8_t standing;
+    bool scanned;
+    bool promoted; /* to the queue of what probably runs */
+    bool seen_running;
+};
+
+struct module {
+    struct image *image; /* NULL if the file cannot be read */
+    struct mapping mapping;
+    uint64_t bias;
+    bool is_executable;
+    bool is_runtime_library;
+    bool may_probe;
+    bool gone; /* unmapped; it stays for what still points to it */
+    struct go_runtime go;
+
+    const struct function *functions;
+    struct function_entry *entries; /* beside `functions`, if `may_probe` */
+    size_t function_count;
+    uint8_t *patched_pages; /* a flag for each page of the mapping */
+};
+
+typedef VEC(struct module *) module_vec;
+
+/*
+ * Appends the modules that are new, and marks those that are gone. Returns whether any is newly
+ * gone. Each executable mapping is a module; nearly every file has just one.
+ */
+bool modules_refresh(module_vec *modules, const struct process *process);
+void modules_free(module_vec *modules);
+
+/* Fails if the executable itself is not among the modules, or cannot be read. */
+struct error *modules_check_executable(const module_vec *modules, const struct process *process);
+
+/* The readable module at an address in the target, or NULL. */
+struct module *modules_at(const module_vec *modules, uint64_t address);
+/* The function at an address in the target, or NULL. */
+const struct function *module_function_at(const struct module *module, uint64_t address);

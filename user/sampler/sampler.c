@@ -1,0 +1,265 @@
+#include "sampler/sampler.h"
+
+#include <poll.h>
+
+#include "base/util.h"
+#include "probe/machine.h"
+#include "proc/changes.h"
+#include "sampler/campaign.h"
+#include "sampler/meter.h"
+
+/* A launched program's start-up comes only once, so it gets the budget of this long in advance. */
+#define START_UP_CREDIT_TIME (30 * SECOND)
+#define START_UP_TIME (10 * SECOND)
+
+#define TIME_TO_EXEC (50 * MILLISECOND) /* after a fork; most children do, or exit */
+
+struct child {
+    pid_t pid;
+    int64_t check_ns;
+};
+
+struct sampler {
+    struct sampler_request request;
+    struct rig *rig;
+    struct changes *changes;
+    struct budget budget;
+    struct meter meter;
+    struct campaign *campaign;
+
+    VEC(struct child) children;
+    bool dropping_events;
+    bool needs_aiming;  /* after an exec, once the new program is mapped */
+    int64_t started_ns; /* of the program, if racewatch launched it; else 0 */
+    int64_t rest_ns;
+};
+
+static void on_event(void *context, const void *event)
+{
+    struct sampler *sampler = context;
+    if (!sampler->dropping_events)
+        campaign_add_event(sampler->campaign, event);
+    else if (*(const __u32 *)event == RW_EVENT_PARTNER)
+        __sync_fetch_and_add(&sampler->rig->programs->shared->events_lost, 1);
+}
+
+/* Events from code that has gone would be read against whatever has taken its place. */
+static void drop_events(struct sampler *sampler)
+{
+    sampler->dropping_events = true;
+    ring_drain(sampler->rig->events);
+    sampler->dropping_events = false;
+}
+
+static struct error *choose_slots(const struct sampler_request *request, struct rig_request *rig)
+{
+    const struct sampler_options *options = request->options;
+    bool wants_all = options->no_uprobes || options->max_pause_ns > RW_SPIN_MAX_NS;
+    int least = 1 + options->has_watch, available;
+    TRY(machine_check_debug_registers(process_pid(request->process), wants_all ? RW_SLOTS : least,
+                                      &available));
+    if (available < least)
+        return error_new("--watch needs two debug registers, and the target has one free; stop the "
+                         "debugger, perf or other racewatch that uses the rest");
+    rig->slots = available;
+    rig->ambushes = options->no_uprobes ? 0 : available - options->has_watch;
+    return NULL;
+}
+
+static void begin_campaign(struct sampler *sampler)
+{
+    const struct sampler_request *request = &sampler->request;
+    sampler->campaign = campaign_create(&(struct campaign_setting){
+        .options = request->options,
+        .rig = sampler->rig,
+        .budget = &sampler->budget,
+        .run = request->run,
+        .listener = request->listener,
+        .listener_context = request->listener_context,
+    });
+}
+
+static struct error *set_up(struct sampler *sampler)
+{
+    const struct sampler_request *request = &sampler->request;
+    struct rig_request rig = {
+        .process = request->process,
+        .watchdog = request->watchdog,
+        .on_event = on_event,
+        .context = sampler,
+    };
+    TRY(choose_slots(request, &rig));
+    TRY(rig_create(&rig, &sampler->rig));
+    budget_init(&sampler->budget, request->options->budget);
+    begin_campaign(sampler);
+    return campaign_aim(sampler->campaign);
+}
+
+struct error *sampler_create(const struct sampler_request *request, struct sampler **created)
+{
+    struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+    sampler->request = *request;
+    struct error *error = set_up(sampler);
+    if (error)
+        sampler_destroy(sampler);
+    else
+        *created = sampler;
+    return error;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    if (sampler->changes) {
+        sampler_suspend(sampler);
+        ring_drain(sampler->rig->events);
+        meter_read(&sampler->meter, clock_now());
+    }
+    campaign_destroy(sampler->campaign);
+    changes_close(sampler->changes);
+    rig_destroy(sampler->rig);
+    vec_free(&sampler->children);
+    free(sampler);
+}
+
+static void begin_start_up(struct sampler *sampler)
+{
+    int64_t credit_ns = (int64_t)(sampler->budget.share * START_UP_CREDIT_TIME);
+    campaign_prime(sampler->campaign);
+    sampler->started_ns = clock_now();
+    for (enum account account = 0; account < ACCOUNT_COUNT; account++)
+        budget_advance(&sampler->budget, account,
+                       account == ACCOUNT_PARK ? credit_ns : credit_ns / 10);
+}
+
+/* The patterns were written for the first program, and need not fit this one. */
+static void aim_after_exec(struct sampler *sampler)
+{
+    struct error *error = campaign_aim(sampler->campaign);
+    sampler->needs_aiming = error != NULL;
+    error_free(error);
+    if (sampler->request.launched && !sampler->needs_aiming)
+        begin_start_up(sampler);
+}
+
+static void apply_change(struct sampler *sampler, const struct change *change)
+{
+    switch (change->kind) {
+    case CHANGE_THREAD_STARTED:
+        rig_add_thread(sampler->rig, change->id);
+        sampler->request.run->stats.threads++;
+        break;
+    case CHANGE_THREAD_ENDED:
+        rig_remove_thread(sampler->rig, change->id);
+        break;
+    case CHANGE_FORKED:
+        vec_push(&sampler->children, (struct child){change->id, clock_now() + TIME_TO_EXEC});
+        break;
+    case CHANGE_CODE_MAPPED:
+        if (campaign_refresh_modules(sampler->campaign))
+            drop_events(sampler);
+        if (sampler->needs_aiming)
+            aim_after_exec(sampler);
+        break;
+    case CHANGE_EXECED:
+        ring_drain(sampler->rig->events);
+        campaign_destroy(sampler->campaign);
+        drop_events(sampler);
+        begin_campaign(sampler);
+        sampler->needs_aiming = true;
+        break;
+    }
+}
+
+static void follow_changes(struct sampler *sampler)
+{
+    change_vec changes = {0};
+    changes_take(sampler->changes, &changes);
+    vec_for_each (change, &changes)
+        apply_change(sampler, change);
+    vec_free(&changes);
+}
+
+/*
+ * A forked child keeps the probes, and pays for each hit with no program run to count it. Closing a
+ * link takes its probes out of the child too; those attached afterwards do not reach it.
+ */
+static void free_children(struct sampler *sampler, int64_t now_ns)
+{
+    bool any_probed = false;
+    for (size_t i = sampler->children.count; i-- > 0;) {
+        const struct child *child = &sampler->children.items[i];
+        if (now_ns < child->check_ns)
+            continue;
+        any_probed |= process_child_copies_code(sampler->request.process, child->pid);
+        vec_swap_remove(&sampler->children, i);
+    }
+    if (any_probed && !sampler->request.options->no_uprobes)
+        campaign_withdraw(sampler->campaign);
+}
+
+/* Go handles every signal, so ignores none; and a start-up race needs the main thread parked. */
+static void decide_parking(struct sampler *sampler, int64_t now_ns)
+{
+    bool starting = sampler->started_ns && now_ns - sampler->started_ns < START_UP_TIME;
+    sampler->rig->ambush_setting.may_park_any = starting || campaign_is_go(sampler->campaign);
+}
+
+struct error *sampler_start(struct sampler *sampler)
+{
+    TRY(changes_open(sampler->request.process, &sampler->changes));
+    follow_changes(sampler);
+    if (sampler->request.launched)
+        begin_start_up(sampler);
+    decide_parking(sampler, clock_now());
+    meter_start(&sampler->meter, sampler->rig, &sampler->budget, &sampler->request.run->stats);
+    meter_allow_holds(&sampler->meter);
+    return NULL;
+}
+
+struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
+{
+    enum {
+        CHANGES,
+        EXIT,
+        WAKE
+    };
+    struct pollfd fds[] = {
+        [CHANGES] = {.fd = changes_fd(sampler->changes), .events = POLLIN},
+        [EXIT] = {.fd = process_exit_fd(sampler->request.process), .events = POLLIN},
+        [WAKE] = {.fd = wake_fd, .events = POLLIN},
+    };
+    struct timespec rest = clock_timespec(sampler->rest_ns);
+    ppoll(fds, ARRAY_SIZE(fds), &rest, NULL);
+    *ended = fds[EXIT].revents;
+    if (*ended)
+        return NULL;
+    if (guard_tracer(sampler->rig->guard))
+        return error_new(
+            "process %d began to trace the target, and its breakpoints cannot be mixed "
+            "with probes; racewatch has left, and can be run again when it has gone",
+            guard_tracer(sampler->rig->guard));
+    if (fds[CHANGES].revents)
+        follow_changes(sampler);
+
+    int64_t now_ns = clock_now();
+    free_children(sampler, now_ns);
+    decide_parking(sampler, now_ns);
+    meter_read(&sampler->meter, now_ns);
+    ring_drain(sampler->rig->events);
+    meter_allow_holds(&sampler->meter);
+    sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
+    return NULL;
+}
+
+void sampler_suspend(struct sampler *sampler)
+{
+    campaign_withdraw(sampler->campaign);
+    rig_halt(sampler->rig);
+}
+
+struct error *sampler_resume(struct sampler *sampler)
+{
+    return rig_resume(sampler->rig);
+}

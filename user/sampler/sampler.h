@@ -1,0 +1,38 @@
+/* The event loop: it follows the target, and spends the budget on it. */
+#pragma once
+
+#include "proc/process.h"
+#include "proc/watchdog.h"
+#include "sampler/findings.h"
+#include "sampler/options.h"
+
+struct sampler;
+
+/* What it points to outlives the sampler. */
+struct sampler_request {
+    const struct sampler_options *options;
+    const struct process *process;
+    struct watchdog *watchdog;
+    struct run *run; /* gets the races and the statistics */
+    race_listener *listener;
+    void *listener_context;
+    bool launched; /* the target is held at its entry point */
+};
+
+/* Fails, with the target untouched, if the options do not fit it. */
+struct error *sampler_create(const struct sampler_request *request, struct sampler **created);
+/* Takes every probe out, and judges the last overlaps. NULL is fine. */
+void sampler_destroy(struct sampler *sampler);
+
+/* Places the first probes. */
+struct error *sampler_start(struct sampler *sampler);
+
+/*
+ * Waits a tenth of a second at most, less if `wake_fd` is readable, and does the work that is due.
+ * Sets `ended` when the target has exited. An error means that sampling cannot go on.
+ */
+struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended);
+
+/* Between these two, the target is left alone and racewatch may be stopped. */
+void sampler_suspend(struct sampler *sampler);
+struct error *sampler_resume(struct sampler *sampler);

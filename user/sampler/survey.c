@@ -1,0 +1,131 @@
+#include "sampler/survey.h"
+
+#include <sys/user.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+
+/* A hit store takes its batch out with it, so batches are small where hits are likely. */
+#define SMALL_BATCH 32
+#define SMALL_SWEEP_BATCHES 128
+#define PRIMED_STORES 20000
+
+#define MOST_PATCHED_BYTES (64 << 20)
+#define HEADROOM_SHARE 4 /* patched pages take at most a quarter of what the cgroup has left */
+#define HEADROOM_INTERVAL (2 * SECOND)
+
+#define TURNS_IN_A_TICK 8
+#define PARK_OFFER_INTERVAL (100 * MILLISECOND)
+
+/* The kernel gives the target a private copy of each page that it patches. */
+static size_t pages_left(struct survey *survey, int64_t now_ns)
+{
+    if (now_ns - survey->pages_checked_ns >= HEADROOM_INTERVAL || !survey->pages_checked_ns) {
+        uint64_t headroom = MIN(process_memory_headroom(survey->process), UINT64_MAX / 2);
+        uint64_t bytes = (headroom + survey->pages_patched * PAGE_SIZE) / HEADROOM_SHARE;
+        survey->pages_allowed = MIN(bytes, MOST_PATCHED_BYTES) / PAGE_SIZE;
+        survey->pages_checked_ns = now_ns;
+    }
+    return survey->pages_allowed - MIN(survey->pages_patched, survey->pages_allowed);
+}
+
+static bool reserve_page(struct survey *survey, const struct store *store, int64_t now_ns)
+{
+    const struct module *module = store->module;
+    uint8_t *patched =
+        &module->patched_pages[(store_address(store) - module->mapping.start) / PAGE_SIZE];
+    if (!*patched && pages_left(survey, now_ns)) {
+        survey->pages_patched++;
+        *patched = true;
+    }
+    return *patched;
+}
+
+static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_ns)
+{
+    struct batches *batches = survey->batches;
+    struct catalog *catalog = &batches->plan->catalog;
+    bool small = queue < QUEUE_SWEEP || (queue == QUEUE_SWEEP + STANDING_OWN &&
+                                         batches->counts[PURPOSE_SURVEY] < SMALL_SWEEP_BATCHES);
+    store_vec stores = {0};
+    catalog_take(catalog, queue, small ? SMALL_BATCH : RW_BATCH_SITES, &stores);
+
+    size_t count = 0;
+    vec_for_each (store, &stores) {
+        if (reserve_page(survey, *store, now_ns))
+            stores.items[count++] = *store;
+        else
+            catalog_put_back(catalog, *store, false);
+    }
+    batches_attach(batches, PURPOSE_SURVEY, stores.items, count);
+    vec_free(&stores);
+    return count;
+}
+
+bool survey_explore(struct survey *survey, int64_t now_ns)
+{
+    struct plan *plan = survey->batches->plan;
+    if (!budget_in_credit(plan->budget, ACCOUNT_SURVEY))
+        return true;
+    enum queue queue = catalog_pick_queue(&plan->catalog);
+    if (queue == QUEUE_COUNT)
+        return false;
+    /* The last of the pages are kept for code that is seen to run. */
+    if (queue >= QUEUE_SWEEP && pages_left(survey, now_ns) <= survey->pages_allowed / 4)
+        return false;
+    if (batches_make_room(survey->batches, PURPOSE_SURVEY))
+        attach_next(survey, queue, now_ns);
+    return true;
+}
+
+void survey_prime(struct survey *survey, int64_t now_ns)
+{
+    const struct catalog *catalog = &survey->batches->plan->catalog;
+    static const enum queue queues[] = {QUEUE_RUNNING, QUEUE_SWEEP + STANDING_OWN,
+                                        QUEUE_SWEEP + STANDING_DEPENDENCY};
+    size_t primed = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
+        while (primed < PRIMED_STORES && !catalog_is_empty(catalog, queues[i]) &&
+               pages_left(survey, now_ns) && batches_make_room(survey->batches, PURPOSE_SURVEY))
+            primed += attach_next(survey, queues[i], now_ns);
+    }
+}
+
+/* Returns false after attaching, the cost of which is not known until the next tick. */
+static bool give_turn(struct survey *survey, struct store *store, int64_t now_ns)
+{
+    struct batches *batches = survey->batches;
+    store->retired |= store->module->gone;
+    if (store->site) {
+        batches_permit(batches, store);
+        return true;
+    }
+    if (!store->retired && reserve_page(survey, store, now_ns) &&
+        batches_make_room(batches, PURPOSE_TURN))
+        batches_attach(batches, PURPOSE_TURN, &store, 1);
+    else
+        site_note_holds(batches->plan, store, 0);
+    return false;
+}
+
+bool survey_give_turns(struct survey *survey, enum account account, int64_t now_ns)
+{
+    struct plan *plan = survey->batches->plan;
+    if (!budget_in_credit(plan->budget, account))
+        return true;
+
+    /* A rare store needs a while to take up its turn, before the next one is offered the credit. */
+    if (account == ACCOUNT_PARK) {
+        if (now_ns - survey->park_offered_ns < PARK_OFFER_INTERVAL)
+            return false;
+        survey->park_offered_ns = now_ns;
+    }
+    for (int turn = 0; turn < (account == ACCOUNT_PARK ? 1 : TURNS_IN_A_TICK); turn++) {
+        struct store *store = turns_next(&plan->turns, account);
+        if (!store)
+            return false;
+        if (!give_turn(survey, store, now_ns))
+            break;
+    }
+    return account != ACCOUNT_PARK;
+}

@@ -1,0 +1,215 @@
+#include "x86/decode.h"
+
+#include <Zydis/Zydis.h>
+
+struct rw_extent extent_at_register(enum rw_register base, uint16_t size)
+{
+    return (struct rw_extent){
+        .size = size,
+        .base = base,
+        .index = RW_ZERO,
+        .type = RW_ZERO,
+        .counts = {RW_ZERO, RW_ZERO},
+    };
+}
+
+/* RW_ZERO for anything but a general register or the program counter. */
+static uint8_t register_number(ZydisRegister reg)
+{
+    static const uint8_t by_encoding[] = {RW_AX, RW_CX, RW_DX, RW_BX, RW_SP, RW_BP, RW_SI, RW_DI};
+    if (reg == ZYDIS_REGISTER_RIP)
+        return RW_IP;
+    reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+    if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
+        return RW_ZERO;
+    unsigned encoding = reg - ZYDIS_REGISTER_RAX;
+    return encoding < sizeof(by_encoding) ? by_encoding[encoding] : encoding;
+}
+
+static bool is_probeable_mnemonic(const ZydisDecodedInstruction *raw)
+{
+    switch (raw->mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+        return raw->opcode != 0x8c; /* from a segment register */
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_ADC:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_SBB:
+    case ZYDIS_MNEMONIC_INC:
+    case ZYDIS_MNEMONIC_DEC:
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_OR:
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_NEG:
+    case ZYDIS_MNEMONIC_NOT:
+    case ZYDIS_MNEMONIC_SHL:
+    case ZYDIS_MNEMONIC_SHR:
+    case ZYDIS_MNEMONIC_SAR:
+    case ZYDIS_MNEMONIC_MOVUPS:
+    case ZYDIS_MNEMONIC_MOVUPD:
+    case ZYDIS_MNEMONIC_MOVAPS:
+    case ZYDIS_MNEMONIC_MOVAPD:
+    case ZYDIS_MNEMONIC_MOVDQU:
+    case ZYDIS_MNEMONIC_MOVDQA:
+    case ZYDIS_MNEMONIC_MOVSS:
+    case ZYDIS_MNEMONIC_MOVSD:
+    case ZYDIS_MNEMONIC_MOVLPS:
+    case ZYDIS_MNEMONIC_MOVLPD:
+    case ZYDIS_MNEMONIC_MOVHPS:
+    case ZYDIS_MNEMONIC_MOVHPD:
+        return true;
+    case ZYDIS_MNEMONIC_MOVD:
+    case ZYDIS_MNEMONIC_MOVQ:
+        return raw->meta.isa_ext != ZYDIS_ISA_EXT_MMX;
+    default:
+        return raw->meta.category == ZYDIS_CATEGORY_SETCC;
+    }
+}
+
+/*
+ * An allow-list, because a uprobe can change what an instruction does. Some kernels take a VEX
+ * store's opcode for a jump and drop the store, and a string instruction traps once for each byte.
+ */
+static bool is_probeable(const ZydisDecodedInstruction *raw, const struct instruction *instruction)
+{
+    if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP)
+        return instruction->target && raw->raw.prefix_count == 0;
+    ZyanU64 refused = ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_SEGMENT |
+                      ZYDIS_ATTRIB_HAS_ADDRESSSIZE | ZYDIS_ATTRIB_HAS_XRELEASE;
+    return instruction->writes && !instruction->string &&
+           raw->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+           raw->attributes & ZYDIS_ATTRIB_HAS_MODRM && !(raw->attributes & refused) &&
+           is_probeable_mnemonic(raw);
+}
+
+static bool is_inexact(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *memory)
+{
+    switch (raw->mnemonic) {
+    case ZYDIS_MNEMONIC_MASKMOVQ:
+    case ZYDIS_MNEMONIC_MASKMOVDQU:
+    case ZYDIS_MNEMONIC_VMASKMOVDQU:
+    case ZYDIS_MNEMONIC_VMASKMOVPS:
+    case ZYDIS_MNEMONIC_VMASKMOVPD:
+    case ZYDIS_MNEMONIC_VPMASKMOVD:
+    case ZYDIS_MNEMONIC_VPMASKMOVQ:
+    case ZYDIS_MNEMONIC_CLFLUSH:
+    case ZYDIS_MNEMONIC_CLFLUSHOPT:
+    case ZYDIS_MNEMONIC_CLWB:
+        return true;
+    default:
+        return raw->avx.mask.reg > ZYDIS_REGISTER_K0 || memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB ||
+               raw->meta.category == ZYDIS_CATEGORY_PREFETCH;
+    }
+}
+
+static enum flow flow_of(const ZydisDecodedInstruction *raw)
+{
+    switch (raw->meta.category) {
+    case ZYDIS_CATEGORY_CALL:
+        return FLOW_CALL;
+    case ZYDIS_CATEGORY_COND_BR:
+        return FLOW_BRANCH;
+    case ZYDIS_CATEGORY_UNCOND_BR:
+        return FLOW_JUMP;
+    case ZYDIS_CATEGORY_RET:
+        return FLOW_STOP;
+    default:
+        return raw->mnemonic == ZYDIS_MNEMONIC_UD2 || raw->mnemonic == ZYDIS_MNEMONIC_INT3 ||
+                       raw->mnemonic == ZYDIS_MNEMONIC_HLT
+                   ? FLOW_STOP
+                   : FLOW_NEXT;
+    }
+}
+
+static void note_memory(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *operand,
+                        struct instruction *instruction)
+{
+    uint8_t base = register_number(operand->mem.base);
+    int64_t displacement = operand->mem.disp.value + (base == RW_IP ? raw->length : 0);
+
+    if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
+        if (base == RW_IP)
+            instruction->constant = instruction->address + displacement;
+        else if (raw->operand_width == 64)
+            instruction->copied = base;
+        return;
+    }
+    bool is_push = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && base == RW_SP;
+    if (is_push || raw->mnemonic == ZYDIS_MNEMONIC_NOP)
+        return;
+
+    instruction->extent = extent_at_register(base, operand->size / 8);
+    instruction->extent.index = register_number(operand->mem.index);
+    instruction->extent.scale = operand->mem.scale;
+    instruction->extent.displacement = (int32_t)displacement;
+    instruction->reads |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+    instruction->writes |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+    instruction->locked =
+        raw->attributes & ZYDIS_ATTRIB_HAS_LOCK || raw->mnemonic == ZYDIS_MNEMONIC_XCHG;
+    instruction->thread_local =
+        operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS;
+    instruction->inexact = is_inexact(raw, operand);
+}
+
+static void note_register(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *operand,
+                          struct instruction *instruction)
+{
+    uint8_t number = register_number(operand->reg.value);
+    if (number >= RW_IP)
+        return;
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+        instruction->changed |= REGISTER_BIT(number);
+    else if (raw->mnemonic == ZYDIS_MNEMONIC_MOV && operand->size == 64)
+        instruction->copied = number;
+    else if (raw->mnemonic == ZYDIS_MNEMONIC_TEST && operand->reg.value == ZYDIS_REGISTER_AL)
+        instruction->nil_check = instruction->reads;
+}
+
+bool decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *instruction)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction raw;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &raw, operands)))
+        return false;
+
+    *instruction = (struct instruction){
+        .address = address,
+        .extent = extent_at_register(RW_ZERO, 0),
+        .length = raw.length,
+        .flow = flow_of(&raw),
+        .copied = RW_ZERO,
+        .string = raw.meta.category == ZYDIS_CATEGORY_STRINGOP,
+        .never_atomic = raw.mnemonic == ZYDIS_MNEMONIC_MOVUPS ||
+                        raw.mnemonic == ZYDIS_MNEMONIC_MOVUPD ||
+                        raw.mnemonic == ZYDIS_MNEMONIC_MOVDQU,
+        .privileged =
+            (raw.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED && raw.mnemonic != ZYDIS_MNEMONIC_HLT) ||
+            raw.meta.category == ZYDIS_CATEGORY_IO ||
+            raw.meta.category == ZYDIS_CATEGORY_IOSTRINGOP,
+    };
+    for (const ZydisDecodedOperand *operand = operands; operand < operands + raw.operand_count;
+         operand++) {
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            note_memory(&raw, operand, instruction);
+        else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+            note_register(&raw, operand, instruction);
+        else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
+            instruction->target = instruction_end(instruction) + operand->imm.value.u;
+        else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            instruction->constant = operand->imm.value.u;
+    }
+    instruction->probeable = is_probeable(&raw, instruction);
+    return true;
+}
+
+bool decode_ending_at(const uint8_t *function, uint64_t start, uint64_t end,
+                      struct instruction *instruction)
+{
+    for (uint64_t address = start; address < end; address += instruction->length) {
+        if (!decode(function + (address - start), end - address, address, instruction))
+            return false;
+    }
+    return end > start;
+}

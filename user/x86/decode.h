@@ -1,0 +1,55 @@
+/* What one x86-64 instruction does, as far as finding stores and judging accesses needs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "extent.h"
+
+#define REGISTER_BIT(number) (UINT32_C(1) << (number))
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_BRANCH, /* to `target`, or on */
+    FLOW_JUMP,
+    FLOW_STOP,
+};
+
+struct instruction {
+    uint64_t address;
+    uint64_t target;   /* of a direct call or jump, else 0 */
+    uint64_t constant; /* an immediate, or the address that a LEA takes from the program counter */
+    struct rw_extent extent;
+    uint32_t changed; /* general registers, by REGISTER_BIT() */
+    uint8_t length;
+    uint8_t flow;
+    uint8_t copied; /* the register whose pointer a MOV or LEA passes on, or RW_ZERO */
+
+    /* Of its memory operand. A push, or a call's return address, does not count. */
+    bool reads, writes;
+    bool locked;
+    bool thread_local;
+    bool inexact;      /* masked, scattered, or a mere hint: it may trap on bytes that it spares */
+    bool string;       /* MOVS, STOS and their kin: the addresses are in SI and DI */
+    bool nil_check;    /* TEST AL with memory, which Go uses only to fault */
+    bool never_atomic; /* an unaligned vector move */
+
+    bool probeable; /* a form that is known to survive a uprobe */
+    bool privileged;
+};
+
+/* An extent of `size` bytes at the address in one register. */
+struct rw_extent extent_at_register(enum rw_register base, uint16_t size);
+
+bool decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *instruction);
+
+/* Decodes forward from a function's start, the only sure way, to the one that ends at `end`. */
+bool decode_ending_at(const uint8_t *function, uint64_t start, uint64_t end,
+                      struct instruction *instruction);
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+    return instruction->address + instruction->length;
+}

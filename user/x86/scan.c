@@ -1,0 +1,191 @@
+#include "x86/scan.h"
+
+#include "base/util.h"
+
+struct step {
+    struct instruction instruction;
+    bool jumped_to;
+    bool reached;
+};
+
+typedef VEC(struct step) step_vec;
+
+static int compare_to_step(const void *address, const void *step)
+{
+    return COMPARE(*(const uint64_t *)address, ((const struct step *)step)->instruction.address);
+}
+
+static struct step *step_at(const step_vec *steps, uint64_t address)
+{
+    return bsearch(&address, steps->items, steps->count, sizeof(*steps->items), compare_to_step);
+}
+
+static bool jumps_within(const struct scan_request *request, const struct instruction *instruction)
+{
+    return (instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP) &&
+           instruction->target && instruction->target - request->address < request->size;
+}
+
+static bool decode_all(const struct scan_request *request, step_vec *steps)
+{
+    for (size_t offset = 0; offset < request->size;) {
+        struct step step = {0};
+        if (!decode(request->code + offset, request->size - offset, request->address + offset,
+                    &step.instruction) ||
+            step.instruction.privileged)
+            return false;
+        vec_push(steps, step);
+        offset += step.instruction.length;
+    }
+    vec_for_each (step, steps) {
+        if (!jumps_within(request, &step->instruction))
+            continue;
+        struct step *target = step_at(steps, step->instruction.target);
+        if (!target)
+            return false;
+        target->jumped_to = true;
+    }
+    return steps->count > 0;
+}
+
+/* Whether the function reads its own bytes as data, as some hand-written assembly does. */
+static bool holds_data(const struct scan_request *request, const step_vec *steps)
+{
+    vec_for_each (step, steps) {
+        const struct instruction *instruction = &step->instruction;
+        uint64_t read = instruction->address + instruction->extent.displacement;
+        if (instruction->extent.base == RW_IP && read - request->address < request->size)
+            return true;
+        /* A table or a label that only a computed jump reaches: there is no telling which. */
+        const struct step *taken = step_at(steps, instruction->constant);
+        if (instruction->constant - request->address < request->size && !(taken && taken->reached))
+            return true;
+    }
+    return false;
+}
+
+/* Marks what direct jumps reach from the entry. Returns whether there is an indirect one too. */
+static bool mark_reached(const struct scan_request *request, const step_vec *steps)
+{
+    bool indirect = false;
+    VEC(struct step *) pending = {0};
+    vec_push(&pending, steps->items);
+    while (pending.count) {
+        struct step *step = pending.items[--pending.count];
+        for (; step <= vec_last(steps) && !step->reached; step++) {
+            const struct instruction *instruction = &step->instruction;
+            step->reached = true;
+            if (jumps_within(request, instruction))
+                vec_push(&pending, step_at(steps, instruction->target));
+            indirect |= instruction->flow == FLOW_JUMP && !instruction->target;
+            if (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_STOP)
+                break;
+        }
+    }
+    vec_free(&pending);
+    return indirect;
+}
+
+struct privacy {
+    uint32_t frame; /* the stack pointer, and the frame pointer once it is set up */
+    uint32_t stack; /* other registers that point to the stack */
+    uint32_t fresh; /* registers that point to an unpublished object */
+};
+
+static uint32_t private_registers(const struct privacy *privacy)
+{
+    return privacy->frame | privacy->stack | privacy->fresh;
+}
+
+/* Follows pointers through straight-line code. An error here costs a probe, never a verdict. */
+static void follow(const struct scan_request *request, const struct instruction *instruction,
+                   struct privacy *privacy)
+{
+    if (instruction->flow == FLOW_CALL) {
+        privacy->stack = 0;
+        privacy->fresh = instruction->target
+                             ? request->private_results(request->context, instruction->target)
+                             : 0;
+        return;
+    }
+    uint32_t source = REGISTER_BIT(instruction->copied);
+    if (instruction->writes &&
+        !(private_registers(privacy) & REGISTER_BIT(instruction->extent.base)))
+        privacy->fresh = 0; /* this store may have published it */
+
+    bool copies_stack = (privacy->frame | privacy->stack) & source;
+    bool copies_fresh = privacy->fresh & source;
+    privacy->stack &= ~instruction->changed;
+    privacy->fresh &= ~instruction->changed;
+    if (copies_stack)
+        privacy->stack |= instruction->changed;
+    if (copies_fresh)
+        privacy->fresh |= instruction->changed;
+}
+
+/* `push %rbp; mov %rsp,%rbp`, or older Go's `mov %rbp,N(%rsp); lea N(%rsp),%rbp`. */
+static bool sets_frame_pointer(const struct step *step)
+{
+    const struct instruction *saves = &step[-1].instruction;
+    return step->instruction.changed == REGISTER_BIT(RW_BP) && step->instruction.copied == RW_SP &&
+           (saves->copied == RW_BP ||
+            (saves->length == 1 && saves->changed == REGISTER_BIT(RW_SP)));
+}
+
+static bool branches_on_global(const struct step *step)
+{
+    const struct instruction *test = &step[-1].instruction;
+    return step->instruction.flow == FLOW_BRANCH && test->reads && test->extent.base == RW_IP;
+}
+
+static void list(const struct scan_request *request, const step_vec *steps, bool trust_unreached,
+                 struct scan *scan)
+{
+    struct privacy privacy = {.frame = REGISTER_BIT(RW_SP)};
+    uint32_t block = 0, flag_tests = 0;
+    vec_for_each (step, steps) {
+        const struct instruction *instruction = &step->instruction;
+        block += step->jumped_to || instruction->flow != FLOW_NEXT;
+        flag_tests += step > steps->items && branches_on_global(step);
+        if (step->jumped_to || !step->reached)
+            privacy.stack = privacy.fresh = 0;
+        if (!step->reached && !trust_unreached)
+            continue;
+
+        struct scanned scanned = {*instruction, private_registers(&privacy), block, flag_tests};
+        if (instruction->target && !jumps_within(request, instruction))
+            vec_push(&scan->calls, scanned);
+        else if (instruction->writes && instruction->probeable &&
+                 !(scanned.private_registers & REGISTER_BIT(instruction->extent.base)))
+            vec_push(&scan->stores, scanned);
+        if (instruction->constant)
+            vec_push(&scan->constants, instruction->constant);
+
+        if (step > steps->items && sets_frame_pointer(step))
+            privacy.frame |= REGISTER_BIT(RW_BP);
+        follow(request, instruction, &privacy);
+    }
+}
+
+bool scan_function(const struct scan_request *request, struct scan *scan)
+{
+    scan->stores.count = scan->calls.count = scan->constants.count = 0;
+    step_vec steps = {0};
+    bool sound = decode_all(request, &steps);
+    if (sound) {
+        /* The cases of a switch are reached only through its table. */
+        bool has_switch = mark_reached(request, &steps);
+        sound = !holds_data(request, &steps);
+        if (sound)
+            list(request, &steps, has_switch, scan);
+    }
+    vec_free(&steps);
+    return sound;
+}
+
+void scan_free(struct scan *scan)
+{
+    vec_free(&scan->stores);
+    vec_free(&scan->calls);
+    vec_free(&scan->constants);
+}

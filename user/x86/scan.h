@@ -1,0 +1,35 @@
+/* Lists the stores and calls of one function. */
+#pragma once
+
+#include "base/vec.h"
+#include "x86/decode.h"
+
+struct scanned {
+    struct instruction instruction;
+    /* Registers that point to the stack, or to a new object that no other thread can know of. */
+    uint32_t private_registers;
+    uint32_t block;      /* counts the runs of straight-line code before it */
+    uint32_t flag_tests; /* counts the branches on a global flag before it */
+};
+
+struct scan {
+    VEC(struct scanned) stores; /* probeable, and not through a private register */
+    VEC(struct scanned) calls;  /* direct ones, and jumps that leave the function */
+    VEC(uint64_t) constants;    /* that may be addresses */
+};
+
+struct scan_request {
+    const uint8_t *code;
+    size_t size;
+    uint64_t address;
+    /* The registers in which a call to `target` returns memory that is this thread's alone. */
+    uint32_t (*private_results)(const void *context, uint64_t target);
+    const void *context;
+};
+
+/*
+ * Replaces the contents of `scan`. False, with nothing listed, unless the bytes surely are
+ * instructions from end to end: a uprobe on data, or inside an instruction, corrupts the target.
+ */
+bool scan_function(const struct scan_request *request, struct scan *scan);
+void scan_free(struct scan *scan);
