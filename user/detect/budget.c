@@ -7,11 +7,15 @@
 #define SAVING_TIME (100 * MILLISECOND)
 #define OVERDRAFT_TIME (500 * MILLISECOND)
 
-static const double weights[ACCOUNT_COUNT] = {
-    [ACCOUNT_SURVEY] = 1,
-    [ACCOUNT_SPIN] = 1,
-    [ACCOUNT_PARK] = 3,
-};
+/* By then the stores that run have had many turns, and finishing the sweep is worth more. */
+#define SWEEP_FIRST_AFTER (60 * SECOND)
+
+static double weight_of(const struct budget *budget, enum account account)
+{
+    if (account == ACCOUNT_SURVEY)
+        return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 4;
+    return account == ACCOUNT_PARK ? 3 : 1.5;
+}
 
 void budget_init(struct budget *budget, double share)
 {
@@ -28,7 +32,7 @@ static double open_weight(const struct budget *budget)
 {
     double weight = 0;
     for (int account = 0; account < ACCOUNT_COUNT; account++)
-        weight += room_in(budget, account) > 0 ? weights[account] : 0;
+        weight += room_in(budget, account) > 0 ? weight_of(budget, account) : 0;
     return weight;
 }
 
@@ -37,6 +41,7 @@ void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_n
     if (elapsed_ns <= 0)
         return;
     int64_t income_ns = (int64_t)(budget->share * (double)MAX(elapsed_ns, target_cpu_ns));
+    budget->age_ns += elapsed_ns;
     budget->earned_ns += income_ns;
     budget->pace = (double)income_ns / (double)elapsed_ns;
 
@@ -46,8 +51,8 @@ void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_n
         for (int account = 0; account < ACCOUNT_COUNT; account++) {
             if (room_in(budget, account) <= 0)
                 continue;
-            int64_t paid_ns =
-                MIN(room_in(budget, account), (int64_t)(pool_ns * weights[account] / weight));
+            int64_t paid_ns = MIN(room_in(budget, account),
+                                  (int64_t)(pool_ns * weight_of(budget, account) / weight));
             budget->balance_ns[account] += paid_ns;
             income_ns -= paid_ns;
         }
@@ -59,8 +64,17 @@ void budget_charge(struct budget *budget, enum account account, int64_t cost_ns)
     budget->balance_ns[account] -= cost_ns;
 }
 
+void budget_assign(struct budget *budget, enum account account, int64_t cost_ns)
+{
+    budget_charge(budget, account, cost_ns);
+    budget->assigned_ns += cost_ns;
+}
+
 void budget_charge_overhead(struct budget *budget, int64_t cost_ns)
 {
+    int64_t assigned_ns = MIN(cost_ns, budget->assigned_ns);
+    budget->assigned_ns -= assigned_ns;
+    cost_ns -= assigned_ns;
     double weight = open_weight(budget);
     if (weight == 0) {
         budget_charge(budget, ACCOUNT_SURVEY, cost_ns);
@@ -68,7 +82,8 @@ void budget_charge_overhead(struct budget *budget, int64_t cost_ns)
     }
     for (int account = 0; account < ACCOUNT_COUNT; account++) {
         if (room_in(budget, account) > 0)
-            budget_charge(budget, account, (int64_t)((double)cost_ns * weights[account] / weight));
+            budget_charge(budget, account,
+                          (int64_t)((double)cost_ns * weight_of(budget, account) / weight));
     }
 }
 
@@ -91,6 +106,6 @@ int64_t budget_wait_ns(const struct budget *budget, enum account account)
 {
     if (budget_in_credit(budget, account))
         return 0;
-    double pace = budget->pace * weights[account] / open_weight(budget);
+    double pace = budget->pace * weight_of(budget, account) / open_weight(budget);
     return (int64_t)MIN((double)-budget->balance_ns[account] / pace, (double)SECOND);
 }

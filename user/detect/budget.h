@@ -19,14 +19,17 @@ enum account {
 struct budget {
     double share;
     double pace; /* income in each nanosecond of late */
-    int64_t earned_ns;
+    int64_t age_ns, earned_ns;
+    int64_t assigned_ns; /* charged to accounts, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];
 };
 
 void budget_init(struct budget *budget, double share);
 void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_ns);
 void budget_charge(struct budget *budget, enum account account, int64_t cost_ns);
-/* For what no one activity caused. The accounts pay in proportion to their income. */
+/* Charges an account for a cost that is also part of the overhead, which is then that much less. */
+void budget_assign(struct budget *budget, enum account account, int64_t cost_ns);
+/* For what no one activity is known to have caused. Accounts pay in proportion to their income. */
 void budget_charge_overhead(struct budget *budget, int64_t cost_ns);
 /* Raises the balance to `credit_ns`, on top of the share, for a start-up that will not come again.
  */

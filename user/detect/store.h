@@ -21,8 +21,9 @@ struct store {
     uint32_t function; /* its number in the module */
     uint8_t standing;
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
-    bool retired;    /* the kernel refused it, or its module has gone */
-    bool taken;      /* from the catalog, to be surveyed */
+    bool in_tight_loop;
+    bool retired; /* the kernel refused it, or its module has gone */
+    bool taken;   /* from the catalog, to be surveyed */
     bool was_probed;
     struct rw_site *site;    /* while it is probed */
     struct running *running; /* once it has been hit */

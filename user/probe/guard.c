@@ -8,11 +8,7 @@
 #include "probe/ring.h"
 #include "probe/urgent.h"
 
-/*
- * A debugger that sets a breakpoint on a probe saves our int3 as the program's own byte, and puts
- * it back after we have gone. It takes longer than this to attach and read its symbols.
- */
-#define TRACER_CHECK_INTERVAL (40 * MILLISECOND)
+#define ROUND_INTERVAL (250 * MILLISECOND)
 
 struct guard {
     struct guard_duties duties;
@@ -37,21 +33,32 @@ static void answer_alarm(void *context, const void *record)
         watchpoints_disarm(duties->watchpoints[number - RW_BATCHES]);
 }
 
+/*
+ * A debugger that sets a breakpoint on a probe saves our int3 as the program's own byte, and puts
+ * it back after we have gone. So the probes must go while it is still reading its symbols.
+ */
+pid_t guard_look_for_tracer(struct guard *guard)
+{
+    pid_t tracer = guard->tracer ?: process_foreign_tracer(guard->duties.process);
+    if (tracer) {
+        guard->tracer = tracer;
+        links_close_all(guard->duties.links);
+    }
+    return tracer;
+}
+
 static void *run_guard(void *context)
 {
     struct guard *guard = context;
-    int64_t check_ns = 0;
+    int64_t round_ns = 0;
     while (!guard->stopping) {
         int64_t now_ns = clock_now();
-        if (now_ns >= check_ns) {
-            check_ns = now_ns + TRACER_CHECK_INTERVAL;
+        if (now_ns >= round_ns) {
+            round_ns = now_ns + ROUND_INTERVAL;
             watchdog_beat(guard->duties.watchdog);
-            if (!guard->tracer)
-                guard->tracer = process_foreign_tracer(guard->duties.process);
-            if (guard->tracer)
-                links_close_all(guard->duties.links);
+            guard_look_for_tracer(guard);
         }
-        ring_wait(guard->alarms, guard->stop_fd, check_ns - now_ns);
+        ring_wait(guard->alarms, guard->stop_fd, round_ns - now_ns);
     }
     watchdog_rest(guard->duties.watchdog);
     return NULL;
@@ -90,9 +97,4 @@ void guard_stop(struct guard *guard)
     ring_close(guard->alarms);
     cleanup_close(&guard->stop_fd);
     free(guard);
-}
-
-pid_t guard_tracer(const struct guard *guard)
-{
-    return guard->tracer;
 }

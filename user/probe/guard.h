@@ -24,5 +24,8 @@ struct error *guard_start(const struct guard_duties *duties, struct guard **star
 /* The watchdog rests afterwards, so take every probe out first. */
 void guard_stop(struct guard *guard);
 
-/* The tracer, such as a debugger, for which the guard has taken every probe out; or 0. */
-pid_t guard_tracer(const struct guard *guard);
+/*
+ * Returns a tracer, such as a debugger, for which every probe is being taken out; or 0. The guard
+ * looks by itself too, but only now and then: a wake-up costs more than the look.
+ */
+pid_t guard_look_for_tracer(struct guard *guard);

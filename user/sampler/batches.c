@@ -8,6 +8,8 @@
 #define REVIEW_INTERVAL SECOND
 #define STANDING_COST_SHARE 0.15 /* of the budget, for the hits on probes that stay in */
 #define MOST_SKIPPED 4
+#define LINK_CLOSING_COST_NS 100000
+#define PROBE_CLOSING_COST_NS 10000
 
 /* At 128 stores each, the tripwires take about 120 MB of the kernel's memory. */
 static const unsigned most_batches[] = {
@@ -18,8 +20,8 @@ static const unsigned most_batches[] = {
 
 /* Hits between two reviews. */
 static const uint32_t allowances[] = {
-    [PURPOSE_SURVEY] = 64,
-    [PURPOSE_TURN] = 24,
+    [PURPOSE_SURVEY] = 32,
+    [PURPOSE_TURN] = 12,
     [PURPOSE_STACK] = 1,
 };
 
@@ -92,6 +94,8 @@ static void prepare_site(struct batches *batches, enum purpose purpose, struct s
 
 static void release_stores(struct batches *batches, struct batch *batch)
 {
+    budget_assign(batches->plan->budget, batch->account,
+                  LINK_CLOSING_COST_NS + (int64_t)batch->stores.count * PROBE_CLOSING_COST_NS);
     vec_for_each (each, &batch->stores) {
         struct store *store = *each;
         site_unbind(batches->plan, store);
@@ -110,7 +114,10 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     const struct image *image = stores[0]->module->image;
     uint64_t file_offsets[RW_BATCH_SITES], cookies[RW_BATCH_SITES];
 
-    *batch = (struct batch){.attached_ns = clock_now()};
+    *batch = (struct batch){
+        .account = purpose == PURPOSE_TURN ? ACCOUNT_SPIN : ACCOUNT_SURVEY,
+        .attached_ns = clock_now(),
+    };
     batch->collected_ns = batch->attached_ns;
     set_purpose(batches, batch, purpose);
     batches->used = MAX(batches->used, number + 1);
@@ -159,29 +166,41 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct store 
     batches_attach(batches, purpose, stores + count / 2, count - count / 2);
 }
 
+/* Returns whether there were any. */
+static bool pay_for_hits(struct batches *batches, unsigned number)
+{
+    struct batch *batch = &batches->batches[number];
+    uint32_t hits = SHARED_LOAD(allowance_of(batches, number)->hits) - batch->hits_collected;
+    batch->hits_collected += hits;
+    budget_assign(batches->plan->budget, batch->account, (int64_t)hits * TRAP_COST_NS);
+    return hits;
+}
+
+static void collect_stores(struct batches *batches, unsigned number, int64_t now_ns)
+{
+    struct batch *batch = &batches->batches[number];
+    int64_t until_ns = (int64_t)allowance_of(batches, number)->passed_ns ?: now_ns;
+    vec_for_each (store, &batch->stores) {
+        int64_t from_ns = (*store)->running ? batch->collected_ns : batch->attached_ns;
+        site_collect(batches->plan, *store, MAX(until_ns - from_ns, 0));
+    }
+    batch->collected_ns = now_ns;
+}
+
 static void collect(struct batches *batches, unsigned number, int64_t now_ns)
 {
     struct batch *batch = &batches->batches[number];
-    const struct rw_allowance *allowance = allowance_of(batches, number);
-    bool closed = links_state(batches->links, number) != LINK_OPEN;
-    uint32_t hits = SHARED_LOAD(allowance->hits);
-    if (hits == batch->hits_collected && !closed)
-        return;
+    enum link_state state = links_state(batches->links, number);
+    bool was_hit = pay_for_hits(batches, number);
 
-    if (batch->purpose == PURPOSE_STACK) {
+    if (batch->purpose == PURPOSE_STACK && was_hit)
         links_close(batches->links, number);
-        closed = true;
-    } else {
-        int64_t until_ns = (int64_t)allowance->passed_ns ?: now_ns;
-        vec_for_each (store, &batch->stores) {
-            int64_t from_ns = (*store)->running ? batch->collected_ns : batch->attached_ns;
-            site_collect(batches->plan, *store, MAX(until_ns - from_ns, 0));
-        }
-    }
-    batch->hits_collected = hits;
-    batch->collected_ns = now_ns;
-    if (closed)
+    else if (batch->purpose != PURPOSE_STACK && (was_hit || state != LINK_OPEN))
+        collect_stores(batches, number, now_ns);
+    if (is_open(batch) && state != LINK_OPEN)
         release_stores(batches, batch);
+    if (state == LINK_NONE)
+        set_purpose(batches, batch, PURPOSE_NONE);
 }
 
 static uint32_t recent_hits(const struct batch *batch)
@@ -224,11 +243,8 @@ static void renew_allowances(struct batches *batches)
 void batches_collect(struct batches *batches, int64_t now_ns)
 {
     for (unsigned number = 0; number < batches->used; number++) {
-        struct batch *batch = &batches->batches[number];
-        if (is_open(batch))
+        if (batches->batches[number].purpose != PURPOSE_NONE)
             collect(batches, number, now_ns);
-        if (batch->purpose == PURPOSE_CLOSING && links_state(batches->links, number) == LINK_NONE)
-            set_purpose(batches, batch, PURPOSE_NONE);
     }
     if (now_ns - batches->reviewed_ns < REVIEW_INTERVAL)
         return;

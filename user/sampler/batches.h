@@ -23,6 +23,7 @@ enum purpose {
 
 struct batch {
     enum purpose purpose;
+    enum account account; /* which pays for it */
     store_vec stores;
     int64_t attached_ns, collected_ns;
     uint32_t hits_collected, hits_reviewed;

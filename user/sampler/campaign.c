@@ -4,7 +4,7 @@
 #include "sampler/variable.h"
 
 #define SHORTEST_REST (2 * MILLISECOND)
-#define LONGEST_REST (100 * MILLISECOND)
+#define LONGEST_REST (60 * MILLISECOND) /* which is also how long a debugger can go unnoticed */
 
 #define BURST_TIME (10 * MILLISECOND)
 #define SHORTEST_BURST_GAP (200 * MILLISECOND)
@@ -181,9 +181,11 @@ static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
     int64_t rest_ns = LONGEST_REST;
     batches_collect(&campaign->batches, now_ns);
     for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
+        int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
         bool has_more = account == ACCOUNT_SURVEY
                             ? survey_explore(&campaign->survey, now_ns)
                             : survey_give_turns(&campaign->survey, account, now_ns);
+        budget_assign(campaign->plan.budget, account, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
         if (has_more)
             rest_ns = MIN(rest_ns, budget_wait_ns(campaign->plan.budget, account));
     }

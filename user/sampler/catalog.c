@@ -4,7 +4,6 @@
 #include "runtime/native.h"
 #include "sampler/selection.h"
 
-#define SWEEP_EVERY 3 /* picks */
 #define BYTES_SCANNED_IN_A_TAKE 65536
 
 void catalog_free(struct catalog *catalog)
@@ -146,24 +145,26 @@ bool catalog_is_empty(const struct catalog *catalog, enum queue queue)
 
 enum queue catalog_pick_queue(struct catalog *catalog)
 {
-    /* The program's own code is swept before the standard library's busy parts are looked at. */
-    static const enum queue running_first[] = {
-        QUEUE_RUNNING,
-        QUEUE_RUNNING_STANDARD,
-        QUEUE_SWEEP + STANDING_OWN,
-        QUEUE_SWEEP + STANDING_DEPENDENCY,
-        QUEUE_SWEEP + STANDING_STANDARD_LIBRARY,
+    /* A queue is picked once in so many rounds. */
+    static const unsigned strides[QUEUE_COUNT] = {
+        [QUEUE_RUNNING] = 2,
+        [QUEUE_SWEEP + STANDING_OWN] = 3,
+        [QUEUE_SWEEP + STANDING_DEPENDENCY] = 12,
+        [QUEUE_RUNNING_STANDARD] = 24,
+        [QUEUE_SWEEP + STANDING_STANDARD_LIBRARY] = 48,
     };
-    static const enum queue sweep_first[] = {
-        QUEUE_SWEEP + STANDING_OWN, QUEUE_SWEEP + STANDING_DEPENDENCY,       QUEUE_RUNNING,
-        QUEUE_RUNNING_STANDARD,     QUEUE_SWEEP + STANDING_STANDARD_LIBRARY,
-    };
-    const enum queue *order = catalog->picks++ % SWEEP_EVERY ? running_first : sweep_first;
-    for (int i = 0; i < QUEUE_COUNT; i++) {
-        if (!catalog_is_empty(catalog, order[i]))
-            return order[i];
+    enum queue picked = QUEUE_COUNT;
+    for (enum queue number = 0; number < QUEUE_COUNT; number++) {
+        struct function_queue *queue = &catalog->queues[number];
+        if (catalog_is_empty(catalog, number))
+            queue->last_round = catalog->round;
+        else if (picked == QUEUE_COUNT || queue->last_round + strides[number] <
+                                              catalog->queues[picked].last_round + strides[picked])
+            picked = number;
     }
-    return QUEUE_COUNT;
+    if (picked != QUEUE_COUNT)
+        catalog->round = catalog->queues[picked].last_round += strides[picked];
+    return picked;
 }
 
 /* Returns whether the function has no store left to give. */

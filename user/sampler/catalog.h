@@ -28,8 +28,9 @@ struct catalog {
     struct function_queue {
         VEC(struct queued_function) functions;
         size_t head;
+        uint64_t last_round;
     } queues[QUEUE_COUNT];
-    unsigned picks;
+    uint64_t round;
 };
 
 void catalog_free(struct catalog *catalog);

@@ -56,6 +56,7 @@ static void find_stores(const struct inventory *inventory, struct module *module
             .resume_offset = instruction->length,
             .function = function,
             .never_park = words > 1,
+            .in_tight_loop = stores[first].in_tight_loop,
         };
         add_store(inventory, store, found);
     }

@@ -4,7 +4,8 @@
 #include "sampler/batches.h"
 
 #define SAMPLE_COST_NS 7000
-#define PAY_INTERVAL (20 * MILLISECOND) /* the CPU time of a running thread advances in steps */
+#define GAUGE_INTERVAL (200 * MILLISECOND) /* the CPU time of a running thread advances in steps \
+                                            */
 #define USUAL_USE_TIME SECOND
 
 static struct reading take_reading(const struct meter *meter, int64_t now_ns)
@@ -25,25 +26,24 @@ void meter_start(struct meter *meter, struct rig *rig, struct budget *budget, st
 {
     *meter = (struct meter){rig, budget, stats, .began_ns = clock_now()};
     meter->last.target_cpu_ns = process_cpu_ns(rig->request.process);
-    meter->last = meter->paid = take_reading(meter, meter->began_ns);
+    meter->last = meter->gauged = take_reading(meter, meter->began_ns);
 }
 
-static void pay(struct meter *meter, struct reading *now)
+static void gauge_target(struct meter *meter, struct reading *now)
 {
     now->target_cpu_ns = MAX(process_cpu_ns(meter->rig->request.process), now->target_cpu_ns);
-    int64_t elapsed_ns = now->time_ns - meter->paid.time_ns;
-    int64_t used_ns = now->target_cpu_ns - meter->paid.target_cpu_ns;
+    int64_t elapsed_ns = now->time_ns - meter->gauged.time_ns;
+    int64_t used_ns = now->target_cpu_ns - meter->gauged.target_cpu_ns;
     meter->stats->target_cpu_ns += used_ns;
 
     /* Spins and traps run on the target's clock, and must not earn the means for more. */
-    used_ns -= now->spun_ns - meter->paid.spun_ns + now->traps_ns - meter->paid.traps_ns;
-    budget_earn(meter->budget, elapsed_ns, used_ns);
-    meter->paid = *now;
+    used_ns -= now->spun_ns - meter->gauged.spun_ns + now->traps_ns - meter->gauged.traps_ns;
+    meter->cores = (double)used_ns / (double)elapsed_ns;
+    meter->gauged = *now;
 
     struct stall_signs *signs = &meter->rig->ambush_setting.signs;
     double weight = MIN((double)elapsed_ns / USUAL_USE_TIME, 1);
-    signs->usual_cores =
-        signs->usual_cores * (1 - weight) + (double)used_ns / (double)elapsed_ns * weight;
+    signs->usual_cores = signs->usual_cores * (1 - weight) + meter->cores * weight;
 }
 
 static void publish(const struct meter *meter)
@@ -71,8 +71,10 @@ void meter_read(struct meter *meter, int64_t now_ns)
     budget_charge(meter->budget, ACCOUNT_PARK, now.parked_ns - last.parked_ns);
     budget_charge_overhead(meter->budget,
                            now.own_cpu_ns - last.own_cpu_ns + now.traps_ns - last.traps_ns);
-    if (now_ns - meter->paid.time_ns >= PAY_INTERVAL)
-        pay(meter, &now);
+    if (now_ns - meter->gauged.time_ns >= GAUGE_INTERVAL)
+        gauge_target(meter, &now);
+    int64_t elapsed_ns = now_ns - last.time_ns;
+    budget_earn(meter->budget, elapsed_ns, (int64_t)(meter->cores * (double)elapsed_ns));
     meter->last = now;
     publish(meter);
 }

@@ -12,7 +12,8 @@ struct meter {
     int64_t began_ns;
     struct reading {
         int64_t time_ns, target_cpu_ns, own_cpu_ns, traps_ns, spun_ns, parked_ns;
-    } last, paid; /* `paid` is the last to have earned income */
+    } last, gauged; /* `gauged` is the last to have read the target's clock */
+    double cores;   /* that the target was using then */
 };
 
 /* What racewatch has used so far, to load and to read the binary, is reported but not charged. */

@@ -235,11 +235,12 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     *ended = fds[EXIT].revents;
     if (*ended)
         return NULL;
-    if (guard_tracer(sampler->rig->guard))
+    pid_t tracer = guard_look_for_tracer(sampler->rig->guard);
+    if (tracer)
         return error_new(
             "process %d began to trace the target, and its breakpoints cannot be mixed "
             "with probes; racewatch has left, and can be run again when it has gone",
-            guard_tracer(sampler->rig->guard));
+            tracer);
     if (fds[CHANGES].revents)
         follow_changes(sampler);
 

@@ -50,14 +50,22 @@ static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_n
     store_vec stores = {0};
     catalog_take(catalog, queue, small ? SMALL_BATCH : RW_BATCH_SITES, &stores);
 
-    size_t count = 0;
+    /*
+     * Each probe goes in or out under the target's mmap lock, which a thread that is hitting one is
+     * slow to give up. So a store that may be hit without a pause gets few to wait for.
+     */
+    store_vec groups[2] = {0};
     vec_for_each (store, &stores) {
         if (reserve_page(survey, *store, now_ns))
-            stores.items[count++] = *store;
+            vec_push(&groups[queue < QUEUE_SWEEP && (*store)->in_tight_loop], *store);
         else
             catalog_put_back(catalog, *store, false);
     }
-    batches_attach(batches, PURPOSE_SURVEY, stores.items, count);
+    size_t count = groups[0].count + groups[1].count;
+    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+        batches_attach(batches, PURPOSE_SURVEY, groups[i].items, groups[i].count);
+        vec_free(&groups[i]);
+    }
     vec_free(&stores);
     return count;
 }

@@ -2,10 +2,13 @@
 
 #include "base/util.h"
 
+#define TIGHT_LOOP_BYTES 512
+
 struct step {
     struct instruction instruction;
     bool jumped_to;
     bool reached;
+    bool in_tight_loop;
 };
 
 typedef VEC(struct step) step_vec;
@@ -86,6 +89,21 @@ static bool mark_reached(const struct scan_request *request, const step_vec *ste
     return indirect;
 }
 
+static void mark_tight_loops(const struct scan_request *request, const step_vec *steps)
+{
+    vec_for_each (end, steps) {
+        const struct instruction *jump = &end->instruction;
+        if (!jumps_within(request, jump) || jump->target > jump->address ||
+            jump->address - jump->target > TIGHT_LOOP_BYTES)
+            continue;
+        struct step *start = step_at(steps, jump->target), *step = start;
+        while (step < end && step->instruction.flow != FLOW_CALL)
+            step++;
+        for (bool tight = step == end; tight && start < end; start++)
+            start->in_tight_loop = true;
+    }
+}
+
 struct privacy {
     uint32_t frame; /* the stack pointer, and the frame pointer once it is set up */
     uint32_t stack; /* other registers that point to the stack */
@@ -152,7 +170,8 @@ static void list(const struct scan_request *request, const step_vec *steps, bool
         if (!step->reached && !trust_unreached)
             continue;
 
-        struct scanned scanned = {*instruction, private_registers(&privacy), block, flag_tests};
+        struct scanned scanned = {*instruction, private_registers(&privacy), step->in_tight_loop,
+                                  block, flag_tests};
         if (instruction->target && !jumps_within(request, instruction))
             vec_push(&scan->calls, scanned);
         else if (instruction->writes && instruction->probeable &&
@@ -175,6 +194,7 @@ bool scan_function(const struct scan_request *request, struct scan *scan)
     if (sound) {
         /* The cases of a switch are reached only through its table. */
         bool has_switch = mark_reached(request, &steps);
+        mark_tight_loops(request, &steps);
         sound = !holds_data(request, &steps);
         if (sound)
             list(request, &steps, has_switch, scan);
