@@ -6,6 +6,8 @@
 /* An account saves the income of so long, and no more: saving would mean a burst later. */
 #define SAVING_TIME (100 * MILLISECOND)
 #define OVERDRAFT_TIME (500 * MILLISECOND)
+/* Waking costs something too: waking for any credit at all would use it up. */
+#define WORTH_WAKING_FOR (500 * MICROSECOND)
 
 /* By then the stores that run have had many turns, and finishing the sweep is worth more. */
 #define SWEEP_FIRST_AFTER (60 * SECOND)
@@ -17,14 +19,16 @@ static double weight_of(const struct budget *budget, enum account account)
     return account == ACCOUNT_PARK ? 3 : 1.5;
 }
 
+static int64_t room_in(const struct budget *budget, enum account account)
+{
+    return MAX((int64_t)(budget->pace * SAVING_TIME), WORTH_WAKING_FOR) - budget->balance_ns[account];
+}
+
 void budget_init(struct budget *budget, double share)
 {
     *budget = (struct budget){.share = share, .pace = share};
-}
-
-static int64_t room_in(const struct budget *budget, enum account account)
-{
-    return (int64_t)(budget->pace * SAVING_TIME) - budget->balance_ns[account];
+    for (int account = 0; account < ACCOUNT_COUNT; account++)
+        budget->earned_ns += budget->balance_ns[account] = room_in(budget, account);
 }
 
 /* Of the accounts that have room, which are those in use. */
@@ -104,8 +108,8 @@ int64_t budget_hold_credit_ns(const struct budget *budget, enum account account)
 
 int64_t budget_wait_ns(const struct budget *budget, enum account account)
 {
-    if (budget_in_credit(budget, account))
-        return 0;
+    int64_t lacking_ns = WORTH_WAKING_FOR - budget->balance_ns[account];
+ if (lacking_ns <= 0) return 0;
     double pace = budget->pace * weight_of(budget, account) / open_weight(budget);
-    return (int64_t)MIN((double)-budget->balance_ns[account] / pace, (double)SECOND);
+    return (int64_t)MIN((double)lacking_ns / pace, (double)SECOND);
 }

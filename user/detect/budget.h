@@ -38,5 +38,5 @@ void budget_advance(struct budget *budget, enum account account, int64_t credit_
 bool budget_in_credit(const struct budget *budget, enum account account);
 /* What holds may still take. It reaches into debt, so that a rare store need not miss its turn. */
 int64_t budget_hold_credit_ns(const struct budget *budget, enum account account);
-/* About how long until the account is in credit. */
+/* About how long until the account has credit enough to wake for. */
 int64_t budget_wait_ns(const struct budget *budget, enum account account);
