@@ -1,0 +1,269 @@
+#include "runtime/go.h"
+
+#include "unit/symbols/native_fixture.h"
+#include "unit/x86/assemble.h"
+
+#define GO_PROGRAM "/usr/bin/caddy" /* stripped */
+#define RUNTIME_FOLDER "/go/src/runtime/"
+
+static const struct go_runtime runtime = {.runtime_folder = RUNTIME_FOLDER};
+
+static void standing_follows_the_package(void **state)
+{
+    (void)state;
+    const struct {
+        enum standing standing;
+        const char *names[10];
+    } groups[] = {
+        {STANDING_OWN, {"main.main", "main.(*server).handle.func1"}},
+        {STANDING_DEPENDENCY,
+         {"github.com/a/b.F", "go.uber.org/zap.(*Logger).Info", "golang.org/x/sync/errgroup.Go",
+          "example.com/runtime.F", "network.Dial", "syncer.Run", "maintenance.Run"}},
+        {STANDING_STANDARD_LIBRARY,
+         {"fmt.Sprintf", "net/http.(*conn).serve", "go/ast.Walk", "runtime/pprof.Do",
+          "vendor/golang.org/x/net/idna.New", "slices.Sort[example.com/a.T]"}},
+        {STANDING_RUNTIME,
+         {"runtime.mallocgc", "runtime/internal/atomic.Load", "internal/runtime/maps.(*Map).Put",
+          "sync.(*WaitGroup).Add", "sync/atomic.(*Value).Store", "internal/sync.(*Mutex).Lock",
+          "internal/bytealg.Count", "crypto/internal/fips140/aes.New"}},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+        for (const char *const *name = groups[i].names; *name; name++) {
+            if (go_standing(&(struct function){.name = *name}) != groups[i].standing)
+                fail_msg("%s does not have standing %d", *name, groups[i].standing);
+        }
+    }
+    struct function assembly = {.name = "main.add", .is_go_assembly = true};
+    assert_int_equal(go_standing(&assembly), STANDING_RUNTIME);
+}
+
+static void the_runtime_is_also_known_by_its_folder(void **state)
+{
+    (void)state;
+    assert_true(go_is_runtime(&runtime, "time.startTimer", RUNTIME_FOLDER "time.go"));
+    assert_false(go_is_runtime(&runtime, "runtime/pprof.Do", RUNTIME_FOLDER "pprof/runtime.go"));
+    assert_false(go_is_runtime(&runtime, "main.run", "/app/runtime/run.go"));
+    assert_false(go_is_runtime(&runtime, NULL, NULL));
+    assert_true(go_is_runtime(&(struct go_runtime){0}, "runtime.main", "proc.go"));
+}
+
+static void allocators_and_new_barriers_return_private_memory(void **state)
+{
+    (void)state;
+    assert_int_equal(go_private_results("runtime.newobject"), REGISTER_BIT(RW_AX));
+    assert_int_equal(go_private_results("runtime.makeslice"), REGISTER_BIT(RW_AX));
+    assert_int_equal(go_private_results("runtime.gcWriteBarrier2"), REGISTER_BIT(RW_R11));
+    const char *others[] = {"runtime.gcWriteBarrier", "runtime.gcWriteBarrierR8",
+                            "runtime.mapassign", "sync.(*Pool).Get", NULL};
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        assert_int_equal(go_private_results(others[i]), 0);
+}
+
+struct judged {
+    struct evidence evidence;
+    size_t helper_frames;
+};
+
+/* `frames` goes from the innermost outward. A `+` marks an inlined one, a `!` assembly. */
+static struct judged judged(struct code code, const char *frames)
+{
+    AUTO_FREE char *names = xstrdup(frames);
+    struct function function = {.is_go = true};
+    frame_vec stack = {0};
+    for (char *rest = names, *name; (name = strsep(&rest, " "));) {
+        char mark = *name;
+        name += mark == '+' || mark == '!';
+        vec_push(&stack,
+                 (struct frame){.function = *name == '?' ? NULL : name, .inlined = mark == '+'});
+        if (!function.name && mark != '+')
+            function = (struct function){.name = name, .is_go_assembly = mark == '!'};
+    }
+    struct instruction instruction = decoded(code);
+    struct judged result = {.evidence.kind = instruction.writes ? ACCESS_WRITE : ACCESS_READ};
+    result.helper_frames =
+        go_judge_access(&runtime, &function, &instruction, &stack, &result.evidence);
+    vec_free(&stack);
+    return result;
+}
+
+#define STORE CODE("mov [rax], rbx")
+#define LOAD CODE("mov rbx, [rax]")
+#define SWAP CODE("xchg [rax], rbx")
+
+static void assert_origin(enum origin origin, struct code code, const char *frames)
+{
+    enum origin found = judged(code, frames).evidence.origin;
+    if (found != origin)
+        fail_msg("origin %d, not %d: %s in %s", found, origin, code.text, frames);
+}
+
+static void helpers_act_for_their_caller(void **state)
+{
+    (void)state;
+    const char *by_helper_frames[] = {
+        "+main.set main.f runtime.main",
+        "!runtime.memmove main.f runtime.main",
+        "!runtime.memmove runtime.typedmemmove main.f",
+        "+runtime.add +runtime.(*bmap).overflow runtime.mapassign_fast64 +main.set main.f",
+        "!runtime.memmove runtime.typedmemmove runtime.evacuate runtime.mapassign main.f",
+    };
+    for (size_t count = 0; count < ARRAY_SIZE(by_helper_frames); count++) {
+        struct judged store = judged(STORE, by_helper_frames[count]);
+        assert_int_equal(store.helper_frames, count);
+        assert_int_equal(store.evidence.origin, ORIGIN_SOURCE);
+        assert_int_equal(store.evidence.atomicity, ATOMICITY_PLAIN);
+    }
+    assert_origin(ORIGIN_SOURCE, LOAD, "!runtime.memmove main.f");
+}
+
+static void the_runtime_acts_for_itself(void **state)
+{
+    (void)state;
+    assert_origin(ORIGIN_RUNTIME, STORE, "runtime.preemptone runtime.sysmon");
+    assert_origin(ORIGIN_RUNTIME, STORE, "sync.(*WaitGroup).Add main.f");
+    assert_origin(ORIGIN_RUNTIME, LOAD, "+sync.(*Once).Do main.f");
+    assert_origin(ORIGIN_RUNTIME, LOAD, "+math/bits.Len runtime.scanobject");
+    assert_origin(ORIGIN_RUNTIME, STORE, "!runtime.memmove runtime.chansend main.f");
+    assert_origin(ORIGIN_RUNTIME, STORE, "runtime.mallocgc runtime.growslice main.f");
+    assert_origin(ORIGIN_RUNTIME, LOAD, "runtime.bulkBarrierPreWrite runtime.typedmemmove main.f");
+}
+
+static void nil_checks_and_over_reads_are_not_the_source(void **state)
+{
+    (void)state;
+    assert_origin(ORIGIN_NIL_CHECK, CODE("test [rax], al"), "main.f");
+    assert_origin(ORIGIN_OVER_READ, LOAD, "!aeshashbody runtime.mapaccess1 main.f");
+    assert_origin(ORIGIN_OVER_READ, LOAD, "!memeqbody main.f");
+}
+
+static void a_helper_whose_caller_is_unknown_acts_for_nobody(void **state)
+{
+    (void)state;
+    assert_origin(ORIGIN_UNKNOWN, STORE, "!runtime.memmove");
+    assert_origin(ORIGIN_UNKNOWN, STORE, "!runtime.memmove ?");
+}
+
+static void only_a_compiled_unlocked_store_is_plain(void **state)
+{
+    (void)state;
+    assert_int_equal(judged(STORE, "main.f").evidence.atomicity, ATOMICITY_PLAIN);
+    assert_int_equal(judged(LOAD, "main.f").evidence.atomicity, ATOMICITY_UNKNOWN);
+    assert_int_equal(judged(STORE, "!main.release main.f").evidence.atomicity, ATOMICITY_UNKNOWN);
+    assert_int_equal(judged(SWAP, "main.f").evidence.atomicity, ATOMICITY_ATOMIC);
+    assert_int_equal(judged(SWAP, "+sync/atomic.(*Int64).Store main.f").evidence.atomicity,
+                     ATOMICITY_ATOMIC);
+}
+
+static void a_write_barrier_reads_as_part_of_a_write(void **state)
+{
+    (void)state;
+    struct evidence evidence = judged(LOAD, "!runtime.gcWriteBarrier main.f").evidence;
+    assert_int_equal(evidence.kind, ACCESS_WRITE);
+    assert_int_equal(evidence.origin, ORIGIN_SOURCE);
+}
+
+static void finds_the_runtime_of_a_stripped_program(void **state)
+{
+    struct image *image = *state;
+    struct go_runtime found;
+    go_runtime_find(image, &found);
+    assert_true(found.layout.tls_offset < 0 && found.layout.tls_offset % 8 == 0);
+    assert_true(found.layout.g_m && found.layout.g_m < found.layout.g_goid);
+    assert_true(found.layout.g_goid < found.layout.g_gopc);
+    assert_true(found.layout.m_curg && found.g_preempt_stop);
+    assert_true(found.gc_waiting > function_named(image, "main.main")->start);
+    assert_true(ends_with(found.runtime_folder, "runtime/"));
+
+    const struct function *sleep = function_named(image, "time.Sleep");
+    assert_true(go_is_runtime(&found, sleep->name, image_function_file(image, sleep)));
+}
+
+static bool call_stores(struct image *image, const char *callee, struct rw_extent *extent)
+{
+    return go_call_stores(image, function_named(image, callee)->start, extent);
+}
+
+static void knows_where_a_helper_stores(void **state)
+{
+    struct rw_extent extent;
+    assert_true(call_stores(*state, "runtime.memmove", &extent));
+    assert_true(extent.base == RW_AX && extent.counts[0] == RW_CX && extent.size == 1);
+    assert_true(call_stores(*state, "runtime.typedmemmove", &extent));
+    assert_true(extent.base == RW_BX && extent.type == RW_AX);
+    assert_true(call_stores(*state, "runtime.mapassign_faststr", &extent));
+    assert_true(extent.base == RW_BX && extent.size == 8);
+
+    assert_false(call_stores(*state, "runtime.mapaccess1", &extent));
+    assert_false(call_stores(*state, "main.main", &extent));
+    assert_false(go_call_stores(*state, 0, &extent));
+}
+
+static void a_duff_device_stores_from_where_it_is_entered(void **state)
+{
+    struct rw_extent extent;
+    assert_true(call_stores(*state, "runtime.duffzero", &extent));
+    assert_true(extent.base == RW_DI && extent.size == 1024);
+
+    /* 64 rounds of 14 bytes, each of which copies 16. */
+    uint64_t duffcopy = function_named(*state, "runtime.duffcopy")->start;
+    for (int round = 0; round < 64; round++) {
+        assert_true(go_call_stores(*state, duffcopy + 14 * round, &extent));
+        assert_int_equal(extent.size, 16 * (64 - round));
+    }
+}
+
+static uint32_t nothing_private(const void *context, uint64_t target)
+{
+    (void)context, (void)target;
+    return 0;
+}
+
+static size_t words_of_first_value(struct image *image, const char *name)
+{
+    const struct function *function = function_named(image, name);
+    const uint8_t *code = image_bytes(image, function->start, function->size);
+    struct scan_request request = {code, function->size, function->start, nothing_private, NULL};
+    struct scan scan = {0};
+    assert_true(scan_function(&request, &scan) && scan.stores.count);
+    size_t words = go_words_of_value(image, scan.stores.items, scan.stores.count);
+    scan_free(&scan);
+    return words;
+}
+
+static void groups_the_stores_of_a_string_but_not_of_separate_fields(void **state)
+{
+    assert_int_equal(words_of_first_value(*state, "flag.(*stringValue).Set"), 2);
+    assert_int_equal(words_of_first_value(*state, "bytes.(*Buffer).Reset"), 1);
+}
+
+static int open_program(void **state)
+{
+    *state = open_path(GO_PROGRAM);
+    return 0;
+}
+
+static int close_program(void **state)
+{
+    image_close(*state);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(standing_follows_the_package),
+        cmocka_unit_test(the_runtime_is_also_known_by_its_folder),
+        cmocka_unit_test(allocators_and_new_barriers_return_private_memory),
+        cmocka_unit_test(helpers_act_for_their_caller),
+        cmocka_unit_test(the_runtime_acts_for_itself),
+        cmocka_unit_test(nil_checks_and_over_reads_are_not_the_source),
+        cmocka_unit_test(a_helper_whose_caller_is_unknown_acts_for_nobody),
+        cmocka_unit_test(only_a_compiled_unlocked_store_is_plain),
+        cmocka_unit_test(a_write_barrier_reads_as_part_of_a_write),
+        cmocka_unit_test(finds_the_runtime_of_a_stripped_program),
+        cmocka_unit_test(knows_where_a_helper_stores),
+        cmocka_unit_test(a_duff_device_stores_from_where_it_is_entered),
+        cmocka_unit_test(groups_the_stores_of_a_string_but_not_of_separate_fields),
+    };
+    return cmocka_run_group_tests(tests, open_program, close_program);
+}

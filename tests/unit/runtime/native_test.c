@@ -1,0 +1,168 @@
+#include "runtime/native.h"
+
+#include "unit/symbols/native_fixture.h"
+#include "unit/x86/assemble.h"
+
+static const char source[] = "#include <string.h>\n"
+                             "int plain;\n"
+                             "void set_plain(int to) {\n"
+                             "    plain = to;\n"
+                             "}\n"
+                             "void set_atomic(int to) {\n"
+                             "    __atomic_store_n(&plain, to, __ATOMIC_RELEASE);\n"
+                             "}\n"
+                             "void copy(void *to, void *from, size_t size) {\n"
+                             "    memcpy(to, from, size);\n"
+                             "}\n";
+
+static struct image *compile(const char *compiler)
+{
+    AUTO_FREE char *path = scratch_path("library.c");
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(source, file) >= 0 && fclose(file) == 0);
+    AUTO_FREE char *command = xasprintf(
+        "%s -O2 -shared -fPIC -fcf-protection=none $OUT/library.c -o $OUT/library", compiler);
+    run(command);
+    return open_scratch("library");
+}
+
+static enum standing standing_of(const char *name, bool in_executable)
+{
+    return native_standing(&(struct function){.name = name}, in_executable);
+}
+
+static void standing_follows_the_name_and_then_the_file(void **state)
+{
+    (void)state;
+    const char *runtime[] = {"malloc",     "free",      "_int_free",          "pthread_mutex_lock",
+                             "je_mallocx", "_IO_fputs", "__cxa_guard_acquire"};
+    for (size_t i = 0; i < ARRAY_SIZE(runtime); i++)
+        assert_int_equal(standing_of(runtime[i], true), STANDING_RUNTIME);
+
+    const char *standard[] = {"_ZNSt6vectorIiSaIiEE9push_backEOi", "_ZN4core3fmt5write17h0E"};
+    for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
+        assert_int_equal(standing_of(standard[i], true), STANDING_STANDARD_LIBRARY);
+
+    const char *others[] = {"main", "free_item", "item_free", "_ZN6Server4stopEv", NULL};
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+        assert_int_equal(standing_of(others[i], true), STANDING_OWN);
+        assert_int_equal(standing_of(others[i], false), STANDING_DEPENDENCY);
+    }
+}
+
+static bool is_runtime_when_named(const char *name)
+{
+    AUTO_FREE char *path = scratch_path("library");
+    struct image *image = NULL;
+    assert_ok(image_open(open(path, O_RDONLY), name, &image));
+    bool is_runtime = native_is_runtime_library(image);
+    image_close(image);
+    return is_runtime;
+}
+
+static void runtime_libraries_are_known_by_file_name_or_soname(void **state)
+{
+    (void)state;
+    image_close(compile("gcc"));
+    const char *runtime[] = {"/lib/libc.so.6", "/lib/libc-2.31.so", "/lib/ld-musl-x86_64.so.1",
+                             "/lib/libstdc++.so.6", "libtcmalloc_minimal.so.4"};
+    for (size_t i = 0; i < ARRAY_SIZE(runtime); i++)
+        assert_true(is_runtime_when_named(runtime[i]));
+    const char *others[] = {"/lib/libcrypto.so.3", "/lib/libmemcached.so", "/libc.so.d/server"};
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        assert_false(is_runtime_when_named(others[i]));
+
+    image_close(compile("gcc -Wl,-soname,libjemalloc.so.2"));
+    assert_true(is_runtime_when_named("/lib/renamed.so"));
+}
+
+static void knows_allocators_and_copiers(void **state)
+{
+    (void)state;
+    assert_true(native_allocates("malloc") && native_allocates("_Znwm"));
+    assert_false(native_allocates("realloc") || native_allocates(NULL));
+
+    struct rw_extent extent;
+    assert_false(native_call_stores("memcmp", &extent) || native_call_stores(NULL, &extent));
+    assert_true(native_call_stores("memset", &extent));
+    assert_true(native_call_stores("__memcpy_chk", &extent));
+    assert_true(extent.base == RW_DI && extent.size == 1 && extent.counts[0] == RW_DX);
+}
+
+static struct instruction first_store_or_jump(struct image *image, const char *name)
+{
+    const struct function *function = function_named(image, name);
+    const uint8_t *code = image_bytes(image, function->start, function->size);
+    struct instruction next = {0};
+    for (size_t at = 0; !next.probeable; at += next.length)
+        assert_true(decode(code + at, function->size - at, function->start + at, &next));
+    return next;
+}
+
+static void names_a_callee_through_the_plt(void **state)
+{
+    (void)state;
+    struct image *image = compile("gcc");
+    assert_string_equal(native_callee(image, first_store_or_jump(image, "copy").target), "memcpy");
+    uint64_t start = function_named(image, "set_plain")->start;
+    assert_string_equal(native_callee(image, start), "set_plain");
+    assert_null(native_callee(image, start + 1));
+    assert_null(native_callee(image, 0));
+    image_close(image);
+}
+
+static enum atomicity atomicity_of(struct image *image, struct instruction instruction)
+{
+    struct source_query query = {instruction.address, 0, instruction.writes, open_source, NULL};
+    return native_atomicity(image, &instruction, &query);
+}
+
+static void without_source_a_move_may_be_atomic(void **state)
+{
+    (void)state;
+    struct image *image = compile("gcc");
+    assert_int_equal(atomicity_of(image, first_store_or_jump(image, "set_plain")),
+                     ATOMICITY_UNKNOWN);
+    assert_int_equal(atomicity_of(image, decoded(CODE("mov eax, [rdi]"))), ATOMICITY_UNKNOWN);
+    assert_int_equal(atomicity_of(image, decoded(CODE("movaps [rdi], xmm0"))), ATOMICITY_UNKNOWN);
+    assert_int_equal(atomicity_of(image, decoded(CODE("xchg [rdi], eax"))), ATOMICITY_ATOMIC);
+    assert_int_equal(atomicity_of(image, decoded(CODE("movups [rdi], xmm0"))), ATOMICITY_PLAIN);
+    assert_int_equal(atomicity_of(image, decoded(CODE("rep stosb"))), ATOMICITY_PLAIN);
+    image_close(image);
+}
+
+static void an_unlocked_update_is_plain_only_from_gcc(void **state)
+{
+    (void)state;
+    struct instruction update = decoded(CODE("add [rdi], eax"));
+    struct image *image = compile("gcc");
+    assert_int_equal(atomicity_of(image, update), ATOMICITY_PLAIN);
+    image_close(image);
+    image = compile("clang");
+    assert_int_equal(atomicity_of(image, update), ATOMICITY_UNKNOWN);
+    image_close(image);
+}
+
+static void the_source_settles_a_move(void **state)
+{
+    (void)state;
+    struct image *image = compile("gcc -g");
+    assert_int_equal(atomicity_of(image, first_store_or_jump(image, "set_plain")), ATOMICITY_PLAIN);
+    assert_int_equal(atomicity_of(image, first_store_or_jump(image, "set_atomic")),
+                     ATOMICITY_ATOMIC);
+    image_close(image);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(standing_follows_the_name_and_then_the_file),
+        cmocka_unit_test(runtime_libraries_are_known_by_file_name_or_soname),
+        cmocka_unit_test(knows_allocators_and_copiers),
+        cmocka_unit_test(names_a_callee_through_the_plt),
+        cmocka_unit_test(without_source_a_move_may_be_atomic),
+        cmocka_unit_test(an_unlocked_update_is_plain_only_from_gcc),
+        cmocka_unit_test(the_source_settles_a_move),
+    };
+    return cmocka_run_group_tests(tests, scratch_create, scratch_remove);
+}
