@@ -62,14 +62,16 @@ static __always_inline void ambush(struct rw_site *site, const struct access *ac
     __u64 length_ns = affordable_hold_ns(site);
     if (!length_ns || current_is_alone())
         return;
+    /* Parks leave the last slot to short holds and to globals, where start-up races mostly are. */
+    bool parks = length_ns > RW_SPIN_MAX_NS;
+    __u32 slots = parks && site->extent.base != RW_IP ? RW_SLOTS - 1 : RW_SLOTS;
     __u32 number = 0;
-    while (number < RW_SLOTS &&
+    while (number < slots &&
            !(shared.slots[number].role == RW_ROLE_AMBUSH && slot_claim(&shared.slots[number])))
         number++;
-    if (number == RW_SLOTS)
+    if (number == slots)
         return;
 
-    bool parks = length_ns > RW_SPIN_MAX_NS;
     __sync_fetch_and_add(parks ? &shared.park_credit_ns : &shared.spin_credit_ns, -length_ns);
     site->holds++;
     STORE(site->permit, RW_PERMIT_NONE);
@@ -85,7 +87,7 @@ static __always_inline void ambush(struct rw_site *site, const struct access *ac
     /* An arming thread woken on this CPU would wait behind the spin. */
     __u32 doorbell = number * 2 + (~bpf_get_smp_processor_id() & 1);
     ring_doorbell(doorbell);
-    hold_spin(number, serial, access, parks ? RW_SPIN_NS : length_ns);
+    hold_spin(number, serial, access, parks ? RW_SPIN_MAX_NS : length_ns);
     ring_doorbell(doorbell);
 }
 
@@ -171,6 +173,8 @@ static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32
     bool allowed = spend_allowance(RW_SLOT_ALLOWANCE(number));
     if (slot->role == RW_ROLE_BREAKPOINT) {
         learn_address(slot, &access);
+    } else if (trap->addr != access.address) {
+        return 0; /* a thread that was being created has inherited an older aim */
     } else if (covers(state)) {
         catch_partner(number, state, &access);
     } else if (slot->role == RW_ROLE_WATCH && allowed) {

@@ -21,7 +21,8 @@ static double weight_of(const struct budget *budget, enum account account)
 
 static int64_t room_in(const struct budget *budget, enum account account)
 {
-    return MAX((int64_t)(budget->pace * SAVING_TIME), WORTH_WAKING_FOR) - budget->balance_ns[account];
+    return MAX((int64_t)(budget->pace * SAVING_TIME), WORTH_WAKING_FOR) -
+           budget->balance_ns[account];
 }
 
 void budget_init(struct budget *budget, double share)
@@ -96,6 +97,11 @@ void budget_advance(struct budget *budget, enum account account, int64_t credit_
     budget->balance_ns[account] = MAX(budget->balance_ns[account], credit_ns);
 }
 
+bool budget_has_advance(const struct budget *budget, enum account account)
+{
+    return room_in(budget, account) < -SAVING_TIME;
+}
+
 bool budget_in_credit(const struct budget *budget, enum account account)
 {
     return budget->balance_ns[account] > 0;
@@ -109,7 +115,8 @@ int64_t budget_hold_credit_ns(const struct budget *budget, enum account account)
 int64_t budget_wait_ns(const struct budget *budget, enum account account)
 {
     int64_t lacking_ns = WORTH_WAKING_FOR - budget->balance_ns[account];
- if (lacking_ns <= 0) return 0;
+    if (lacking_ns <= 0)
+        return 0;
     double pace = budget->pace * weight_of(budget, account) / open_weight(budget);
     return (int64_t)MIN((double)lacking_ns / pace, (double)SECOND);
 }

@@ -35,6 +35,7 @@ void budget_charge_overhead(struct budget *budget, int64_t cost_ns);
  */
 void budget_advance(struct budget *budget, enum account account, int64_t credit_ns);
 
+bool budget_has_advance(const struct budget *budget, enum account account);
 bool budget_in_credit(const struct budget *budget, enum account account);
 /* What holds may still take. It reaches into debt, so that a rare store need not miss its turn. */
 int64_t budget_hold_credit_ns(const struct budget *budget, enum account account);

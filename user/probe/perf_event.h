@@ -7,10 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/*
- * Runs `program`, if it is not -1, at each of the event's samples. Returns the descriptor, or -1
- * with errno set. Never inherited: a failure to inherit would fail the target's clone().
- */
+/* Runs `program`, unless it is -1, at each sample. Returns the descriptor, or -1 with errno set. */
 static inline int perf_event_open_on(struct perf_event_attr *attributes, pid_t tid, int program)
 {
     int fd = (int)syscall(SYS_perf_event_open, attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);

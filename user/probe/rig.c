@@ -10,7 +10,8 @@ static struct error *set_up(struct rig *rig)
     rig->ambush_setting.programs = rig->programs;
     rig->ambush_setting.signs.process = request->process;
     for (unsigned slot = 0; slot < request->slots; slot++)
-        rig->watchpoints[slot] = watchpoints_create(rig->programs->on_slot[slot]);
+        rig->watchpoints[slot] =
+            watchpoints_create(rig->programs->on_slot[slot], request->inherited);
     for (unsigned slot = 0; slot < request->ambushes; slot++)
         TRY(ambush_start(&rig->ambush_setting, slot, rig->watchpoints[slot], &rig->ambushes[slot]));
     return rig_resume(rig);

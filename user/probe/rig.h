@@ -11,6 +11,7 @@ struct rig_request {
     struct watchdog *watchdog;
     unsigned slots;    /* debug registers to take, at most RW_SLOTS */
     unsigned ambushes; /* the first so many of them; the caller drives the rest */
+    bool inherited;    /* see watchpoints_create() */
     ring_handler *on_event;
     void *context;
 };

@@ -18,6 +18,7 @@ struct watchpoint {
 struct watchpoints {
     pthread_mutex_t mutex;
     int program;
+    bool inherited;
     VEC(struct watchpoint) threads;
     size_t first; /* to be armed: the one after the last that there was time for */
     bool armed;
@@ -25,7 +26,7 @@ struct watchpoints {
 };
 
 /* Moving a watchpoint takes the attributes that it was opened with, but for the aim. */
-static struct perf_event_attr attributes_for(const struct aim *aim)
+static struct perf_event_attr attributes_for(const struct aim *aim, bool inherited)
 {
     static const __u32 types[] = {
         [AIM_ACCESS] = HW_BREAKPOINT_RW,
@@ -36,6 +37,8 @@ static struct perf_event_attr attributes_for(const struct aim *aim)
         .type = PERF_TYPE_BREAKPOINT,
         .size = sizeof(struct perf_event_attr),
         .sample_period = 1,
+        .inherit = inherited,
+        .inherit_thread = inherited,
         .exclude_kernel = true,
         .exclude_hv = true,
         .bp_type = types[aim->kind],
@@ -44,9 +47,9 @@ static struct perf_event_attr attributes_for(const struct aim *aim)
     };
 }
 
-static int open_disarmed(pid_t tid, int program)
+static int open_disarmed(pid_t tid, int program, bool inherited)
 {
-    struct perf_event_attr attributes = attributes_for(&(struct aim){.size = 1});
+    struct perf_event_attr attributes = attributes_for(&(struct aim){.size = 1}, inherited);
     attributes.disabled = true;
     return perf_event_open_on(&attributes, tid, program);
 }
@@ -54,7 +57,8 @@ static int open_disarmed(pid_t tid, int program)
 int watchpoints_available(pid_t tid, int wanted)
 {
     int fds[DEBUG_REGISTERS], count = 0;
-    while (count < wanted && count < DEBUG_REGISTERS && (fds[count] = open_disarmed(tid, -1)) >= 0)
+    while (count < wanted && count < DEBUG_REGISTERS &&
+           (fds[count] = open_disarmed(tid, -1, false)) >= 0)
         count++;
     if (count == 0 && errno != ENOSPC)
         return -1;
@@ -63,11 +67,12 @@ int watchpoints_available(pid_t tid, int wanted)
     return count;
 }
 
-struct watchpoints *watchpoints_create(int program)
+struct watchpoints *watchpoints_create(int program, bool inherited)
 {
     struct watchpoints *watchpoints = xcalloc(1, sizeof(*watchpoints));
     urgent_mutex_init(&watchpoints->mutex);
     watchpoints->program = program;
+    watchpoints->inherited = inherited;
     return watchpoints;
 }
 
@@ -81,22 +86,24 @@ void watchpoints_destroy(struct watchpoints *watchpoints)
     free(watchpoints);
 }
 
-static void arm(struct watchpoint *thread, const struct aim *aim)
+static void arm(const struct watchpoints *watchpoints, struct watchpoint *thread)
 {
-    struct perf_event_attr attributes = attributes_for(aim);
-    if (thread->tid != aim->spared)
+    struct perf_event_attr attributes = attributes_for(&watchpoints->aim, watchpoints->inherited);
+    if (thread->tid != watchpoints->aim.spared || watchpoints->inherited)
         thread->armed = ioctl(thread->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attributes) == 0;
 }
 
 void watchpoints_add_thread(struct watchpoints *watchpoints, pid_t tid)
 {
-    int fd = open_disarmed(tid, watchpoints->program);
+    if (watchpoints->inherited && watchpoints->threads.count)
+        return;
+    int fd = open_disarmed(tid, watchpoints->program, watchpoints->inherited);
     if (fd < 0)
         return;
     LOCK(&watchpoints->mutex);
     vec_push(&watchpoints->threads, (struct watchpoint){.tid = tid, .fd = fd});
     if (watchpoints->armed)
-        arm(vec_last(&watchpoints->threads), &watchpoints->aim);
+        arm(watchpoints, vec_last(&watchpoints->threads));
 }
 
 static int take_thread(struct watchpoints *watchpoints, pid_t tid)
@@ -116,7 +123,7 @@ static int take_thread(struct watchpoints *watchpoints, pid_t tid)
 
 void watchpoints_remove_thread(struct watchpoints *watchpoints, pid_t tid)
 {
-    int fd = take_thread(watchpoints, tid);
+    int fd = watchpoints->inherited ? -1 : take_thread(watchpoints, tid);
     cleanup_close(&fd);
 }
 
@@ -131,7 +138,7 @@ void watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim)
             watchpoints->first = next;
             break;
         }
-        arm(&watchpoints->threads.items[next], aim);
+        arm(watchpoints, &watchpoints->threads.items[next]);
     }
 }
 

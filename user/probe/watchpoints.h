@@ -22,7 +22,11 @@ struct aim {
 /* How many of the thread's debug registers are free, up to `wanted`; or -1 with errno set. */
 int watchpoints_available(pid_t tid, int wanted);
 
-struct watchpoints *watchpoints_create(int program);
+/*
+ * With `inherited`, the first thread to be added must be the only one, and the kernel hands its
+ * watchpoint on. No new thread then runs unwatched, but arming can no longer be cut short.
+ */
+struct watchpoints *watchpoints_create(int program, bool inherited);
 void watchpoints_destroy(struct watchpoints *watchpoints);
 
 /* A thread that comes while the rest are armed is armed too. One with no register free is left out.

@@ -131,6 +131,17 @@ void go_runtime_find(struct image *image, struct go_runtime *runtime)
     };
 }
 
+/* PACKAGE.init, PACKAGE.init.N or PACKAGE.map.init.N. A dot in a package's own name is escaped. */
+static bool is_initialiser(const char *name)
+{
+    const char *rest = strchr(strrchr(name, '/') ?: name, '.');
+    if (!rest)
+        return false;
+    rest += starts_with(rest, ".map.") ? strlen(".map") : 0;
+    return starts_with(rest, ".init") &&
+           rest[strlen(".init") + strspn(rest + strlen(".init"), ".0123456789")] == '\0';
+}
+
 enum standing go_standing(const struct function *function)
 {
     const char *name = function->name;
@@ -140,6 +151,10 @@ enum standing go_standing(const struct function *function)
     /* In FIPS mode, this code hashes itself when the program starts. */
     if (starts_with(name, "crypto/internal/fips140"))
         return STANDING_RUNTIME;
+    /* An initialiser runs before there is much to race with, and would use up a start-up's holds.
+     */
+    if (is_initialiser(name))
+        return STANDING_STANDARD_LIBRARY;
     if (starts_with(name, "main."))
         return STANDING_OWN;
 
@@ -161,17 +176,18 @@ bool go_is_runtime(const struct go_runtime *runtime, const char *function, const
            (file && folder && starts_with(file, folder) && !strchr(file + strlen(folder), '/'));
 }
 
-uint32_t go_private_results(const char *callee)
+struct call_effect go_call_effect(const char *callee)
 {
     static const char *const allocators[] = {"runtime.newobject", "runtime.makeslice",
                                              "runtime.mallocgc*", NULL};
-    if (name_is_in(callee, allocators))
-        return REGISTER_BIT(RW_AX);
-    /* Since Go 1.21, a barrier returns room in its processor's buffer. */
     static const char barrier[] = "runtime.gcWriteBarrier";
-    bool returns_buffer =
-        callee && starts_with(callee, barrier) && isdigit(callee[strlen(barrier)]);
-    return returns_buffer ? REGISTER_BIT(RW_R11) : 0;
+    if (name_is_in(callee, allocators))
+        return (struct call_effect){.fresh = REGISTER_BIT(RW_AX)};
+    if (!callee || !starts_with(callee, barrier))
+        return (struct call_effect){0};
+    /* Since Go 1.21, a barrier returns room in its processor's buffer. */
+    bool returns_buffer = isdigit((unsigned char)callee[strlen(barrier)]);
+    return (struct call_effect){returns_buffer ? REGISTER_BIT(RW_R11) : 0, UINT32_MAX};
 }
 
 static bool on_one_line(struct image *image, const struct scanned *a, const struct scanned *b)

@@ -19,8 +19,7 @@ void go_runtime_find(struct image *image, struct go_runtime *runtime);
 enum standing go_standing(const struct function *function);
 bool go_is_runtime(const struct go_runtime *runtime, const char *function, const char *file);
 
-/* The registers in which the callee returns memory that no other goroutine knows of. */
-uint32_t go_private_results(const char *callee);
+struct call_effect go_call_effect(const char *callee);
 
 /*
  * How many of the `count` stores, from the first on, write one value of several words with a

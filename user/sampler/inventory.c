@@ -7,11 +7,12 @@
 
 typedef VEC(struct store) found_vec;
 
-static uint32_t private_results(const void *context, uint64_t target)
+static struct call_effect effect_of(const void *context, uint64_t target)
 {
     const struct module *module = context;
     const char *callee = native_callee(module->image, target);
-    return native_allocates(callee) ? REGISTER_BIT(RW_AX) : go_private_results(callee);
+    return native_allocates(callee) ? (struct call_effect){.fresh = REGISTER_BIT(RW_AX)}
+                                    : go_call_effect(callee);
 }
 
 static bool call_stores(const struct module *module, const struct function *caller,
@@ -98,7 +99,7 @@ static bool take(struct inventory *inventory, struct module *module, uint32_t nu
         .code = image_bytes(module->image, function->start, function->size),
         .size = function->size,
         .address = function->start,
-        .private_results = private_results,
+        .effect_of = effect_of,
         .context = module,
     };
     if (!request.code || !scan_function(&request, &inventory->scan))

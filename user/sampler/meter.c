@@ -4,8 +4,9 @@
 #include "sampler/batches.h"
 
 #define SAMPLE_COST_NS 7000
-#define GAUGE_INTERVAL (200 * MILLISECOND) /* the CPU time of a running thread advances in steps \
-                                            */
+#define GAUGE_INTERVAL                                                        \
+    (200 * MILLISECOND) /* the CPU time of a running thread advances in steps \
+                         */
 #define USUAL_USE_TIME SECOND
 
 static struct reading take_reading(const struct meter *meter, int64_t now_ns)

@@ -9,7 +9,7 @@
 #include "sampler/meter.h"
 
 /* A launched program's start-up comes only once, so it gets the budget of this long in advance. */
-#define START_UP_CREDIT_TIME (30 * SECOND)
+#define START_UP_CREDIT_TIME (60 * SECOND)
 #define START_UP_TIME (10 * SECOND)
 
 #define TIME_TO_EXEC (50 * MILLISECOND) /* after a fork; most children do, or exit */
@@ -66,6 +66,15 @@ static struct error *choose_slots(const struct sampler_request *request, struct 
     return NULL;
 }
 
+static bool has_one_thread(const struct process *process)
+{
+    tid_vec threads = {0};
+    process_threads(process, &threads);
+    size_t count = threads.count;
+    vec_free(&threads);
+    return count == 1;
+}
+
 static void begin_campaign(struct sampler *sampler)
 {
     const struct sampler_request *request = &sampler->request;
@@ -88,6 +97,7 @@ static struct error *set_up(struct sampler *sampler)
         .on_event = on_event,
         .context = sampler,
     };
+    rig.inherited = request->launched && has_one_thread(request->process);
     TRY(choose_slots(request, &rig));
     TRY(rig_create(&rig, &sampler->rig));
     budget_init(&sampler->budget, request->options->budget);
@@ -130,7 +140,7 @@ static void begin_start_up(struct sampler *sampler)
     sampler->started_ns = clock_now();
     for (enum account account = 0; account < ACCOUNT_COUNT; account++)
         budget_advance(&sampler->budget, account,
-                       account == ACCOUNT_PARK ? credit_ns : credit_ns / 10);
+                       account == ACCOUNT_PARK ? credit_ns : credit_ns / 20);
 }
 
 /* The patterns were written for the first program, and need not fit this one. */

@@ -124,7 +124,9 @@ bool survey_give_turns(struct survey *survey, enum account account, int64_t now_
 
     /* A rare store needs a while to take up its turn, before the next one is offered the credit. */
     if (account == ACCOUNT_PARK) {
-        if (now_ns - survey->park_offered_ns < PARK_OFFER_INTERVAL)
+        /* A start-up's advance is meant for the first runs of stores. */
+        bool slowly = budget_has_advance(plan->budget, account);
+        if (now_ns - survey->park_offered_ns < (slowly ? SECOND : PARK_OFFER_INTERVAL))
             return false;
         survey->park_offered_ns = now_ns;
     }

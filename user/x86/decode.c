@@ -66,6 +66,17 @@ static bool is_probeable_mnemonic(const ZydisDecodedInstruction *raw)
     }
 }
 
+/* Zydis passes over the prefixes that mean nothing in 64-bit mode, but the kernel refuses them. */
+static bool has_idle_segment_prefix(const ZydisDecodedInstruction *raw)
+{
+    for (int i = 0; i < raw->raw.prefix_count; i++) {
+        uint8_t prefix = raw->raw.prefixes[i].value;
+        if (prefix == 0x26 || prefix == 0x2e || prefix == 0x36 || prefix == 0x3e)
+            return true;
+    }
+    return false;
+}
+
 /*
  * An allow-list, because a uprobe can change what an instruction does. Some kernels take a VEX
  * store's opcode for a jump and drop the store, and a string instruction traps once for each byte.
@@ -79,7 +90,7 @@ static bool is_probeable(const ZydisDecodedInstruction *raw, const struct instru
     return instruction->writes && !instruction->string &&
            raw->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
            raw->attributes & ZYDIS_ATTRIB_HAS_MODRM && !(raw->attributes & refused) &&
-           is_probeable_mnemonic(raw);
+           !has_idle_segment_prefix(raw) && is_probeable_mnemonic(raw);
 }
 
 static bool is_inexact(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *memory)

@@ -4,8 +4,18 @@
 
 #define TIGHT_LOOP_BYTES 512
 
+#define ALL_REGISTERS UINT32_MAX
+
+/* Which registers point where no other thread can look. An error costs a probe, never a verdict. */
+struct privacy {
+    uint32_t stack;
+    uint32_t fresh; /* to an object that has not been published */
+};
+
 struct step {
     struct instruction instruction;
+    struct privacy privacy; /* on every path to here that has been followed so far */
+    uint32_t private_registers;
     bool jumped_to;
     bool reached;
     bool in_tight_loop;
@@ -32,7 +42,7 @@ static bool jumps_within(const struct scan_request *request, const struct instru
 static bool decode_all(const struct scan_request *request, step_vec *steps)
 {
     for (size_t offset = 0; offset < request->size;) {
-        struct step step = {0};
+        struct step step = {.privacy = {ALL_REGISTERS, ALL_REGISTERS}};
         if (!decode(request->code + offset, request->size - offset, request->address + offset,
                     &step.instruction) ||
             step.instruction.privileged)
@@ -59,6 +69,10 @@ static bool holds_data(const struct scan_request *request, const step_vec *steps
         uint64_t read = instruction->address + instruction->extent.displacement;
         if (instruction->extent.base == RW_IP && read - request->address < request->size)
             return true;
+        /* A call into its own body may step over data, to pop its address. */
+        if (instruction->flow == FLOW_CALL && instruction->target > request->address &&
+            instruction->target - request->address < request->size)
+            return true;
         /* A table or a label that only a computed jump reaches: there is no telling which. */
         const struct step *taken = step_at(steps, instruction->constant);
         if (instruction->constant - request->address < request->size && !(taken && taken->reached))
@@ -67,7 +81,14 @@ static bool holds_data(const struct scan_request *request, const step_vec *steps
     return false;
 }
 
-/* Marks what direct jumps reach from the entry. Returns whether there is an indirect one too. */
+/* Through a register or an array; a jump through one fixed word is a tail call. */
+static bool may_jump_by_table(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_JUMP && !instruction->target &&
+           (!instruction->reads || instruction->extent.index != RW_ZERO);
+}
+
+/* Marks what direct jumps reach from the entry. Returns whether there is a table's jump too. */
 static bool mark_reached(const struct scan_request *request, const step_vec *steps)
 {
     bool indirect = false;
@@ -80,7 +101,7 @@ static bool mark_reached(const struct scan_request *request, const step_vec *ste
             step->reached = true;
             if (jumps_within(request, instruction))
                 vec_push(&pending, step_at(steps, instruction->target));
-            indirect |= instruction->flow == FLOW_JUMP && !instruction->target;
+            indirect |= may_jump_by_table(instruction);
             if (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_STOP)
                 break;
         }
@@ -104,41 +125,41 @@ static void mark_tight_loops(const struct scan_request *request, const step_vec 
     }
 }
 
-struct privacy {
-    uint32_t frame; /* the stack pointer, and the frame pointer once it is set up */
-    uint32_t stack; /* other registers that point to the stack */
-    uint32_t fresh; /* registers that point to an unpublished object */
-};
-
 static uint32_t private_registers(const struct privacy *privacy)
 {
-    return privacy->frame | privacy->stack | privacy->fresh;
+    return privacy->stack | privacy->fresh;
 }
 
-/* Follows pointers through straight-line code. An error here costs a probe, never a verdict. */
-static void follow(const struct scan_request *request, const struct instruction *instruction,
-                   struct privacy *privacy)
+static void follow_call(const struct scan_request *request, const struct instruction *call,
+                        struct privacy *privacy)
 {
-    if (instruction->flow == FLOW_CALL) {
-        privacy->stack = 0;
-        privacy->fresh = instruction->target
-                             ? request->private_results(request->context, instruction->target)
-                             : 0;
-        return;
-    }
-    uint32_t source = REGISTER_BIT(instruction->copied);
+    struct call_effect effect = {0};
+    if (call->target)
+        effect = request->effect_of(request->context, call->target);
+    privacy->stack &= effect.preserved;
+    privacy->fresh = (privacy->fresh & effect.preserved) | effect.fresh;
+}
+
+static void follow(const struct instruction *instruction, struct privacy *privacy)
+{
     if (instruction->writes &&
         !(private_registers(privacy) & REGISTER_BIT(instruction->extent.base)))
         privacy->fresh = 0; /* this store may have published it */
 
-    bool copies_stack = (privacy->frame | privacy->stack) & source;
-    bool copies_fresh = privacy->fresh & source;
-    privacy->stack &= ~instruction->changed;
-    privacy->fresh &= ~instruction->changed;
-    if (copies_stack)
-        privacy->stack |= instruction->changed;
-    if (copies_fresh)
-        privacy->fresh |= instruction->changed;
+    uint32_t source = REGISTER_BIT(instruction->copied);
+    uint32_t stack = privacy->stack & source ? instruction->changed : 0;
+    uint32_t fresh = privacy->fresh & source ? instruction->changed : 0;
+    privacy->stack = (privacy->stack & ~instruction->changed) | stack;
+    privacy->fresh = (privacy->fresh & ~instruction->changed) | fresh;
+}
+
+/* Returns whether that took anything away. */
+static bool merge(struct privacy *into, struct privacy from)
+{
+    struct privacy before = *into;
+    into->stack &= from.stack;
+    into->fresh &= from.fresh;
+    return into->stack != before.stack || into->fresh != before.fresh;
 }
 
 /* `push %rbp; mov %rsp,%rbp`, or older Go's `mov %rbp,N(%rsp); lea N(%rsp),%rbp`. */
@@ -150,6 +171,36 @@ static bool sets_frame_pointer(const struct step *step)
             (saves->length == 1 && saves->changed == REGISTER_BIT(RW_SP)));
 }
 
+/* Returns whether a backward jump has changed what was assumed on the way. */
+static bool follow_pointers(const struct scan_request *request, const step_vec *steps)
+{
+    bool changed = false, falls_through = true;
+    uint32_t frame = REGISTER_BIT(RW_SP);
+    struct privacy privacy = {0};
+    vec_for_each (step, steps) {
+        const struct instruction *instruction = &step->instruction;
+        if (falls_through)
+            merge(&step->privacy, privacy);
+        /* Nothing is known yet of code that only a table, or a later jump, leads to. */
+        privacy = step->privacy.stack == ALL_REGISTERS ? (struct privacy){0} : step->privacy;
+        privacy.stack |= frame;
+        step->private_registers = private_registers(&privacy);
+
+        if (step > steps->items && sets_frame_pointer(step))
+            frame |= REGISTER_BIT(RW_BP);
+        if (instruction->flow == FLOW_CALL)
+            follow_call(request, instruction, &privacy);
+        else
+            follow(instruction, &privacy);
+        if (jumps_within(request, instruction)) {
+            struct step *target = step_at(steps, instruction->target);
+            changed |= merge(&target->privacy, privacy) && target <= step;
+        }
+        falls_through = instruction->flow != FLOW_JUMP && instruction->flow != FLOW_STOP;
+    }
+    return changed;
+}
+
 static bool branches_on_global(const struct step *step)
 {
     const struct instruction *test = &step[-1].instruction;
@@ -159,46 +210,46 @@ static bool branches_on_global(const struct step *step)
 static void list(const struct scan_request *request, const step_vec *steps, bool trust_unreached,
                  struct scan *scan)
 {
-    struct privacy privacy = {.frame = REGISTER_BIT(RW_SP)};
     uint32_t block = 0, flag_tests = 0;
     vec_for_each (step, steps) {
         const struct instruction *instruction = &step->instruction;
         block += step->jumped_to || instruction->flow != FLOW_NEXT;
         flag_tests += step > steps->items && branches_on_global(step);
-        if (step->jumped_to || !step->reached)
-            privacy.stack = privacy.fresh = 0;
         if (!step->reached && !trust_unreached)
             continue;
 
-        struct scanned scanned = {*instruction, private_registers(&privacy), step->in_tight_loop,
-                                  block, flag_tests};
+        struct scanned scanned = {*instruction, step->private_registers, step->in_tight_loop, block,
+                                  flag_tests};
         if (instruction->target && !jumps_within(request, instruction))
             vec_push(&scan->calls, scanned);
         else if (instruction->writes && instruction->probeable &&
-                 !(scanned.private_registers & REGISTER_BIT(instruction->extent.base)))
+                 !(step->private_registers & REGISTER_BIT(instruction->extent.base)))
             vec_push(&scan->stores, scanned);
         if (instruction->constant)
             vec_push(&scan->constants, instruction->constant);
-
-        if (step > steps->items && sets_frame_pointer(step))
-            privacy.frame |= REGISTER_BIT(RW_BP);
-        follow(request, instruction, &privacy);
     }
+}
+
+static bool analyse(const struct scan_request *request, step_vec *steps, struct scan *scan)
+{
+    if (!decode_all(request, steps))
+        return false;
+    /* The cases of a switch are reached only through its table. */
+    bool has_switch = mark_reached(request, steps);
+    if (holds_data(request, steps))
+        return false;
+    mark_tight_loops(request, steps);
+    while (follow_pointers(request, steps))
+        continue;
+    list(request, steps, has_switch, scan);
+    return true;
 }
 
 bool scan_function(const struct scan_request *request, struct scan *scan)
 {
     scan->stores.count = scan->calls.count = scan->constants.count = 0;
     step_vec steps = {0};
-    bool sound = decode_all(request, &steps);
-    if (sound) {
-        /* The cases of a switch are reached only through its table. */
-        bool has_switch = mark_reached(request, &steps);
-        mark_tight_loops(request, &steps);
-        sound = !holds_data(request, &steps);
-        if (sound)
-            list(request, &steps, has_switch, scan);
-    }
+    bool sound = analyse(request, &steps, scan);
     vec_free(&steps);
     return sound;
 }

@@ -19,12 +19,17 @@ struct scan {
     VEC(uint64_t) constants;    /* that may be addresses */
 };
 
+/* What is known of a callee, as sets of registers. */
+struct call_effect {
+    uint32_t fresh;     /* in which it returns memory that is this thread's alone */
+    uint32_t preserved; /* which it neither changes nor publishes */
+};
+
 struct scan_request {
     const uint8_t *code;
     size_t size;
     uint64_t address;
-    /* The registers in which a call to `target` returns memory that is this thread's alone. */
-    uint32_t (*private_results)(const void *context, uint64_t target);
+    struct call_effect (*effect_of)(const void *context, uint64_t target);
     const void *context;
 };
 

@@ -58,11 +58,12 @@ bool trap_explain(const struct trap *trap, struct trapped_access *access)
     if (offset >= trap->function_size)
         return false;
 
-    /* A repeated string instruction that has more to do reports its own address. */
-    if (decode(trap->function + offset, trap->function_size - offset, ip, &access->instruction) &&
-        (trap->stepped || access->instruction.string) && explain(trap, access))
+    if (!trap->stepped &&
+        decode_ending_at(trap->function, trap->function_start, ip, &access->instruction) &&
+        explain(trap, access))
         return true;
-    return !trap->stepped &&
-           decode_ending_at(trap->function, trap->function_start, ip, &access->instruction) &&
-           explain(trap, access);
+    /* A repeated string instruction that has more to do reports its own address. */
+    return decode(trap->function + offset, trap->function_size - offset, ip,
+                  &access->instruction) &&
+           (trap->stepped || access->instruction.string) && explain(trap, access);
 }

@@ -1,6 +1,9 @@
 package main
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // A handler puts its reply back into the pool, waits for the client, and then writes to the reply
 // again. By then another handler may own it.
@@ -24,7 +27,7 @@ func (r *reply) noteSent(bytes int) {
 	r.sent += bytes // race: write
 }
 
-func handleWithPooledReply(turn int, racy bool, client chan<- int) {
+func handleWithPooledReply(turn int, racy bool, client chan int) {
 	r := replies.Get().(*reply)
 	r.prepareReply(200)
 	size := compute(turn, 5000) % len(r.body)
@@ -34,7 +37,7 @@ func handleWithPooledReply(turn int, racy bool, client chan<- int) {
 		defer replies.Put(r)
 	}
 	client <- size
-	r.noteSent(size)
+	r.noteSent(<-client)
 }
 
 func startPool(racy bool) {
@@ -42,7 +45,8 @@ func startPool(racy bool) {
 		client := make(chan int)
 		go func() {
 			for size := range client {
-				use(compute(size, 2000))
+				time.Sleep(500 * time.Microsecond) // the network
+				client <- size
 			}
 		}()
 		go repeat(250, func(turn int) { handleWithPooledReply(turn, racy, client) })

@@ -50,13 +50,13 @@ static void the_runtime_is_also_known_by_its_folder(void **state)
 static void allocators_and_new_barriers_return_private_memory(void **state)
 {
     (void)state;
-    assert_int_equal(go_private_results("runtime.newobject"), REGISTER_BIT(RW_AX));
-    assert_int_equal(go_private_results("runtime.makeslice"), REGISTER_BIT(RW_AX));
-    assert_int_equal(go_private_results("runtime.gcWriteBarrier2"), REGISTER_BIT(RW_R11));
+    assert_int_equal(go_call_effect("runtime.newobject").fresh, REGISTER_BIT(RW_AX));
+    assert_int_equal(go_call_effect("runtime.makeslice").fresh, REGISTER_BIT(RW_AX));
+    assert_int_equal(go_call_effect("runtime.gcWriteBarrier2").fresh, REGISTER_BIT(RW_R11));
     const char *others[] = {"runtime.gcWriteBarrier", "runtime.gcWriteBarrierR8",
                             "runtime.mapassign", "sync.(*Pool).Get", NULL};
     for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-        assert_int_equal(go_private_results(others[i]), 0);
+        assert_int_equal(go_call_effect(others[i]).fresh, 0);
 }
 
 struct judged {

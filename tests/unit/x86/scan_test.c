@@ -6,16 +6,16 @@
 #define ALLOCATE "call 8b+0x1000000-0x401000; "
 #define CALL "call 8b+0x10000; "
 
-static uint32_t private_results(const void *context, uint64_t target)
+static struct call_effect effect_of(const void *context, uint64_t target)
 {
     (void)context;
-    return target == 0x1000000 ? REGISTER_BIT(RW_AX) : 0;
+    return (struct call_effect){.fresh = target == 0x1000000 ? REGISTER_BIT(RW_AX) : 0};
 }
 
 static bool scan_code(struct code code, struct scan *scan)
 {
-    return scan_function(
-        &(struct scan_request){code.bytes, code.size, START, private_results, NULL}, scan);
+    return scan_function(&(struct scan_request){code.bytes, code.size, START, effect_of, NULL},
+                         scan);
 }
 
 /* Each store is known by its displacement, which is one digit. */
