@@ -17,7 +17,7 @@
     X(stores_shared) /* seen to write where another thread or goroutine wrote */ \
     X(stores_held)                                                               \
     X(holds)                                                                     \
-    X(holds_late) /* over before the watchpoints were armed */                   \
+    X(holds_late) /* over before all the watchpoints were armed */               \
     X(holds_parked)                                                              \
     X(holds_cut_short) /* parks that only stalled the program */                 \
     X(overlaps)                                                                  \

@@ -43,6 +43,18 @@ static bool advance(struct rw_slot *slot, __u64 serial, enum rw_phase from, enum
     return __sync_bool_compare_and_swap(&slot->state, RW_STATE(serial, from), RW_STATE(serial, to));
 }
 
+static bool arm(const struct ambush *ambush, int64_t give_up_ns)
+{
+    const struct rw_slot *slot = ambush->slot;
+    struct aim aim = {
+        .address = slot->watched,
+        .size = slot->watched_size,
+        .spared = (pid_t)slot->tid,
+        .give_up_ns = give_up_ns,
+    };
+    return watchpoints_arm(ambush->watchpoints, &aim);
+}
+
 static void wait_out_park(struct armer *armer)
 {
     struct ambush *ambush = armer->ambush;
@@ -67,9 +79,9 @@ static void wait_out_park(struct armer *armer)
 /*
  * The holder waits in the probe until the interrupt is pending, so it cannot be in a system call
  * when that lands. It then runs its one instruction and stops. Only if it is seen to have stopped
- * there does the hold cover again.
+ * there does the hold cover again. Returns whether it was.
  */
-static void park_holder(struct armer *armer, __u64 serial)
+static bool park_holder(struct armer *armer, __u64 serial)
 {
     struct ambush_setting *setting = armer->ambush->setting;
     struct rw_slot *slot = armer->ambush->slot;
@@ -77,19 +89,22 @@ static void park_holder(struct armer *armer, __u64 serial)
     uint64_t ip;
 
     if (!advance(slot, serial, RW_SPINNING, RW_PARK_ASKED))
-        return;
+        return false;
     if (!park_request(&park, process_pid(setting->signs.process), (pid_t)slot->tid)) {
         advance(slot, serial, RW_PARK_ASKED, RW_ENDED);
-        return;
+        return false;
     }
     bool on_its_way = advance(slot, serial, RW_PARK_ASKED, RW_PARKING);
-    if (park_wait(&park, &ip) && on_its_way && ip == slot->resume_ip) {
+    bool parked = park_wait(&park, &ip) && on_its_way && ip == slot->resume_ip;
+    if (parked) {
         SHARED_STORE(slot->state, RW_STATE(serial, RW_PARKED));
         setting->counts.parked++;
+        arm(armer->ambush, (int64_t)(slot->began_ns + slot->length_ns));
         wait_out_park(armer);
     }
     SHARED_STORE(slot->state, RW_STATE(serial, RW_ENDED));
     park_release(&park);
+    return parked;
 }
 
 static bool may_park(const struct ambush_setting *setting, pid_t tid)
@@ -103,19 +118,12 @@ static void serve(struct armer *armer, __u64 serial)
     struct ambush *ambush = armer->ambush;
     struct rw_slot *slot = ambush->slot;
 
-    if (phase_of(slot) == RW_SPINNING)
-        watchpoints_arm(
-            ambush->watchpoints,
-            &(struct aim){
-                .address = slot->watched,
-                .size = slot->watched_size,
-                .spared = (pid_t)slot->tid,
-                .give_up_ns = (int64_t)(slot->began_ns + MIN(slot->length_ns, RW_SPIN_NS) * 3 / 4),
-            });
-    if (phase_of(slot) != RW_SPINNING)
-        ambush->setting->counts.late++;
-    else if (slot->length_ns > RW_SPIN_MAX_NS && may_park(ambush->setting, (pid_t)slot->tid))
-        park_holder(armer, serial);
+    int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
+    bool armed =
+        phase_of(slot) == RW_SPINNING && arm(ambush, (int64_t)slot->began_ns + spin_ns * 3 / 4);
+    if (slot->length_ns > RW_SPIN_MAX_NS && may_park(ambush->setting, (pid_t)slot->tid))
+        armed |= park_holder(armer, serial);
+    ambush->setting->counts.late += !armed;
 
     /* The holder may be preempted and ring late; the watchpoints must not stay armed for that. */
     int64_t left_ns;

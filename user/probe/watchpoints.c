@@ -89,7 +89,7 @@ void watchpoints_destroy(struct watchpoints *watchpoints)
 static void arm(const struct watchpoints *watchpoints, struct watchpoint *thread)
 {
     struct perf_event_attr attributes = attributes_for(&watchpoints->aim, watchpoints->inherited);
-    if (thread->tid != watchpoints->aim.spared || watchpoints->inherited)
+    if (!thread->armed && (thread->tid != watchpoints->aim.spared || watchpoints->inherited))
         thread->armed = ioctl(thread->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attributes) == 0;
 }
 
@@ -127,7 +127,7 @@ void watchpoints_remove_thread(struct watchpoints *watchpoints, pid_t tid)
     cleanup_close(&fd);
 }
 
-void watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim)
+bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim)
 {
     LOCK(&watchpoints->mutex);
     watchpoints->aim = *aim;
@@ -136,10 +136,11 @@ void watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim)
         size_t next = (watchpoints->first + done) % watchpoints->threads.count;
         if (aim->give_up_ns && clock_now() >= aim->give_up_ns) {
             watchpoints->first = next;
-            break;
+            return false;
         }
         arm(watchpoints, &watchpoints->threads.items[next]);
     }
+    return true;
 }
 
 void watchpoints_disarm(struct watchpoints *watchpoints)

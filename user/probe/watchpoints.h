@@ -34,6 +34,7 @@ void watchpoints_destroy(struct watchpoints *watchpoints);
 void watchpoints_add_thread(struct watchpoints *watchpoints, pid_t tid);
 void watchpoints_remove_thread(struct watchpoints *watchpoints, pid_t tid);
 
-void watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim);
+/* False if it gave up. Arming again, with the same aim, goes on from there. */
+bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim);
 /* When it returns, no hit is left in flight: disarming a running thread waits for its trap. */
 void watchpoints_disarm(struct watchpoints *watchpoints);
