@@ -9,13 +9,17 @@
 #include "abi.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/util.h"
 #include "probe/urgent.h"
 
 #define MAX_CLOSERS 256
+#define PROBE_REMOVAL_NS 12000
 #define SPARE_CLOSERS 2 /* so that an alarm need not wait for a thread to start */
 
 struct link {
     int fd;
+    size_t probes;
+    bool urgent;
     _Atomic enum link_state state;
     bool attaching, unwanted; /* an alarm can come before attaching has returned */
 };
@@ -27,25 +31,43 @@ struct links {
     sem_t queued;
     unsigned queue[RW_BATCHES]; /* a stack: the latest alarm is the most pressing */
     unsigned queue_length;
-    atomic_uint closing; /* queued, or with a closer */
+    int64_t next_turn_ns; /* for a closing that is not urgent */
+    atomic_uint closing;  /* queued, or with a closer */
 
     pthread_t closers[MAX_CLOSERS];
     unsigned closer_count;
 };
 
-static struct link *dequeue(struct links *links)
+static struct link *dequeue(struct links *links, int64_t *wait_ns)
 {
     while (sem_wait(&links->queued) != 0)
         continue;
     LOCK(&links->mutex);
-    return links->queue_length ? &links->links[links->queue[--links->queue_length]] : NULL;
+    if (!links->queue_length)
+        return NULL;
+    struct link *link = &links->links[links->queue[--links->queue_length]];
+    if (link->urgent)
+        return link;
+
+    /* The kernel removes one probe at a time, and closers that crowd its lock only burn CPU. */
+    int64_t now_ns = clock_now();
+    *wait_ns = MAX(links->next_turn_ns - now_ns, 0);
+    links->next_turn_ns = now_ns + *wait_ns + (int64_t)link->probes * PROBE_REMOVAL_NS;
+    return link;
 }
 
 static void *run_closer(void *context)
 {
     struct links *links = context;
-    for (struct link *link; (link = dequeue(links));) {
+    int64_t wait_ns = 0;
+    for (struct link *link; (link = dequeue(links, &wait_ns));) {
+        if (!link->urgent) {
+            urgent_set(URGENCY_NONE);
+            clock_sleep(wait_ns);
+        }
         close(link->fd);
+        if (!link->urgent)
+            urgent_set(URGENCY_PATCHING);
         link->state = LINK_NONE;
         links->closing--;
     }
@@ -61,8 +83,9 @@ static void staff(struct links *links)
         links->closer_count++;
 }
 
-static void enqueue(struct links *links, unsigned batch)
+static void enqueue(struct links *links, unsigned batch, bool urgent)
 {
+    links->links[batch].urgent = urgent;
     links->links[batch].state = LINK_CLOSING;
     links->queue[links->queue_length++] = batch;
     links->closing++;
@@ -109,9 +132,10 @@ int links_attach(struct links *links, unsigned batch, const struct uprobe_link_r
         LOCK(&links->mutex);
         link->attaching = false;
         link->fd = fd;
+        link->probes = request->count;
         link->state = failure ? LINK_NONE : LINK_OPEN;
         if (!failure && link->unwanted)
-            enqueue(links, batch);
+            enqueue(links, batch, true);
     }
     urgent_set(URGENCY_NONE);
     return failure;
@@ -122,19 +146,24 @@ enum link_state links_state(const struct links *links, unsigned batch)
     return links->links[batch].state;
 }
 
-void links_close(struct links *links, unsigned batch)
+static void close_link(struct links *links, unsigned batch, bool urgent)
 {
     LOCK(&links->mutex);
     if (links->links[batch].attaching)
         links->links[batch].unwanted = true;
     else if (links->links[batch].state == LINK_OPEN)
-        enqueue(links, batch);
+        enqueue(links, batch, urgent);
+}
+
+void links_close(struct links *links, unsigned batch)
+{
+    close_link(links, batch, true);
 }
 
 void links_close_all(struct links *links)
 {
     for (unsigned batch = 0; batch < RW_BATCHES; batch++)
-        links_close(links, batch);
+        close_link(links, batch, false);
 }
 
 void links_settle(struct links *links)

@@ -23,6 +23,7 @@ int links_attach(struct links *links, unsigned batch, const struct uprobe_link_r
 enum link_state links_state(const struct links *links, unsigned batch);
 
 void links_close(struct links *links, unsigned batch);
+/* This can be seconds of work, so it does not run ahead of the target. */
 void links_close_all(struct links *links);
 /* Returns once no link is closing. */
 void links_settle(struct links *links);
