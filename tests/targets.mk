@@ -44,7 +44,7 @@ C_DIR := tests/targets/c
 C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc user/base/clock.h user/base/util.h
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
-	plugin forms rseq rseq-undeclared forker turns-hot signals selfcheck sleeper32 \
+	plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot signals selfcheck sleeper32 \
 	take-debug-registers text-diff)
 
 C_OPTIONS :=
@@ -67,8 +67,10 @@ $(filter %-stripped,$(C_TARGETS)): %-stripped: %
 $(TARGETS)/libplugin.so: $(C_DIR)/libplugin.c | $(TARGETS)
 	gcc -shared -fPIC $(BUILD_C_TARGET)
 
-$(TARGETS)/rseq-undeclared: $(C_DIR)/rseq.c $(C_DIR)/rseq.S $(C_SHARED) | $(TARGETS)
-	gcc -DUNDECLARED $(BUILD_C_TARGET)
+$(TARGETS)/rseq-undeclared: C_OPTIONS := -DUNDECLARED
+$(TARGETS)/rseq-unmarked: C_OPTIONS := -DUNMARKED
+$(TARGETS)/rseq-%: $(C_DIR)/rseq.c $(C_DIR)/rseq.S $(C_SHARED) | $(TARGETS)
+	gcc $(BUILD_C_TARGET)
 
 $(TARGETS)/sleeper32: $(C_DIR)/sleeper32.S | $(TARGETS)
 	gcc -m32 -static -nostdlib -o $@ $<

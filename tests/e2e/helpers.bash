@@ -10,6 +10,7 @@ RACEWATCH=$BUILD/racewatch
 TARGETS=$BUILD/targets
 TARGET_SOURCES=$ROOT/tests/targets
 RACE_FOUND=66
+LONG_PAUSES=(--budget 20% --max-pause 200ms)
 
 setup() {
     common_setup
@@ -146,8 +147,18 @@ assert_target_running() {
     is_running "$TARGET_PID" || fail "the target has ended"
 }
 
+# text_is_unchanged [PID]
+text_is_unchanged() {
+    "$TARGETS/text-diff" "${1:-$TARGET_PID}" >"$LOGS/text-diff"
+}
+
+# is_probed [SYMBOL]: whether the target's code has a probe, in that function if one is named.
+is_probed() {
+    ! text_is_unchanged && grep -q " ${1:-}" "$LOGS/text-diff"
+}
+
 assert_text_unchanged() {
-    "$TARGETS/text-diff" "$TARGET_PID" >"$LOGS/text-diff" || fail "the target's code differs from its files"
+    text_is_unchanged || fail "the target's code differs from its files"
 }
 
 # The target must have lasted until now, and pass the checks that it makes on its way out.
@@ -195,6 +206,25 @@ stop_racewatch() {
     wait_for_exit "$RACEWATCH_PID"
 }
 
+# wait_for_report FILTER [SECONDS]: until it is true of what a running racewatch has recorded.
+wait_for_report() {
+    wait_until "${2:-60}" report_is "$1"
+}
+
+# assert_refused TEXT COMMAND...: it fails with one line that has the text, and prints nothing else.
+assert_refused() {
+    run --separate-stderr timeout 60 "${@:2}" 3>&-
+    assert_status 1 || return
+    [[ -z $output && ${stderr:-} == *"$1"* && $stderr != *$'\n'* ]] ||
+        fail "expected one line with \"$1\""
+}
+
+# assert_no_store FUNCTION: racewatch knows the function, and would probe nothing in it.
+assert_no_store() {
+    assert_refused "no store that can be sampled" \
+        "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d 1s --focus "^$1\$"
+}
+
 # --- Reports
 
 # Filters may use these. has_frame and has_line ask about an access.
@@ -213,9 +243,13 @@ report_query() {
     jq --raw-output "${@:2}" "$JQ_DEFINITIONS $1" <<<"$json"
 }
 
+report_is() {
+    [[ $(report_query "$@" 2>/dev/null) == true ]]
+}
+
 # assert_report FILTER [JQ OPTIONS...]: the filter gives true, and nothing else.
 assert_report() {
-    [[ $(report_query "$@") == true ]] && return
+    report_is "$@" && return
     "$RACEWATCH" report "$RECORDING" >&2 || true
     fail "not true of the report: $1"
 }

@@ -2,9 +2,9 @@
  * bool percpu_increment(struct rseq *area, long *counters): adds 1 to this CPU's counter in a
  * restartable sequence, or returns false if the kernel aborted it.
  *
- * Each build leaves just one sign of that. As in librseq, the descriptor is in __rseq_cs and the
- * abort handler is elsewhere. With UNDECLARED there is no such section, and the handler, with its
- * signature, is inside the function.
+ * As in librseq, the descriptor is in __rseq_cs and the abort handler is elsewhere. With UNDECLARED
+ * there is no such section, and the handler, with its signature, is inside the function. With
+ * UNMARKED there is neither: only the descriptor itself gives the sequence away.
  */
 #include "function.inc"
 
@@ -19,7 +19,7 @@
     ret
 .endm
 
-#ifdef UNDECLARED
+#if defined(UNDECLARED) || defined(UNMARKED)
     .section .data.rel.ro, "aw"
 #else
     .section __rseq_cs, "aw"

@@ -1,0 +1,178 @@
+#!/usr/bin/env bats
+# The ways in which a probe can harm its target. These targets check their own results.
+
+load helpers
+
+@test "every form that is probed still stores what it should" {
+    start_target forms
+    start_racewatch --budget 100% --focus '^form_'
+    wait_for_report '.stats | .stores_run >= 510 and .stores_run == .stores_known' 180
+    stop_racewatch
+    assert_text_unchanged
+    stop_target
+}
+
+@test "VEX stores, string instructions, locked instructions and data in text are never probed" {
+    start_target forms
+    assert_no_store only_vex_store
+    assert_no_store only_rep_stosb
+    assert_no_store only_locked_add
+    assert_no_store data_in_text
+}
+
+@test "a restartable sequence is never probed, however it is marked" {
+    local target
+    for target in rseq rseq-undeclared rseq-unmarked; do
+        start_target "$target"
+        assert_no_store percpu_increment
+        record_for 1 --budget 100%
+        assert_status 0
+        stop_target
+    done
+}
+
+@test "the C library is never probed" {
+    start_target counter correct
+    assert_no_store malloc
+    assert_no_store pthread_mutex_lock
+}
+
+@test "a module that checks its own code is left alone" {
+    start_target selfcheck
+    record_for 2 --budget 100%
+    assert_report '.stats.stores_probed == 0'
+    stop_target
+}
+
+@test "code that differs from its file is left alone" {
+    start_target turns-hot
+    start_racewatch
+    wait_until 30 is_probed store_turning_hot
+    RECORDING=second.data assert_no_store store_turning_hot
+}
+
+@test "a tripwire that turns hot is taken out" {
+    start_target turns-hot
+    start_racewatch
+    wait_until 30 is_probed store_turning_hot
+    kill -USR1 "$TARGET_PID"
+    wait_for_report '.stats | .stores_run > 0 and .elapsed_ns > 4e9'
+    stop_racewatch
+    assert_report '.stats | .cost_traps_ns > 0 and .cost_traps_ns < .elapsed_ns / 5'
+    stop_target
+}
+
+@test "a forked child is freed of the probes that it inherits" {
+    start_target forker
+    start_racewatch
+    wait_until 30 is_probed store_cold_in_parent
+    kill -USR1 "$TARGET_PID"
+    wait_for_line "$TARGET_LOG" '^child'
+    wait_until 30 text_is_unchanged "$(awk '/^child/ { print $2 }' "$TARGET_LOG")"
+    wait_until 30 is_probed store_cold_in_parent
+    stop_racewatch
+    stop_target
+}
+
+@test "racewatch leaves when a debugger comes, and the target survives its breakpoint" {
+    start_target turns-hot
+    start_racewatch
+    wait_until 30 is_probed store_turning_hot
+    local probe
+    probe=$(awk '/store_turning_hot/ { print $1; exit }' "$LOGS/text-diff")
+
+    DEBUGINFOD_URLS='' gdb --nx --batch -p "$TARGET_PID" -ex 'shell sleep 1' \
+        -ex "break *0x${probe#0x}" -ex 'signal SIGUSR1' -ex delete -ex detach 3>&-
+    wait_for_exit "$RACEWATCH_PID"
+    assert_status 1
+    grep -q 'began to trace the target' "$RACEWATCH_LOG"
+    wait_for_line "$TARGET_LOG" '^iterations'
+    assert_text_unchanged
+    stop_target
+}
+
+@test "a stopped racewatch is ended by its watchdog" {
+    start_target turns-hot
+    start_racewatch
+    wait_until 30 is_probed
+    kill -STOP "$RACEWATCH_PID"
+    wait_for_exit "$RACEWATCH_PID"
+    wait_until 30 text_is_unchanged
+    stop_target
+}
+
+@test "Ctrl-Z takes the probes out, and fg puts them back" {
+    start_target turns-hot
+    start_racewatch
+    wait_until 30 is_probed
+    kill -TSTP "$RACEWATCH_PID"
+    wait_for_line "/proc/$RACEWATCH_PID/status" 'State:.*stopped'
+    assert_text_unchanged
+    sleep 2 # longer than the watchdog's patience
+    kill -CONT "$RACEWATCH_PID"
+    wait_until 30 is_probed
+    stop_racewatch
+    assert_status 0
+}
+
+@test "a killed racewatch leaves no probe and no parked thread, and a recording up to the cut" {
+    start_target signals
+    start_racewatch --budget 100% --max-pause 200ms
+    wait_for_report '.stats.holds_parked > 0'
+    stop_racewatch KILL
+    wait_until 30 text_is_unchanged
+    stop_target
+    assert_report '(.complete | not) and .stats.holds_parked > 0'
+}
+
+@test "parking loses no signal and causes no EINTR" {
+    start_target signals
+    start_racewatch --budget 100% --max-pause 200ms
+    wait_for_report '.stats.holds_parked >= 30'
+    stop_racewatch
+    assert_status 0
+    stop_target
+}
+
+@test "a park that only stalls the program is cut short" {
+    start_target shapes quiet
+    start_racewatch --budget 100% --max-pause 2s
+    wait_for_report '.stats.holds_cut_short > 0'
+}
+
+@test "attaching is paced by the budget" {
+    start_target shapes-large setter correct
+    start_racewatch --budget 1%
+    wait_for_report '.stats | .stores_probed > 0 and .elapsed_ns > 3e9'
+    # No probe goes in for less than a microsecond.
+    assert_report '.stats | .stores_probed * 1000 < .budget_ns'
+}
+
+# Sets CGROUP to a new memory cgroup, and USAGE and LIMIT to its files.
+make_memory_cgroup() {
+    local v1
+    v1=$(awk -F: '$2 == "memory" { print $3 }' /proc/self/cgroup)
+    if [[ $v1 ]]; then
+        CGROUP=/sys/fs/cgroup/memory$v1/racewatch-test-$$
+        USAGE=$CGROUP/memory.usage_in_bytes LIMIT=$CGROUP/memory.limit_in_bytes
+    else
+        CGROUP=/sys/fs/cgroup/racewatch-test-$$
+        USAGE=$CGROUP/memory.current LIMIT=$CGROUP/memory.max
+    fi
+    mkdir "$CGROUP" && [[ -w $LIMIT ]] || skip "NOT TESTED: cannot make a memory cgroup here"
+}
+
+teardown() {
+    common_teardown
+    if [[ -d ${CGROUP:-} ]]; then wait_until 10 rmdir "$CGROUP"; fi
+}
+
+@test "patched pages stay within the memory that the target's cgroup has left" {
+    make_memory_cgroup
+    start_target shapes-large setter correct -background=false
+    echo "$TARGET_PID" >"$CGROUP/cgroup.procs"
+    echo $(($(<"$USAGE") + 1500 * 1024)) >"$LIMIT"
+    record_for 3 --budget 100%
+    assert_report '.stats | .stores_probed > 0 and .stores_probed < 20000'
+    stop_target
+}

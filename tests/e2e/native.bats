@@ -1,0 +1,84 @@
+#!/usr/bin/env bats
+# Races in C programs.
+# shellcheck disable=SC2016 # the variables in single quotes are jq's
+
+load helpers
+
+@test "an unlocked counter is reported in ThreadSanitizer's form" {
+    start_target counter racy
+    expect_race 60
+    assert_report 'confirmed[0].accesses | .[0].thread != .[1].thread and all(.[];
+        .stack[0].function == "count_request" and .stack[0].line == $write and .stack[1].line == $call)' \
+        --argjson write "$(marked_line c/counter.c write)" --argjson call "$(marked_line c/counter.c call)"
+    [[ $output =~ Previous\ write\ of\ size\ 8\ at\ 0x[0-9a-f]+\ by\ thread\ [0-9]+: ]]
+    [[ $output == *"#0 count_request "* ]]
+    [[ $(stat --format %a "$RECORDING") == 600 ]]
+}
+
+@test "the same from clang, by the source line" {
+    start_target counter-clang racy
+    expect_race 60
+    assert_race_between count_request count_request
+}
+
+@test "the same stripped, with one id at any address" {
+    start_target counter-stripped racy
+    expect_race 60
+    local id
+    id=$(report_query 'confirmed[0].id')
+    start_target counter-stripped racy
+    expect_race 60
+    assert_report 'confirmed[0].id == $id' --arg id "$id"
+    [[ -f $RECORDING.old ]]
+}
+
+@test "stripped code from clang might be atomic, so its race is only possible" {
+    start_target counter-clang-stripped racy
+    start_racewatch
+    wait_for_line "$RACEWATCH_LOG" '^WARNING: POSSIBLE DATA RACE$' 60
+    stop_racewatch
+    assert_status 0
+    assert_report '.races[0] | .verdict == "possible" and (.reason | test("atomic"))'
+}
+
+@test "memcpy is charged to its caller" {
+    start_target memset racy copy
+    expect_race 60
+    assert_report 'all(confirmed[0].accesses[]; .via == "memcpy" and .stack[0].line == $line)' \
+        --argjson line "$(marked_line c/memset.c copy)"
+}
+
+@test "memset against a reader is reported at its caller" {
+    start_target memset racy clear
+    start_racewatch --budget 10%
+    wait_for_report 'any(.races[].accesses[]; .via == "memset" and .stack[0].function == "clear_histogram")'
+}
+
+@test "a library and threads that come later are followed, also after dlclose" {
+    start_target plugin
+    start_racewatch
+    wait_for_report '.stats.elapsed_ns > 0'
+    kill -USR1 "$TARGET_PID"
+    wait_for_report 'any(confirmed[].accesses[]; has_frame("plugin_handle_event"))'
+
+    kill -USR2 "$TARGET_PID"
+    wait_for_line "$TARGET_LOG" unloaded
+    local count
+    count=$(report_query '.races[0].count')
+    kill -USR1 "$TARGET_PID"
+    wait_for_report ".races[0].count > $count + 10"
+    stop_racewatch
+    assert_text_unchanged
+    stop_target
+}
+
+@test "recording ends when the target does" {
+    start_target counter correct
+    start_racewatch
+    wait_for_report '.stats.holds > 0'
+    stop_target
+    wait_for_exit "$RACEWATCH_PID"
+    assert_status 0
+    assert_report '.complete'
+    grep -q 'stores: .* known, .* run, .* shared, .* held' "$RACEWATCH_LOG"
+}

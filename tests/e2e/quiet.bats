@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# Correct code draws no confirmed race, however hard it is sampled.
+
+load helpers
+
+# stays_quiet TARGET ARGUMENTS...: through enough holds that a race would have shown.
+stays_quiet() {
+    start_target "$@"
+    start_racewatch --budget 60% "${SAMPLING[@]}"
+    wait_for_report ".stats.holds >= ${HOLDS:-400}" 180
+    stop_racewatch
+    assert_report 'confirmed == [] and .stats.stores_held > 0'
+    assert_status 0
+    assert_text_unchanged
+    stop_target
+}
+
+@test "Go's locks, channels, atomics, pools, collector and growing stacks" {
+    HOLDS=2000 stays_quiet shapes quiet
+    assert_report '.races == [] and .stats.overlaps > 0'
+}
+
+@test "the same on a current Go" {
+    HOLDS=2000 stays_quiet current-shapes quiet
+    assert_report '.races == [] and .stats.overlaps > 0'
+}
+
+@test "the same with long pauses" {
+    SAMPLING=(--max-pause 200ms)
+    stays_quiet shapes quiet
+}
+
+@test "the same with debug registers alone" {
+    SAMPLING=(--no-uprobes)
+    stays_quiet shapes quiet
+}
+
+@test "the twin of each Go shape" {
+    local shape
+    for shape in tree usage lazy map slice string iface pool loopvar structcopy structassign copy; do
+        HOLDS=150 stays_quiet shapes "$shape" correct -background=false
+    done
+}
+
+@test "the twins of the rare shapes, with long pauses" {
+    SAMPLING=(--max-pause 200ms)
+    HOLDS=8 stays_quiet shapes usage-slow correct -background=false
+    HOLDS=3 stays_quiet shapes setter correct -background=false
+    HOLDS=30 stays_quiet shapes overwrite correct -background=false
+}
+
+@test "a locked C counter, and locked buffers" {
+    stays_quiet counter correct
+    stays_quiet memset correct clear
+    stays_quiet memset correct copy
+}
+
+@test "C's locks and atomics: gcc" { HOLDS=800 stays_quiet quiet; }
+@test "C's locks and atomics: gcc, stripped" { HOLDS=800 stays_quiet quiet-stripped; }
+@test "C's locks and atomics: clang" { HOLDS=800 stays_quiet quiet-clang; }
+@test "C's locks and atomics: clang, stripped" { HOLDS=800 stays_quiet quiet-clang-stripped; }
