@@ -4,8 +4,8 @@
 
 #include "thread.h"
 
-#define SPIN_ROUNDS (1 << 23) /* the most that bpf_loop() allows */
-#define PARK_WAIT_NS 50000000
+#define SPIN_ROUNDS (1 << 23)  /* the most that bpf_loop() allows */
+#define PARK_WAIT_NS 100000000 /* leaving sooner would let the interrupt land in a system call */
 
 static __always_inline struct rw_slot *slot_at(__u32 number)
 {
@@ -99,8 +99,7 @@ static __always_inline void hold_spin(__u32 number, __u64 serial, const struct a
         .slot = number,
         .serial = serial,
         .deadline_ns = began_ns + spin_ns,
-        .park_deadline_ns =
-            began_ns + (slot->length_ns < PARK_WAIT_NS ? slot->length_ns : PARK_WAIT_NS),
+        .park_deadline_ns = began_ns + PARK_WAIT_NS,
     };
     bpf_loop(SPIN_ROUNDS, spin_round, &spin, 0);
     __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
@@ -137,10 +136,8 @@ static __always_inline void catch_partner(__u32 number, __u64 state, const struc
     struct rw_slot *slot = slot_at(number);
     if (slot->tid == current_tid())
         return;
-    if (__sync_fetch_and_add(&slot->hits, 1) == RW_SLOT_HITS && RW_PHASE(state) == RW_PARKED) {
-        ring_doorbell(number * 2);
-        ring_doorbell(number * 2 + 1);
-    }
+    if (__sync_fetch_and_add(&slot->hits, 1) == RW_SLOT_HITS && RW_PHASE(state) == RW_PARKED)
+        ring_doorbell(number * 2 + slot->armer);
     if (!admit_partner(slot, access->registers[RW_IP]))
         return;
 

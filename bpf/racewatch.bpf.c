@@ -82,10 +82,11 @@ static __always_inline void ambush(struct rw_site *site, const struct access *ac
     slot->size = access->size;
     slot->resume_ip = access->registers[RW_IP] + site->resume_offset;
     slot_choose_watched(slot);
-    hold_begin(slot, access, length_ns);
 
     /* An arming thread woken on this CPU would wait behind the spin. */
-    __u32 doorbell = number * 2 + (~bpf_get_smp_processor_id() & 1);
+    slot->armer = ~bpf_get_smp_processor_id() & 1;
+    __u32 doorbell = number * 2 + slot->armer;
+    hold_begin(slot, access, length_ns);
     ring_doorbell(doorbell);
     hold_spin(number, serial, access, parks ? RW_SPIN_MAX_NS : length_ns);
     ring_doorbell(doorbell);

@@ -81,7 +81,7 @@ struct rw_slot {
     __u64 resume_ip;
     __u64 goroutine; /* the holder's `g` */
     __u32 partner_count;
-    __u32 unused;
+    __u32 armer; /* the parity of the CPUs on which the holder wants it */
     __u64 partner_ips[RW_SLOT_PARTNERS];
 
     __u64 trigger_ip;    /* RW_ROLE_WATCH: hold only when the trap reports this address */

@@ -11,13 +11,14 @@ export GO_CURRENT
 GO_SOURCES := $(wildcard tests/targets/go/*.go) tests/targets/go/go.mod
 GO_VARIANTS := shapes shapes-stripped shapes-pie shapes-cgo
 GO_TARGETS := $(addprefix $(TARGETS)/,$(GO_VARIANTS) shapes-large)
-CURRENT_GO_TARGETS := $(addprefix $(TARGETS)/current-,$(GO_VARIANTS))
+CURRENT_GO_TARGETS := $(addprefix $(TARGETS)/current-,$(GO_VARIANTS) shapes-cover)
 
 GO_ENV := CGO_ENABLED=0
 GO_OPTIONS :=
 $(CURRENT_GO_TARGETS): override GO = $(GO_CURRENT)
 %shapes-stripped: GO_OPTIONS := -ldflags='-s -w'
 %shapes-pie: GO_OPTIONS := -buildmode=pie
+%shapes-cover: GO_OPTIONS := -cover
 %shapes-cgo: GO_OPTIONS := -tags withcgo -ldflags=-linkmode=external
 %shapes-cgo: GO_ENV := CGO_ENABLED=1 CC=gcc
 %shapes-large: GO_OPTIONS := -tags large -overlay $(abspath $(TARGETS))/filler.json
@@ -44,6 +45,7 @@ C_DIR := tests/targets/c
 C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc user/base/clock.h user/base/util.h
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
+	memset-cover counter-static \
 	plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot signals selfcheck sleeper32 \
 	take-debug-registers text-diff)
 
@@ -63,6 +65,13 @@ $(TARGETS)/%-clang: $(C_DIR)/%.c $(C_SHARED) | $(TARGETS)
 
 $(filter %-stripped,$(C_TARGETS)): %-stripped: %
 	strip -o $@ $<
+
+$(TARGETS)/memset-cover: C_OPTIONS := --coverage -fprofile-update=single
+$(TARGETS)/counter-static: C_OPTIONS := -static -s
+$(TARGETS)/memset-cover: $(C_DIR)/memset.c
+$(TARGETS)/counter-static: $(C_DIR)/counter.c
+$(TARGETS)/memset-cover $(TARGETS)/counter-static: $(C_SHARED) | $(TARGETS)
+	gcc $(BUILD_C_TARGET)
 
 $(TARGETS)/libplugin.so: $(C_DIR)/libplugin.c | $(TARGETS)
 	gcc -shared -fPIC $(BUILD_C_TARGET)

@@ -77,6 +77,8 @@ reports_the_tree_race() {
         .created_at_sampled and (.created_at | length > 1 and any(.[]; .function == "main.repeat")))'
     stop_racewatch
     assert_status "$RACE_FOUND"
+    grep -q 'creation stack sampled' "$RACEWATCH_LOG"
+    assert_report 'all(.races[].accesses[]; .via != "runtime.newproc")'
 }
 
 @test "a race is printed at once, printed once, and then counted" {

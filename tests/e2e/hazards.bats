@@ -115,6 +115,20 @@ load helpers
     assert_status 0
 }
 
+@test "a reader that stalls does not keep the probes in" {
+    start_target counter racy
+    mkfifo pipe
+    local held
+    exec {held}<>pipe
+    dd if=/dev/zero of=pipe oflag=nonblock bs=4096 count=1024 2>/dev/null || true
+    start_process sh -c 'exec "$@" >pipe' sh "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d 3s
+    wait_for_report '.complete and confirmed != []'
+    assert_text_unchanged
+    grep -qam1 'WARNING: DATA RACE' <&"$held"
+    wait_for_exit "$STARTED_PID"
+    assert_status "$RACE_FOUND"
+}
+
 @test "a killed racewatch leaves no probe and no parked thread, and a recording up to the cut" {
     start_target signals
     start_racewatch --budget 100% --max-pause 200ms

@@ -194,6 +194,7 @@ expect_quiet() {
 
 # start_racewatch OPTIONS...: records in the background. Sets RACEWATCH_PID and RACEWATCH_LOG.
 start_racewatch() {
+    rm -f "$RECORDING"
     start_process "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" "$@"
     RACEWATCH_PID=$STARTED_PID
     RACEWATCH_LOG=$STARTED_LOG

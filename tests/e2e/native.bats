@@ -41,6 +41,13 @@ load helpers
     assert_report '.races[0] | .verdict == "possible" and (.reason | test("atomic"))'
 }
 
+@test "a stripped static program might be its C library, so its race is only possible" {
+    start_target counter-static racy
+    start_racewatch --budget 20%
+    wait_for_report '.races[0].count > 3'
+    assert_report 'confirmed == []'
+}
+
 @test "memcpy is charged to its caller" {
     start_target memset racy copy
     expect_race 60

@@ -59,3 +59,8 @@ stays_quiet() {
 @test "C's locks and atomics: gcc, stripped" { HOLDS=800 stays_quiet quiet-stripped; }
 @test "C's locks and atomics: clang" { HOLDS=800 stays_quiet quiet-clang; }
 @test "C's locks and atomics: clang, stripped" { HOLDS=800 stays_quiet quiet-clang-stripped; }
+
+@test "coverage counters, which no source line asks for" {
+    stays_quiet memset-cover correct copy
+    stays_quiet current-shapes-cover tree correct
+}

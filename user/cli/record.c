@@ -100,7 +100,7 @@ static struct error *begin(struct recorder *recorder)
         .launched = recorder->target.child != 0,
     };
     TRY(sampler_create(&request, &recorder->sampler));
-    TRY(recording_create(options->output, &recorder->run.info, &recorder->output.writer));
+    TRY(record_output_open(&recorder->output, options->output));
     if (falls_back)
         fputs("racewatch: this kernel has no working uprobe_multi (Linux 6.10); sampling as with "
               "--no-uprobes, which finds fewer races\n",
@@ -137,7 +137,7 @@ static struct error *sample(struct recorder *recorder)
         TRY(handle_signals(recorder, &done));
         int64_t now_ns = clock_now();
         record_output_progress(&recorder->output, now_ns);
-        done |= recorder->output.error != NULL;
+        done |= record_output_has_failed(&recorder->output);
         done |= options->duration_ns && now_ns - began_ns >= options->duration_ns;
         done |= options->halt_on_race && has_confirmed_race(&recorder->run);
     }
@@ -153,7 +153,7 @@ static int record(struct recorder *recorder)
     sampler_destroy(recorder->sampler);
     if (recorder->watchdog)
         watchdog_stop(recorder->watchdog);
-    errors[1] = record_output_finish(&recorder->output);
+    errors[1] = record_output_close(&recorder->output);
 
     int status = EXIT_NO_RACE;
     for (size_t i = 0; i < ARRAY_SIZE(errors); i++)

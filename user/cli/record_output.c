@@ -7,6 +7,24 @@
 #include "report/summary.h"
 #include "report/text.h"
 
+struct draft {
+    FILE *stream;
+    char *text;
+    size_t size;
+};
+
+static bool draft_open(struct draft *draft)
+{
+    draft->stream = open_memstream(&draft->text, &draft->size);
+    return draft->stream;
+}
+
+static void draft_print(struct draft *draft, struct printer *printer, FILE *stream)
+{
+    if (fclose(draft->stream) == 0)
+        printer_print(printer, stream, draft->text);
+}
+
 static void keep_first(struct record_output *output, struct error *error)
 {
     if (output->error)
@@ -18,31 +36,37 @@ static void keep_first(struct record_output *output, struct error *error)
 static void erase_status(struct record_output *output)
 {
     if (output->status_on_screen)
-        fputs("\r\033[K", stderr);
+        printer_print(output->printer, stderr, xstrdup("\r\033[K"));
     output->status_on_screen = false;
 }
 
 static void draw_status(struct record_output *output)
 {
     struct winsize window = {0};
-    if (!output->shows_status || tcgetpgrp(STDERR_FILENO) != getpgrp())
+    struct draft draft;
+    if (!output->shows_status || tcgetpgrp(STDERR_FILENO) != getpgrp() ||
+        !printer_is_idle(output->printer) || !draft_open(&draft))
         return;
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    summary_write_status(draft.stream, output->run, (window.ws_col ?: 80) - 1);
     erase_status(output);
-    summary_write_status(stderr, output->run, (window.ws_col ?: 80) - 1);
+    draft_print(&draft, output->printer, stderr);
     output->status_on_screen = true;
 }
 
 void record_output_race(void *context, const struct race *race, enum race_change change)
 {
     struct record_output *output = context;
+    struct draft draft;
     keep_first(output, recording_write_race(output->writer, race));
-    if (change != RACE_FOUND)
+    if (!draft_open(&draft))
         return;
+    if (change == RACE_FOUND)
+        text_write_race(draft.stream, &output->run->info, race);
+    else
+        text_write_sampled_creations(draft.stream, race);
     erase_status(output);
-    text_write_race(stdout, &output->run->info, race);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        keep_first(output, error_from_errno("cannot write to standard output"));
+    draft_print(&draft, output->printer, stdout);
 }
 
 static void save_progress(struct record_output *output)
@@ -60,13 +84,26 @@ void record_output_progress(struct record_output *output, int64_t now_ns)
     draw_status(output);
 }
 
-struct error *record_output_finish(struct record_output *output)
+bool record_output_has_failed(const struct record_output *output)
 {
-    if (!output->writer)
-        return NULL;
-    save_progress(output);
+    return output->error || printer_has_failed(output->printer);
+}
+
+struct error *record_output_open(struct record_output *output, const char *path)
+{
+    TRY(printer_start(&output->printer));
+    return recording_create(path, &output->run->info, &output->writer);
+}
+
+struct error *record_output_close(struct record_output *output)
+{
+    bool began = output->writer;
+    if (began)
+        save_progress(output);
     keep_first(output, recording_finish(output->writer));
     erase_status(output);
-    summary_write(stderr, output->run);
+    keep_first(output, printer_finish(output->printer));
+    if (began)
+        summary_write(stderr, output->run);
     return output->error;
 }

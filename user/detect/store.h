@@ -22,7 +22,7 @@ struct store {
     uint8_t standing;
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
-    bool retired; /* the kernel refused it, or its module has gone */
+    bool retired; /* the kernel refused it, no page was left for it, or its module has gone */
     bool taken;   /* from the catalog, to be surveyed */
     bool was_probed;
     struct rw_site *site;    /* while it is probed */

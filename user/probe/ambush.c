@@ -17,7 +17,7 @@
 /* One thread on the even CPUs and one on the odd: the holder rings the one that it cannot block. */
 struct armer {
     struct ambush *ambush;
-    int parity;
+    unsigned parity;
     struct ring *doorbell;
     pthread_t thread;
     bool started;
@@ -28,7 +28,6 @@ struct ambush {
     struct rw_slot *slot;
     struct watchpoints *watchpoints;
     struct armer armers[2];
-    _Atomic __u64 served; /* the latest hold that an armer has taken on */
     atomic_bool stopping;
     int stop_fd;
 };
@@ -136,7 +135,7 @@ static void serve(struct armer *armer, __u64 serial)
     SHARED_STORE(slot->state, RW_STATE(serial, ambush->stopping ? RW_OFF : RW_FREE));
 }
 
-static void pin_to_parity(int parity)
+static void pin_to_parity(unsigned parity)
 {
     cpu_set_t cpus;
     if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
@@ -150,15 +149,16 @@ static void *run_armer(void *context)
 {
     struct armer *armer = context;
     struct ambush *ambush = armer->ambush;
+    const struct rw_slot *slot = ambush->slot;
     pin_to_parity(armer->parity);
 
     while (!ambush->stopping) {
-        __u64 state = SHARED_LOAD(ambush->slot->state), serial = RW_SERIAL(state);
-        __u64 previous = ambush->served;
+        __u64 state = SHARED_LOAD(slot->state);
         bool begun = RW_PHASE(state) == RW_SPINNING || RW_PHASE(state) == RW_ENDED;
-        if (begun && previous < serial &&
-            atomic_compare_exchange_strong(&ambush->served, &previous, serial))
-            serve(armer, serial);
+        /* The second look shows that `armer` was read of that same hold. */
+        if (begun && SHARED_LOAD(slot->armer) == armer->parity &&
+            RW_SERIAL(SHARED_LOAD(slot->state)) == RW_SERIAL(state))
+            serve(armer, RW_SERIAL(state));
         else
             ring_wait(armer->doorbell, ambush->stop_fd, -1);
     }

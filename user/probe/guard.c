@@ -9,6 +9,7 @@
 #include "probe/urgent.h"
 
 #define ROUND_INTERVAL (250 * MILLISECOND)
+#define ROUNDS_TO_CALL_HUNG 120 /* the main loop can spend seconds on debug information */
 
 struct guard {
     struct guard_duties duties;
@@ -18,6 +19,7 @@ struct guard {
     int stop_fd;
     atomic_bool stopping;
     _Atomic pid_t tracer;
+    atomic_uint rounds_unvisited; /* from 1; 0 before the main loop has begun */
 };
 
 static void answer_alarm(void *context, const void *record)
@@ -37,7 +39,7 @@ static void answer_alarm(void *context, const void *record)
  * A debugger that sets a breakpoint on a probe saves our int3 as the program's own byte, and puts
  * it back after we have gone. So the probes must go while it is still reading its symbols.
  */
-pid_t guard_look_for_tracer(struct guard *guard)
+static pid_t look_for_tracer(struct guard *guard)
 {
     pid_t tracer = guard->tracer ?: process_foreign_tracer(guard->duties.process);
     if (tracer) {
@@ -45,6 +47,12 @@ pid_t guard_look_for_tracer(struct guard *guard)
         links_close_all(guard->duties.links);
     }
     return tracer;
+}
+
+pid_t guard_visit(struct guard *guard)
+{
+    guard->rounds_unvisited = 1;
+    return look_for_tracer(guard);
 }
 
 static void *run_guard(void *context)
@@ -55,8 +63,9 @@ static void *run_guard(void *context)
         int64_t now_ns = clock_now();
         if (now_ns >= round_ns) {
             round_ns = now_ns + ROUND_INTERVAL;
-            watchdog_beat(guard->duties.watchdog);
-            guard_look_for_tracer(guard);
+            if (!guard->rounds_unvisited || guard->rounds_unvisited++ < ROUNDS_TO_CALL_HUNG)
+                watchdog_beat(guard->duties.watchdog);
+            look_for_tracer(guard);
         }
         ring_wait(guard->alarms, guard->stop_fd, round_ns - now_ns);
     }

@@ -1,6 +1,6 @@
 /*
  * The thread that takes probes out. It does nothing that can block, so it still answers when the
- * main loop is reading debug information or writing to a full pipe.
+ * main loop is reading debug information.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct error *guard_start(const struct guard_duties *duties, struct guard **star
 void guard_stop(struct guard *guard);
 
 /*
- * Returns a tracer, such as a debugger, for which every probe is being taken out; or 0. The guard
- * looks by itself too, but only now and then: a wake-up costs more than the look.
+ * The main loop calls this at each step; if it stops doing so, the watchdog is left to end
+ * racewatch. Returns a tracer, such as a debugger, for which every probe is being taken out; or 0.
  */
-pid_t guard_look_for_tracer(struct guard *guard);
+pid_t guard_visit(struct guard *guard);

@@ -19,7 +19,8 @@
 struct link {
     int fd;
     size_t probes;
-    bool urgent;
+    atomic_bool urgent;
+    sem_t hurried; /* ends the wait for its turn */
     _Atomic enum link_state state;
     bool attaching, unwanted; /* an alarm can come before attaching has returned */
 };
@@ -38,7 +39,7 @@ struct links {
     unsigned closer_count;
 };
 
-static struct link *dequeue(struct links *links, int64_t *wait_ns)
+static struct link *dequeue(struct links *links, int64_t *turn_ns)
 {
     while (sem_wait(&links->queued) != 0)
         continue;
@@ -46,32 +47,43 @@ static struct link *dequeue(struct links *links, int64_t *wait_ns)
     if (!links->queue_length)
         return NULL;
     struct link *link = &links->links[links->queue[--links->queue_length]];
-    if (link->urgent)
-        return link;
 
     /* The kernel removes one probe at a time, and closers that crowd its lock only burn CPU. */
-    int64_t now_ns = clock_now();
-    *wait_ns = MAX(links->next_turn_ns - now_ns, 0);
-    links->next_turn_ns = now_ns + *wait_ns + (int64_t)link->probes * PROBE_REMOVAL_NS;
+    *turn_ns = link->urgent ? 0 : MAX(links->next_turn_ns, clock_now());
+    if (*turn_ns)
+        links->next_turn_ns = *turn_ns + (int64_t)link->probes * PROBE_REMOVAL_NS;
     return link;
 }
 
 static void *run_closer(void *context)
 {
     struct links *links = context;
-    int64_t wait_ns = 0;
-    for (struct link *link; (link = dequeue(links, &wait_ns));) {
-        if (!link->urgent) {
+    int64_t turn_ns;
+    for (struct link *link; (link = dequeue(links, &turn_ns));) {
+        struct timespec turn = clock_timespec(turn_ns);
+        sem_clockwait(&link->hurried, CLOCK_MONOTONIC, &turn);
+        bool urgent = link->urgent;
+        if (!urgent)
             urgent_set(URGENCY_NONE);
-            clock_sleep(wait_ns);
-        }
         close(link->fd);
-        if (!link->urgent)
+        if (!urgent)
             urgent_set(URGENCY_PATCHING);
         link->state = LINK_NONE;
         links->closing--;
     }
     return NULL;
+}
+
+static void hurry(struct links *links, unsigned batch)
+{
+    links->links[batch].urgent = true;
+    sem_post(&links->links[batch].hurried);
+    for (unsigned i = 0; i < links->queue_length; i++) {
+        if (links->queue[i] == batch) {
+            links->queue[i] = links->queue[links->queue_length - 1];
+            links->queue[links->queue_length - 1] = batch;
+        }
+    }
 }
 
 static void staff(struct links *links)
@@ -86,6 +98,7 @@ static void staff(struct links *links)
 static void enqueue(struct links *links, unsigned batch, bool urgent)
 {
     links->links[batch].urgent = urgent;
+    sem_init(&links->links[batch].hurried, 0, urgent);
     links->links[batch].state = LINK_CLOSING;
     links->queue[links->queue_length++] = batch;
     links->closing++;
@@ -153,6 +166,8 @@ static void close_link(struct links *links, unsigned batch, bool urgent)
         links->links[batch].unwanted = true;
     else if (links->links[batch].state == LINK_OPEN)
         enqueue(links, batch, urgent);
+    else if (links->links[batch].state == LINK_CLOSING && urgent)
+        hurry(links, batch);
 }
 
 void links_close(struct links *links, unsigned batch)

@@ -75,6 +75,14 @@ static void write_go_stack(FILE *out, const frame_vec *stack)
     }
 }
 
+static void write_go_creation(FILE *out, const struct access *access)
+{
+    if (access->goroutine == MAIN_GOROUTINE || access->created_at.count == 0)
+        return;
+    fprintf(out, "\nGoroutine %" PRIu64 " (running) created at:\n", access->goroutine);
+    write_go_stack(out, &access->created_at);
+}
+
 static void write_go_sections(FILE *out, const struct race *race)
 {
     for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
@@ -84,13 +92,8 @@ static void write_go_sections(FILE *out, const struct race *race)
                 access_title(race, side), access->address, goroutine);
         write_go_stack(out, &access->stack);
     }
-    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
-        const struct access *access = &race->accesses[side];
-        if (access->goroutine == MAIN_GOROUTINE || access->created_at.count == 0)
-            continue;
-        fprintf(out, "\nGoroutine %" PRIu64 " (running) created at:\n", access->goroutine);
-        write_go_stack(out, &access->created_at);
-    }
+    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++)
+        write_go_creation(out, &race->accesses[side]);
 }
 
 static void write_tsan_stack(FILE *out, const frame_vec *stack)
@@ -190,6 +193,17 @@ void text_write_race(FILE *out, const struct run_info *info, const struct race *
         write_tsan_sections(out, info, race);
     fputs(RULE, out);
     write_evidence(out, info, race);
+    fputc('\n', out);
+}
+
+void text_write_sampled_creations(FILE *out, const struct race *race)
+{
+    fprintf(out, "Race %016" PRIx64 ": creation stack sampled at a later run of the go statement\n",
+            race->id);
+    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
+        if (race->accesses[side].created_at_sampled)
+            write_go_creation(out, &race->accesses[side]);
+    }
     fputc('\n', out);
 }
 

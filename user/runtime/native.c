@@ -47,6 +47,15 @@ const char *native_callee(const struct image *image, uint64_t target)
     return image_import_at(image, target);
 }
 
+const char *native_callee_of(const struct image *image, const struct instruction *call,
+                             uint64_t bias)
+{
+    if (call->target)
+        return native_callee(image, call->target - bias);
+    uint64_t slot = call->address - bias + call->extent.displacement;
+    return call->extent.base == RW_IP ? image_import_in_slot(image, slot) : NULL;
+}
+
 bool native_allocates(const char *callee)
 {
     static const char *const allocators[] = {"malloc", "calloc", "_Znwm", "_Znam", NULL};

@@ -12,6 +12,9 @@ enum standing native_standing(const struct function *function, bool in_executabl
 
 /* The name of the function that a call to `target` reaches, through the PLT too; or NULL. */
 const char *native_callee(const struct image *image, uint64_t target);
+/* The same for a call or a jump, which may also go straight through the GOT. */
+const char *native_callee_of(const struct image *image, const struct instruction *call,
+                             uint64_t bias);
 bool native_allocates(const char *callee);
 /* Whether the callee is memcpy or one of its kin, and what it stores to. */
 bool native_call_stores(const char *callee, struct rw_extent *extent);

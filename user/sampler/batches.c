@@ -264,6 +264,8 @@ void batches_close_gone_modules(struct batches *batches)
 
 void batches_clear(struct batches *batches)
 {
+    for (unsigned number = 0; number < batches->used; number++)
+        batches->batches[number].evicted = true;
     links_close_all(batches->links);
     links_settle(batches->links);
     batches_collect(batches, clock_now());

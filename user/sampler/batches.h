@@ -27,7 +27,7 @@ struct batch {
     store_vec stores;
     int64_t attached_ns, collected_ns;
     uint32_t hits_collected, hits_reviewed;
-    bool evicted; /* for being old, not for being hit */
+    bool evicted; /* not for being hit */
 };
 
 /* Start with the first four set, and the rest zero. */

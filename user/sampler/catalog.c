@@ -209,7 +209,9 @@ void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, sto
 void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
 {
     const struct function_entry *entry = &store->module->entries[store->function];
-    enum queue number = soon ? running_queue(entry) : QUEUE_SWEEP + STANDING_STANDARD_LIBRARY;
+    enum queue number = QUEUE_SWEEP + entry->standing;
+    if (soon || entry->promoted)
+        number = running_queue(entry);
     const struct function_queue *queue = &catalog->queues[number];
     store->taken = false;
 

@@ -51,7 +51,7 @@ bool catalog_is_empty(const struct catalog *catalog, enum queue queue);
  * so much code in one call, and so may find none.
  */
 void catalog_take(struct catalog *catalog, enum queue queue, size_t wanted, store_vec *stores);
-/* Has a store that was taken offered again: soon, or after everything else. */
+/* Has a store that was taken offered again: with those that probably run, or in its old queue. */
 void catalog_put_back(struct catalog *catalog, struct store *store, bool soon);
 
 /* The store at an address in the target, or (if `ending`) just before it; or NULL. */

@@ -31,8 +31,9 @@ static void probe_go_statement(struct findings *findings, uint64_t return_addres
     }
     struct module *module = modules_at(modules_of(findings), return_address);
     const struct function *function = module_function_at(module, return_address);
-    if (!function || !module->may_probe ||
-        !findings->batches->plan->catalog.inventory.may_probe_calls)
+    struct inventory *inventory = &findings->batches->plan->catalog.inventory;
+    if (findings->halted || !function || !module->may_probe || !inventory->may_probe_calls ||
+        !inventory_take(inventory, module, function - module->functions)->is_safe)
         return;
     const uint8_t *code = image_bytes(module->image, function->start, function->size);
     struct instruction call;
@@ -45,6 +46,7 @@ static void probe_go_statement(struct findings *findings, uint64_t return_addres
     *statement = (struct store){
         .address = call.address,
         .module = module,
+        .extent = extent_at_register(RW_ZERO, 0), /* empty, so that it meets no hold */
         .resume_offset = call.length,
         .was_probed = true, /* it is no store, and is not to be counted as one */
     };

@@ -21,6 +21,7 @@ struct findings {
     void *listener_context;
 
     struct correlator correlator;
+    bool halted;             /* no probe may be placed */
     store_vec go_statements; /* probed for their stacks */
 };
 

@@ -30,7 +30,9 @@ static void add_store(const struct inventory *inventory, struct store store, fou
     const struct sampler_options *options = inventory->options;
     store.standing =
         options->focus.count ? STANDING_OWN : store.module->entries[store.function].standing;
-    if (selection_admits(options, store.module, store.address))
+    bool may_be_counter =
+        store.extent.base == RW_IP && store.extent.size == store.module->counter_size;
+    if (!may_be_counter && selection_admits(options, store.module, store.address))
         vec_push(found, store);
 }
 
@@ -106,16 +108,15 @@ static bool take(struct inventory *inventory, struct module *module, uint32_t nu
         return false;
     note_callees(&inventory->scan, module, entry);
 
+    if (function_is_hazardous(inventory->process, module, function, &inventory->scan))
+        return false;
+
     found_vec found = {0};
     find_stores(inventory, module, number, &found);
     if (inventory->may_probe_calls)
         find_storing_calls(inventory, module, number, &found);
     if (!found.count)
         return true;
-    if (function_is_hazardous(inventory->process, module, function, &inventory->scan)) {
-        vec_free(&found);
-        return false;
-    }
     entry->stores = xreallocarray(found.items, found.count, sizeof(*found.items));
     entry->store_count = found.count;
     return true;
@@ -134,8 +135,8 @@ struct function_entry *inventory_take(struct inventory *inventory, struct module
     if (code->is_go &&
         go_is_runtime(&module->go, code->name, image_function_file(module->image, code)))
         return entry;
-    if (!take(inventory, module, function))
-        inventory->stats->functions_skipped++;
+    entry->is_safe = take(inventory, module, function);
+    inventory->stats->functions_skipped += !entry->is_safe;
     inventory->stats->stores_known += entry->store_count;
     return entry;
 }

@@ -76,7 +76,8 @@ static void begin_next(struct lookout *lookout)
             begin_watching_variable(lookout);
         return;
     }
-    if (!budget_in_credit(plan->budget, ACCOUNT_SPIN))
+    if (!plan->catalog.inventory.options->no_uprobes ||
+        !budget_in_credit(plan->budget, ACCOUNT_SPIN))
         return;
     struct store *store =
         lookout->tasks_begun++ % 4 ? NULL : turns_next(&plan->turns, ACCOUNT_SPIN);
@@ -117,10 +118,8 @@ static void release_store(struct lookout *lookout)
     if (!store)
         return;
     site_unbind(lookout->plan, store);
-    /* One short look says little of a store in a function that is known to run. */
     if (!store->running && !store->retired)
-        catalog_put_back(&lookout->plan->catalog, store,
-                         store->module->entries[store->function].seen_running);
+        catalog_put_back(&lookout->plan->catalog, store, false);
 }
 
 static bool is_done(const struct lookout *lookout, int64_t now_ns)

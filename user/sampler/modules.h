@@ -12,6 +12,7 @@ struct function_entry {
     uint32_t store_count, callee_count;
     uint8_t standing;
     bool scanned;
+    bool is_safe;  /* to probe */
     bool promoted; /* to the queue of what probably runs */
     bool seen_running;
 };
@@ -23,7 +24,8 @@ struct module {
     bool is_executable;
     bool is_runtime_library;
     bool may_probe;
-    bool gone; /* unmapped; it stays for what still points to it */
+    uint8_t counter_size; /* of its coverage counters, or 0 if it has none */
+    bool gone;            /* unmapped; it stays for what still points to it */
     struct go_runtime go;
 
     const struct function *functions;

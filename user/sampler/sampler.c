@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "probe/machine.h"
 #include "proc/changes.h"
+#include "proc/park.h"
 #include "sampler/campaign.h"
 #include "sampler/meter.h"
 
@@ -12,6 +13,7 @@
 #define START_UP_CREDIT_TIME (60 * SECOND)
 #define START_UP_TIME (10 * SECOND)
 
+#define FRESH_EXEC_TIME (5 * MILLISECOND)
 #define TIME_TO_EXEC (50 * MILLISECOND) /* after a fork; most children do, or exit */
 
 struct child {
@@ -29,9 +31,9 @@ struct sampler {
 
     VEC(struct child) children;
     bool dropping_events;
-    bool needs_aiming;  /* after an exec, once the new program is mapped */
-    int64_t started_ns; /* of the program, if racewatch launched it; else 0 */
-    int64_t rest_ns;
+    bool needs_aiming;                 /* after an exec, once the new program is mapped */
+    int64_t started_ns;                /* of the program, if racewatch launched it; else 0 */
+    int64_t rest_ns, woke_ns, busy_ns; /* `busy_ns` passed between the last two waits */
 };
 
 static void on_event(void *context, const void *event)
@@ -153,6 +155,30 @@ static void aim_after_exec(struct sampler *sampler)
         begin_start_up(sampler);
 }
 
+/*
+ * A launched command's next program waits for its tripwires as the first did. That is safe only for
+ * one that has had no time to settle in a system call, which the stop would interrupt.
+ */
+static void follow_exec(struct sampler *sampler)
+{
+    pid_t pid = process_pid(sampler->request.process);
+    struct park park;
+    uint64_t ip;
+    bool is_fresh = sampler->busy_ns + clock_now() - sampler->woke_ns < FRESH_EXEC_TIME;
+    bool parked = sampler->request.launched && is_fresh && park_request(&park, pid, pid);
+    if (parked)
+        park_wait(&park, &ip);
+
+    ring_drain(sampler->rig->events);
+    campaign_destroy(sampler->campaign);
+    drop_events(sampler);
+    begin_campaign(sampler);
+    aim_after_exec(sampler);
+    meter_allow_holds(&sampler->meter);
+    if (parked)
+        park_release(&park);
+}
+
 static void apply_change(struct sampler *sampler, const struct change *change)
 {
     switch (change->kind) {
@@ -173,11 +199,7 @@ static void apply_change(struct sampler *sampler, const struct change *change)
             aim_after_exec(sampler);
         break;
     case CHANGE_EXECED:
-        ring_drain(sampler->rig->events);
-        campaign_destroy(sampler->campaign);
-        drop_events(sampler);
-        begin_campaign(sampler);
-        sampler->needs_aiming = true;
+        follow_exec(sampler);
         break;
     }
 }
@@ -222,7 +244,8 @@ struct error *sampler_start(struct sampler *sampler)
     follow_changes(sampler);
     if (sampler->request.launched)
         begin_start_up(sampler);
-    decide_parking(sampler, clock_now());
+    sampler->woke_ns = clock_now();
+    decide_parking(sampler, sampler->woke_ns);
     meter_start(&sampler->meter, sampler->rig, &sampler->budget, &sampler->request.run->stats);
     meter_allow_holds(&sampler->meter);
     return NULL;
@@ -241,11 +264,13 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
         [WAKE] = {.fd = wake_fd, .events = POLLIN},
     };
     struct timespec rest = clock_timespec(sampler->rest_ns);
+    sampler->busy_ns = clock_now() - sampler->woke_ns;
     ppoll(fds, ARRAY_SIZE(fds), &rest, NULL);
+    sampler->woke_ns = clock_now();
     *ended = fds[EXIT].revents;
     if (*ended)
         return NULL;
-    pid_t tracer = guard_look_for_tracer(sampler->rig->guard);
+    pid_t tracer = guard_visit(sampler->rig->guard);
     if (tracer)
         return error_new(
             "process %d began to trace the target, and its breakpoints cannot be mixed "

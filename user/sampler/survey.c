@@ -59,7 +59,7 @@ static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_n
         if (reserve_page(survey, *store, now_ns))
             vec_push(&groups[queue < QUEUE_SWEEP && (*store)->in_tight_loop], *store);
         else
-            catalog_put_back(catalog, *store, false);
+            (*store)->retired = true;
     }
     size_t count = groups[0].count + groups[1].count;
     for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {

@@ -76,7 +76,7 @@ static const char *copier_called_before(const module_vec *modules, uint64_t retu
     if (!code || !decode_ending_at(code, caller->start, return_address - module->bias, &call) ||
         call.flow != FLOW_CALL)
         return NULL;
-    const char *callee = native_callee(module->image, call.target);
+    const char *callee = native_callee_of(module->image, &call, 0);
     return native_call_stores(callee, &call.extent) ? callee : NULL;
 }
 
@@ -97,6 +97,16 @@ static void judge_native_runtime(const struct scene *scene, struct access *acces
     }
 }
 
+/* In a stripped static program, nothing tells the C library's code from the program's. */
+static bool may_be_static_libc(const struct scene *scene)
+{
+    vec_for_each (module, scene->modules) {
+        if ((*module)->is_runtime_library)
+            return false;
+    }
+    return !scene->function->name;
+}
+
 static int open_source(void *process, const char *path)
 {
     return process_open_as_owner(process, path);
@@ -107,7 +117,7 @@ static void judge_native(const struct scene *scene, struct access *access,
 {
     const struct instruction *instruction = &scene->found.instruction;
     const struct module *module = scene->module;
-    if (instruction->target) {
+    if (access->via) {
         evidence->origin = ORIGIN_SOURCE;
         evidence->atomicity = ATOMICITY_PLAIN;
         return;
@@ -121,10 +131,20 @@ static void judge_native(const struct scene *scene, struct access *access,
         .context = (void *)scene->process,
     };
     evidence->atomicity = native_atomicity(module->image, instruction, &query);
+    if (evidence->atomicity == ATOMICITY_PLAIN && may_be_static_libc(scene))
+        evidence->atomicity = ATOMICITY_UNKNOWN;
     /* A compiler may invent a load, but neither a store nor an atomic access. */
     evidence->origin = query.is_write || evidence->atomicity == ATOMICITY_ATOMIC
                            ? ORIGIN_SOURCE
                            : ORIGIN_MAYBE_MADE_UP;
+}
+
+static const char *helper_called(const struct scene *scene)
+{
+    const struct module *module = scene->module;
+    const struct instruction *call = &scene->found.instruction;
+    const struct function *callee = module_function_at(module, call->target);
+    return callee ? callee->name : native_callee_of(module->image, call, module->bias);
 }
 
 void witness(const module_vec *modules, const struct process *process,
@@ -143,11 +163,8 @@ void witness(const module_vec *modules, const struct process *process,
     stack_unwind(modules, snapshot, instruction->address, &access->stack);
     if (snapshot->gopc && snapshot->goid != 1)
         stack_append(modules, snapshot->gopc, true, &access->created_at);
-    if (instruction->target) {
-        uint64_t target = instruction->target - scene.module->bias;
-        const struct function *callee = image_function_at(scene.module->image, target);
-        access->via = intern(callee ? callee->name : image_import_at(scene.module->image, target));
-    }
+    if (instruction->flow != FLOW_NEXT)
+        access->via = intern(helper_called(&scene));
 
     if (instruction->inexact)
         evidence->origin = ORIGIN_OVER_READ;

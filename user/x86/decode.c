@@ -113,6 +113,13 @@ static bool is_inexact(const ZydisDecodedInstruction *raw, const ZydisDecodedOpe
     }
 }
 
+/* Compilers fence with a locked `or $0` on the stack, whatever variable happens to be there. */
+static bool is_fence(const ZydisDecodedInstruction *raw, const struct instruction *instruction)
+{
+    return instruction->locked && instruction->extent.base == RW_SP && raw->raw.imm[0].size &&
+           !instruction->constant;
+}
+
 static enum flow flow_of(const ZydisDecodedInstruction *raw)
 {
     switch (raw->meta.category) {
@@ -211,6 +218,7 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
         else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
             instruction->constant = operand->imm.value.u;
     }
+    instruction->inexact |= is_fence(&raw, instruction);
     instruction->probeable = is_probeable(&raw, instruction);
     return true;
 }

@@ -31,9 +31,9 @@ struct instruction {
     bool reads, writes;
     bool locked;
     bool thread_local;
-    bool inexact;      /* masked, scattered, or a mere hint: it may trap on bytes that it spares */
-    bool string;       /* MOVS, STOS and their kin: the addresses are in SI and DI */
-    bool nil_check;    /* TEST AL with memory, which Go uses only to fault */
+    bool inexact;   /* masked, scattered, a hint or a fence: it may trap on bytes that it spares */
+    bool string;    /* MOVS, STOS and their kin: the addresses are in SI and DI */
+    bool nil_check; /* TEST AL with memory, which Go uses only to fault */
     bool never_atomic; /* an unaligned vector move */
 
     bool probeable; /* a form that is known to survive a uprobe */

@@ -137,9 +137,9 @@ static void marks_accesses_that_may_spare_their_bytes(void **state)
                 CODE("vmovdqu8 ymm16%{k1%}%{z%}, [rdi]"), CODE("vmaskmovps [rdi], ymm1, ymm0"),
                 CODE("vpmaskmovd ymm0, ymm1, [rdi]"), CODE("maskmovdqu xmm0, xmm1"),
                 CODE("vpgatherdd ymm0, [rdi+ymm1*4], ymm2"), CODE("prefetcht0 [rdi]"),
-                CODE("prefetchw [rdi]"), CODE("clflush [rdi]"));
-    assert_each(!it.inexact, CODE("vmovdqu8 [rdi], ymm16"), CODE("vmovdqu [rdi], ymm0"),
-                CODE("mov [rdi], eax"));
+                CODE("prefetchw [rdi]"), CODE("clflush [rdi]"), CODE("lock or qword ptr [rsp], 0"));
+    assert_each(!it.inexact, CODE("lock or qword ptr [rsp], 1"), CODE("vmovdqu8 [rdi], ymm16"),
+                CODE("vmovdqu [rdi], ymm0"), CODE("mov [rdi], eax"));
 }
 
 static void marks_nil_checks_and_unaligned_vector_moves(void **state)
