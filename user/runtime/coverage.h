@@ -2,6 +2,16 @@
 #pragma once
 
 #include "symbols/image.h"
+#include "x86/decode.h"
 
-/* The size of each, or 0 if the image has none. They cannot be told from other such globals. */
-unsigned coverage_counter_size(const struct image *image);
+/* All zero for an image that has none. */
+struct coverage {
+    uint64_t start, end; /* where Go 1.20 and later keep them, as linked */
+    unsigned size;       /* elsewhere they are like any other global of this size */
+};
+
+struct coverage coverage_find(const struct image *image);
+
+/* `data` is the link-time address that the instruction touches, or 0 if that is not known. */
+bool coverage_may_be_counter(const struct coverage *coverage, const struct rw_extent *extent,
+                             uint64_t data);

@@ -30,9 +30,9 @@ static void add_store(const struct inventory *inventory, struct store store, fou
     const struct sampler_options *options = inventory->options;
     store.standing =
         options->focus.count ? STANDING_OWN : store.module->entries[store.function].standing;
-    bool may_be_counter =
-        store.extent.base == RW_IP && store.extent.size == store.module->counter_size;
-    if (!may_be_counter && selection_admits(options, store.module, store.address))
+    uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;
+    if (!coverage_may_be_counter(&store.module->coverage, &store.extent, global) &&
+        selection_admits(options, store.module, store.address))
         vec_push(found, store);
 }
 

@@ -2,7 +2,6 @@
 
 #include <sys/user.h>
 
-#include "runtime/coverage.h"
 #include "runtime/native.h"
 
 static bool same_mapping(const struct mapping *a, const struct mapping *b)
@@ -40,7 +39,7 @@ static struct module *module_open(const struct process *process, const struct ma
     if (image_go(module->image))
         go_runtime_find(module->image, &module->go);
     if (module->may_probe) {
-        module->counter_size = coverage_counter_size(module->image);
+        module->coverage = coverage_find(module->image);
         module->entries = xcalloc(module->function_count, sizeof(*module->entries));
         module->patched_pages = xcalloc((mapping->end - mapping->start) / PAGE_SIZE, 1);
     }

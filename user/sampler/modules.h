@@ -3,6 +3,7 @@
 
 #include "detect/store.h"
 #include "proc/maps.h"
+#include "runtime/coverage.h"
 #include "runtime/go.h"
 
 /* What the catalog knows of one function. */
@@ -24,9 +25,9 @@ struct module {
     bool is_executable;
     bool is_runtime_library;
     bool may_probe;
-    uint8_t counter_size; /* of its coverage counters, or 0 if it has none */
-    bool gone;            /* unmapped; it stays for what still points to it */
+    bool gone; /* unmapped; it stays for what still points to it */
     struct go_runtime go;
+    struct coverage coverage;
 
     const struct function *functions;
     struct function_entry *entries; /* beside `functions`, if `may_probe` */

@@ -168,6 +168,9 @@ void witness(const module_vec *modules, const struct process *process,
 
     if (instruction->inexact)
         evidence->origin = ORIGIN_OVER_READ;
+    else if (coverage_may_be_counter(&scene.module->coverage, &instruction->extent,
+                                     access->address - scene.module->bias))
+        evidence->origin = ORIGIN_RUNTIME;
     else if (scene.function->is_go)
         judge_go(&scene, access, evidence);
     else if (is_native_runtime(scene.module, scene.function))

@@ -35,6 +35,11 @@ int go_image_format(const struct go_image *go)
     return go->module.format;
 }
 
+void go_image_coverage_counters(const struct go_image *go, uint64_t *start, uint64_t *end)
+{
+    go_module_coverage_counters(&go->module, start, end);
+}
+
 size_t go_image_function_count(const struct go_image *go)
 {
     return go->module.function_count;

@@ -32,6 +32,9 @@ void go_image_close(struct go_image *go);
 /* The oldest release that writes this format of pclntab: 16, 18 or 20. */
 int go_image_format(const struct go_image *go);
 
+/* Empty unless Go 1.20 or later built it with -cover. */
+void go_image_coverage_counters(const struct go_image *go, uint64_t *start, uint64_t *end);
+
 /*
  * In order of address. `size` leaves out the padding. False for an entry that is damaged or is not
  * Go's: a marker symbol, or C code that the Go linker placed. `name` points into the file, and

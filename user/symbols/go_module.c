@@ -11,6 +11,8 @@ enum {
     MODULE_STABLE_WORDS,
 };
 
+#define MODULE_COVERAGE_COUNTERS 32 /* their start and end, from Go 1.20 on */
+
 enum {
     SLICE_DATA,
     SLICE_LENGTH,
@@ -33,6 +35,13 @@ enum {
 uint64_t go_module_word(const struct go_module *module, size_t index)
 {
     return go_memory_word(&module->memory, module->address + index * GO_WORD);
+}
+
+void go_module_coverage_counters(const struct go_module *module, uint64_t *start, uint64_t *end)
+{
+    bool has_field = module->format == GO_FORMAT_20;
+    *start = has_field ? go_module_word(module, MODULE_COVERAGE_COUNTERS) : 0;
+    *end = has_field ? go_module_word(module, MODULE_COVERAGE_COUNTERS + 1) : 0;
 }
 
 static uint64_t header_word(const struct go_module *module, size_t index)

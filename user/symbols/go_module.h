@@ -47,6 +47,8 @@ void go_module_close(struct go_module *module);
 /* The word at `index` in moduledata. */
 uint64_t go_module_word(const struct go_module *module, size_t index);
 
+void go_module_coverage_counters(const struct go_module *module, uint64_t *start, uint64_t *end);
+
 /* These never decrease. Index `function_count` gives the end of the last function. */
 uint64_t go_module_function_start(const struct go_module *module, size_t index);
 /* The offset of a function's record in GO_FUNCS, unchecked. */
