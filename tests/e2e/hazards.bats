@@ -148,7 +148,13 @@ load helpers
     stop_target
 }
 
-@test "a park that only stalls the program is cut short" {
+@test "a park is cut short when the other threads wait on its lock" {
+    start_target counter correct
+    start_racewatch --budget 100% --max-pause 10s
+    wait_for_report '.stats.holds_cut_short > 0'
+}
+
+@test "a park is cut short when Go's collector waits for it" {
     start_target shapes quiet
     start_racewatch --budget 100% --max-pause 2s
     wait_for_report '.stats.holds_cut_short > 0'

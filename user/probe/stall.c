@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 
-#define WINDOW (20 * MILLISECOND)
-#define BUSY_CORES 0.1 /* a program that uses less is as likely to be idle as stalled */
+/* Quiet means nothing until the program would usually have done this much work. */
+#define USUAL_WORK MILLISECOND
+#define SHORTEST_WINDOW (20 * MILLISECOND)
 #define STALLED_SHARE 0.05
 
 void stall_begin(struct stall *stall, const struct stall_signs *signs, uint64_t goroutine)
@@ -30,10 +31,12 @@ static bool go_waits(const struct stall *stall)
 static bool gone_quiet(struct stall *stall, int64_t now_ns)
 {
     double usual = stall->signs->usual_cores;
-    if (now_ns - stall->since_ns < WINDOW || usual < BUSY_CORES)
+    int64_t window_ns = now_ns - stall->since_ns;
+    if (stall->signs->starting || window_ns < SHORTEST_WINDOW ||
+        usual * (double)window_ns < USUAL_WORK)
         return false;
     int64_t cpu_ns = process_cpu_ns(stall->signs->process);
-    double cores = (double)(cpu_ns - stall->cpu_ns) / (double)(now_ns - stall->since_ns);
+    double cores = (double)(cpu_ns - stall->cpu_ns) / (double)window_ns;
     stall->since_ns = now_ns;
     stall->cpu_ns = cpu_ns;
     return cores < usual * STALLED_SHARE;

@@ -7,8 +7,9 @@
 
 struct stall_signs {
     const struct process *process;
-    _Atomic double usual_cores; /* what the target has been using */
-    /* In a Go program; else 0. */
+    _Atomic double usual_cores;      /* what the target has been using */
+    atomic_bool starting;            /* so nothing is usual yet */
+                                     /* In a Go program; else 0. */
     _Atomic uint64_t gc_waiting;     /* the address of a flag: the world is being stopped */
     _Atomic uint32_t g_preempt_stop; /* the offset of one in a `g`: the collector waits for it */
 };

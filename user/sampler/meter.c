@@ -23,11 +23,24 @@ static struct reading take_reading(const struct meter *meter, int64_t now_ns)
     };
 }
 
-void meter_start(struct meter *meter, struct rig *rig, struct budget *budget, struct stats *stats)
+void meter_init(struct meter *meter, const struct process *process, struct budget *budget,
+                struct stats *stats)
 {
-    *meter = (struct meter){rig, budget, stats, .began_ns = clock_now()};
+    *meter = (struct meter){.budget = budget, .stats = stats};
+    meter->gauged =
+        (struct reading){.time_ns = clock_now(), .target_cpu_ns = process_cpu_ns(process)};
+}
+
+void meter_start(struct meter *meter, struct rig *rig)
+{
+    meter->rig = rig;
+    meter->began_ns = clock_now();
+    meter->last = take_reading(meter, meter->began_ns);
     meter->last.target_cpu_ns = process_cpu_ns(rig->request.process);
-    meter->last = meter->gauged = take_reading(meter, meter->began_ns);
+    meter->cores = (double)(meter->last.target_cpu_ns - meter->gauged.target_cpu_ns) /
+                   (double)(meter->began_ns - meter->gauged.time_ns);
+    rig->ambush_setting.signs.usual_cores = meter->cores;
+    meter->gauged = meter->last;
 }
 
 static void gauge_target(struct meter *meter, struct reading *now)

@@ -100,6 +100,7 @@ static struct error *set_up(struct sampler *sampler)
         .context = sampler,
     };
     rig.inherited = request->launched && has_one_thread(request->process);
+    meter_init(&sampler->meter, request->process, &sampler->budget, &request->run->stats);
     TRY(choose_slots(request, &rig));
     TRY(rig_create(&rig, &sampler->rig));
     budget_init(&sampler->budget, request->options->budget);
@@ -235,6 +236,7 @@ static void free_children(struct sampler *sampler, int64_t now_ns)
 static void decide_parking(struct sampler *sampler, int64_t now_ns)
 {
     bool starting = sampler->started_ns && now_ns - sampler->started_ns < START_UP_TIME;
+    sampler->rig->ambush_setting.signs.starting = starting;
     sampler->rig->ambush_setting.may_park_any = starting || campaign_is_go(sampler->campaign);
 }
 
@@ -246,7 +248,7 @@ struct error *sampler_start(struct sampler *sampler)
         begin_start_up(sampler);
     sampler->woke_ns = clock_now();
     decide_parking(sampler, sampler->woke_ns);
-    meter_start(&sampler->meter, sampler->rig, &sampler->budget, &sampler->request.run->stats);
+    meter_start(&sampler->meter, sampler->rig);
     meter_allow_holds(&sampler->meter);
     return NULL;
 }
