@@ -89,3 +89,12 @@ load helpers
     assert_report '.complete'
     grep -q 'stores: .* known, .* run, .* shared, .* held' "$RACEWATCH_LOG"
 }
+
+@test "a thread for each request neither hides its race nor is followed at any cost" {
+    start_target churn
+    start_racewatch
+    wait_for_report 'confirmed != [] and .stats.elapsed_ns > 3e9' 120
+    stop_racewatch
+    stop_target
+    assert_report ".stats.threads < $(awk '/^served/ { print $2 }' "$TARGET_LOG") / 4"
+}

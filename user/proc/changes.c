@@ -32,6 +32,7 @@ struct changes {
     uint64_t code_size; /* when code was last reported */
     bool main_ended;    /* its journal hung up, and there has been no exec since */
     bool search_unfinished;
+    tid_vec last_seen; /* by search_lasting(), in order */
     change_vec pending;
 };
 
@@ -170,6 +171,26 @@ static void search_gap(struct changes *changes)
     vec_free(&tids);
 }
 
+static void search_lasting(struct changes *changes)
+{
+    tid_vec tids = {0}, lasting = {0};
+    process_threads(changes->process, &tids);
+    vec_for_each (tid, &tids) {
+        if (changes->last_seen.count &&
+            bsearch(tid, changes->last_seen.items, changes->last_seen.count, sizeof(*tid),
+                    compare_tids))
+            vec_push(&lasting, *tid);
+    }
+    follow_new(changes, &lasting);
+    find_orphans(changes, &tids);
+    changes->search_unfinished = lasting.count < tids.count;
+
+    vec_sort(&tids, compare_tids);
+    vec_free(&changes->last_seen);
+    changes->last_seen = tids;
+    vec_free(&lasting);
+}
+
 /* Starts on a new program. Sets errno if its main thread lives and cannot be followed. */
 static bool follow_main(struct changes *changes)
 {
@@ -229,7 +250,8 @@ static void report_forks(struct changes *changes, struct news *news)
         return;
     vec_for_each (journal, &changes->journals)
         find_children(changes, journal->tid);
-    report(changes, CHANGE_FORKED, 0);
+    if (access("/proc/thread-self/children", F_OK) != 0)
+        report(changes, CHANGE_FORKED, 0);
 }
 
 static void report_code(struct changes *changes, bool surely_mapped)
@@ -240,7 +262,7 @@ static void report_code(struct changes *changes, bool surely_mapped)
     changes->code_size = size;
 }
 
-static void catch_up(struct changes *changes)
+static void catch_up(struct changes *changes, bool lasting_only)
 {
     struct news news = {0};
     bool any_ended = drop_ended(changes, &news);
@@ -256,7 +278,9 @@ static void catch_up(struct changes *changes)
     }
     bool gap =
         news.threads.count > 0 || news.execed || news.lost || blind || changes->search_unfinished;
-    if (gap) {
+    if (gap && lasting_only) {
+        search_lasting(changes);
+    } else if (gap) {
         follow_new(changes, &news.threads);
         search_gap(changes);
     }
@@ -314,6 +338,7 @@ void changes_close(struct changes *changes)
     cleanup_close(&changes->epoll);
     vec_free(&changes->journals);
     vec_free(&changes->children);
+    vec_free(&changes->last_seen);
     vec_free(&changes->pending);
     free(changes);
 }
@@ -323,9 +348,9 @@ int changes_fd(const struct changes *changes)
     return changes->epoll;
 }
 
-void changes_take(struct changes *changes, change_vec *taken)
+void changes_take(struct changes *changes, bool lasting_only, change_vec *taken)
 {
-    catch_up(changes);
+    catch_up(changes, lasting_only);
     bool blind = changes->journals.count == 0 && !process_has_ended(changes->process);
     wake_after(changes, blind || changes->search_unfinished ? RETRY_DELAY : 0);
 

@@ -12,7 +12,7 @@ struct change {
     enum {
         CHANGE_THREAD_STARTED, /* also for each thread that was there at the start */
         CHANGE_THREAD_ENDED,
-        CHANGE_FORKED,      /* `id` is the child, or 0 if events were lost and there may be one */
+        CHANGE_FORKED,      /* `id` is the child, or 0 if there may be one that cannot be named */
         CHANGE_CODE_MAPPED, /* also at the start, and after an exec */
         CHANGE_EXECED,      /* every thread ends before it, and the survivor starts after it */
     } kind;
@@ -29,5 +29,8 @@ void changes_close(struct changes *changes);
  * that says so, as the next poll may not say it again. A child or an exec may be reported twice.
  */
 int changes_fd(const struct changes *changes);
-/* Replaces the contents of `taken`. Never blocks. */
-void changes_take(struct changes *changes, change_vec *taken);
+/*
+ * Replaces the contents of `taken`. Never blocks. With `lasting_only`, a new thread is followed
+ * only if it was there at the last call too.
+ */
+void changes_take(struct changes *changes, bool lasting_only, change_vec *taken);

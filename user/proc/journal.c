@@ -30,7 +30,7 @@ struct record {
 
 bool journal_open(struct journal *journal, pid_t tid)
 {
-    /* Never `inherit`: if the kernel could not copy the event, the target's clone() would fail. */
+    /* Not `inherit`: an inherited event cannot have a ring. */
     struct perf_event_attr attributes = {
         .size = sizeof(attributes),
         .type = PERF_TYPE_SOFTWARE,

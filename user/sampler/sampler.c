@@ -4,36 +4,36 @@
 
 #include "base/util.h"
 #include "probe/machine.h"
-#include "proc/changes.h"
 #include "proc/park.h"
 #include "sampler/campaign.h"
 #include "sampler/meter.h"
+#include "sampler/tracker.h"
 
 /* A launched program's start-up comes only once, so it gets the budget of this long in advance. */
 #define START_UP_CREDIT_TIME (60 * SECOND)
 #define START_UP_TIME (10 * SECOND)
 
 #define FRESH_EXEC_TIME (5 * MILLISECOND)
-#define TIME_TO_EXEC (50 * MILLISECOND) /* after a fork; most children do, or exit */
 
-struct child {
-    pid_t pid;
-    int64_t check_ns;
+enum source {
+    CHANGES,
+    EXIT,
+    WAKE,
 };
 
 struct sampler {
     struct sampler_request request;
     struct rig *rig;
-    struct changes *changes;
+    struct tracker *tracker;
     struct budget budget;
     struct meter meter;
     struct campaign *campaign;
 
-    VEC(struct child) children;
     bool dropping_events;
-    bool needs_aiming;                 /* after an exec, once the new program is mapped */
-    int64_t started_ns;                /* of the program, if racewatch launched it; else 0 */
-    int64_t rest_ns, woke_ns, busy_ns; /* `busy_ns` passed between the last two waits */
+    bool needs_aiming;  /* after an exec, once the new program is mapped */
+    int64_t started_ns; /* of the program, if racewatch launched it; else 0 */
+    int64_t rest_ns, woke_ns;
+    int64_t deaf_ns; /* how long a change may have waited when the loop last woke */
 };
 
 static void on_event(void *context, const void *event)
@@ -124,15 +124,14 @@ void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    if (sampler->changes) {
+    if (sampler->tracker) {
         sampler_suspend(sampler);
         ring_drain(sampler->rig->events);
         meter_read(&sampler->meter, clock_now());
     }
     campaign_destroy(sampler->campaign);
-    changes_close(sampler->changes);
+    tracker_close(sampler->tracker);
     rig_destroy(sampler->rig);
-    vec_free(&sampler->children);
     free(sampler);
 }
 
@@ -165,7 +164,7 @@ static void follow_exec(struct sampler *sampler)
     pid_t pid = process_pid(sampler->request.process);
     struct park park;
     uint64_t ip;
-    bool is_fresh = sampler->busy_ns + clock_now() - sampler->woke_ns < FRESH_EXEC_TIME;
+    bool is_fresh = sampler->deaf_ns + clock_now() - sampler->woke_ns < FRESH_EXEC_TIME;
     bool parked = sampler->request.launched && is_fresh && park_request(&park, pid, pid);
     if (parked)
         park_wait(&park, &ip);
@@ -191,8 +190,7 @@ static void apply_change(struct sampler *sampler, const struct change *change)
         rig_remove_thread(sampler->rig, change->id);
         break;
     case CHANGE_FORKED:
-        vec_push(&sampler->children, (struct child){change->id, clock_now() + TIME_TO_EXEC});
-        break;
+        break; /* see free_children() */
     case CHANGE_CODE_MAPPED:
         if (campaign_refresh_modules(sampler->campaign))
             drop_events(sampler);
@@ -205,13 +203,11 @@ static void apply_change(struct sampler *sampler, const struct change *change)
     }
 }
 
-static void follow_changes(struct sampler *sampler)
+static void follow_changes(struct sampler *sampler, bool readable)
 {
-    change_vec changes = {0};
-    changes_take(sampler->changes, &changes);
-    vec_for_each (change, &changes)
+    const change_vec *changes = tracker_take(sampler->tracker, readable, sampler->budget.pace);
+    vec_for_each (change, changes)
         apply_change(sampler, change);
-    vec_free(&changes);
 }
 
 /*
@@ -220,15 +216,8 @@ static void follow_changes(struct sampler *sampler)
  */
 static void free_children(struct sampler *sampler, int64_t now_ns)
 {
-    bool any_probed = false;
-    for (size_t i = sampler->children.count; i-- > 0;) {
-        const struct child *child = &sampler->children.items[i];
-        if (now_ns < child->check_ns)
-            continue;
-        any_probed |= process_child_copies_code(sampler->request.process, child->pid);
-        vec_swap_remove(&sampler->children, i);
-    }
-    if (any_probed && !sampler->request.options->no_uprobes)
+    if (tracker_take_lasting_fork(sampler->tracker, now_ns) &&
+        !sampler->request.options->no_uprobes)
         campaign_withdraw(sampler->campaign);
 }
 
@@ -242,8 +231,8 @@ static void decide_parking(struct sampler *sampler, int64_t now_ns)
 
 struct error *sampler_start(struct sampler *sampler)
 {
-    TRY(changes_open(sampler->request.process, &sampler->changes));
-    follow_changes(sampler);
+    TRY(tracker_open(sampler->request.process, &sampler->tracker));
+    follow_changes(sampler, true);
     if (sampler->request.launched)
         begin_start_up(sampler);
     sampler->woke_ns = clock_now();
@@ -255,18 +244,13 @@ struct error *sampler_start(struct sampler *sampler)
 
 struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
 {
-    enum {
-        CHANGES,
-        EXIT,
-        WAKE
-    };
     struct pollfd fds[] = {
-        [CHANGES] = {.fd = changes_fd(sampler->changes), .events = POLLIN},
+        [CHANGES] = {.fd = tracker_fd(sampler->tracker), .events = POLLIN},
         [EXIT] = {.fd = process_exit_fd(sampler->request.process), .events = POLLIN},
         [WAKE] = {.fd = wake_fd, .events = POLLIN},
     };
     struct timespec rest = clock_timespec(sampler->rest_ns);
-    sampler->busy_ns = clock_now() - sampler->woke_ns;
+    sampler->deaf_ns = fds[CHANGES].fd < 0 ? FRESH_EXEC_TIME : clock_now() - sampler->woke_ns;
     ppoll(fds, ARRAY_SIZE(fds), &rest, NULL);
     sampler->woke_ns = clock_now();
     *ended = fds[EXIT].revents;
@@ -278,8 +262,7 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
             "process %d began to trace the target, and its breakpoints cannot be mixed "
             "with probes; racewatch has left, and can be run again when it has gone",
             tracer);
-    if (fds[CHANGES].revents)
-        follow_changes(sampler);
+    follow_changes(sampler, fds[CHANGES].revents);
 
     int64_t now_ns = clock_now();
     free_children(sampler, now_ns);

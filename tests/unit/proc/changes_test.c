@@ -28,7 +28,7 @@ static bool take_within(int64_t time)
     if (!readable_within(changes_fd(changes), time))
         return false;
     change_vec taken = {0};
-    changes_take(changes, &taken);
+    changes_take(changes, false, &taken);
     vec_for_each (change, &taken)
         vec_push(&seen, *change);
     vec_free(&taken);
@@ -241,7 +241,7 @@ TEST(makes_up_for_lost_records)
     say(0);
     pid_t forked = hear(), thread = hear();
     expect(CHANGE_FORKED, forked);
-    expect(CHANGE_FORKED, 0);
+    assert_int_equal(times_seen(CHANGE_FORKED, 0), 0);
     expect(CHANGE_THREAD_STARTED, thread);
     expect(CHANGE_CODE_MAPPED, ANY);
     assert_int_equal(times_seen(CHANGE_EXECED, ANY), 0);
