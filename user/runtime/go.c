@@ -203,24 +203,30 @@ static bool on_one_line(struct image *image, const struct scanned *a, const stru
     return same;
 }
 
-/* The compiler stores a value's scalar words, tests the write barrier's flag, and stores its
- * pointers. */
+/* The end of the stores from `first` on that are in its block and on its line. */
+static size_t end_of_line(struct image *image, const struct scanned *stores, size_t first,
+                          size_t count)
+{
+    size_t end = first + 1;
+    while (end < count && stores[end].block == stores[first].block &&
+           on_one_line(image, &stores[first], &stores[end]))
+        end++;
+    return end;
+}
+
+/*
+ * The compiler stores a value's scalar words, tests the write barrier's flag, and stores its
+ * pointers. The next few values may share that test, and then all their words come after it.
+ */
 size_t go_words_of_value(struct image *image, const struct scanned *stores, size_t count)
 {
-    size_t scalars = 1;
-    while (scalars < count && stores[scalars].block == stores[0].block)
-        scalars++;
-    if (scalars == count || stores[scalars].flag_tests != stores[0].flag_tests + 1)
-        return 1;
-    const struct scanned *pointer = &stores[scalars];
-    if (!on_one_line(image, stores, pointer))
-        return 1;
-
-    size_t words = scalars + 1;
-    while (words < count && stores[words].block == pointer->block &&
-           on_one_line(image, pointer, &stores[words]))
-        words++;
-    return words;
+    size_t next_block = 1;
+    while (next_block < count && stores[next_block].block == stores[0].block)
+        next_block++;
+    if (next_block < count && stores[next_block].flag_tests == stores[0].flag_tests + 1 &&
+        on_one_line(image, stores, &stores[next_block]))
+        return end_of_line(image, stores, next_block, count);
+    return stores[0].after_flag_test ? end_of_line(image, stores, 0, count) : 1;
 }
 
 /* A call jumps into a row of 16-byte stores through DI, and runs it to its end. */

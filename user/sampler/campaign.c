@@ -72,7 +72,8 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     campaign->findings = (struct findings){
         .run = setting->run,
         .process = process,
-        .batches = &campaign->batches,
+        .plan = plan,
+        .creations = {.batches = &campaign->batches},
         .listener = setting->listener,
         .listener_context = setting->listener_context,
     };
@@ -194,7 +195,7 @@ static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
 
 int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
 {
-    campaign->findings.halted = false;
+    campaign->findings.creations.halted = false;
     int64_t rest_ns = tend_profiler(campaign, now_ns);
     if (!campaign->setting.options->no_uprobes) {
         int64_t wait_ns = tend_uprobes(campaign, now_ns);
@@ -220,7 +221,7 @@ void campaign_add_event(struct campaign *campaign, const void *event)
 
 void campaign_withdraw(struct campaign *campaign)
 {
-    campaign->findings.halted = true;
+    campaign->findings.creations.halted = true;
     profiler_stop(&campaign->setting.rig->profiler);
     for (unsigned i = 0; i < campaign->lookout_count; i++)
         lookout_stop(&campaign->lookouts[i]);

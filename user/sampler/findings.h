@@ -3,7 +3,7 @@
 
 #include "detect/correlator.h"
 #include "model/run.h"
-#include "sampler/batches.h"
+#include "sampler/creations.h"
 
 enum race_change {
     RACE_FOUND,   /* or confirmed, after being only possible */
@@ -16,13 +16,12 @@ typedef void race_listener(void *context, const struct race *race, enum race_cha
 struct findings {
     struct run *run;
     const struct process *process;
-    struct batches *batches;
+    struct plan *plan;
+    struct creations creations;
     race_listener *listener;
     void *listener_context;
 
     struct correlator correlator;
-    bool halted;             /* no probe may be placed */
-    store_vec go_statements; /* probed for their stacks */
 };
 
 void findings_add(struct findings *findings, const struct rw_snapshot *snapshot);

@@ -127,3 +127,12 @@ const struct function *module_function_at(const struct module *module, uint64_t 
 {
     return module ? image_function_at(module->image, address - module->bias) : NULL;
 }
+
+bool module_call_before(const struct module *module, uint64_t return_address,
+                        struct instruction *call)
+{
+    const struct function *caller = module_function_at(module, return_address - 1);
+    const uint8_t *code = caller ? image_bytes(module->image, caller->start, caller->size) : NULL;
+    return code && decode_ending_at(code, caller->start, return_address - module->bias, call) &&
+           call->flow == FLOW_CALL;
+}

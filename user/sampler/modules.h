@@ -51,3 +51,7 @@ struct error *modules_check_executable(const module_vec *modules, const struct p
 struct module *modules_at(const module_vec *modules, uint64_t address);
 /* The function at an address in the target, or NULL. */
 const struct function *module_function_at(const struct module *module, uint64_t address);
+/* The call, in link-time addresses, that returns to an address in the target. False if it is none.
+ */
+bool module_call_before(const struct module *module, uint64_t return_address,
+                        struct instruction *call);

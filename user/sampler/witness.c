@@ -69,12 +69,9 @@ static const char *copier_called_before(const module_vec *modules, uint64_t retu
 {
     const struct module *module = modules_at(modules, return_address - 1);
     const struct function *caller = module_function_at(module, return_address - 1);
-    if (!caller || is_native_runtime(module, caller))
-        return NULL;
-    const uint8_t *code = image_bytes(module->image, caller->start, caller->size);
     struct instruction call;
-    if (!code || !decode_ending_at(code, caller->start, return_address - module->bias, &call) ||
-        call.flow != FLOW_CALL)
+    if (!caller || is_native_runtime(module, caller) ||
+        !module_call_before(module, return_address, &call))
         return NULL;
     const char *callee = native_callee_of(module->image, &call, 0);
     return native_call_stores(callee, &call.extent) ? callee : NULL;

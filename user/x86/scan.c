@@ -211,15 +211,20 @@ static void list(const struct scan_request *request, const step_vec *steps, bool
                  struct scan *scan)
 {
     uint32_t block = 0, flag_tests = 0;
+    bool after_flag_test = false;
     vec_for_each (step, steps) {
         const struct instruction *instruction = &step->instruction;
         block += step->jumped_to || instruction->flow != FLOW_NEXT;
-        flag_tests += step > steps->items && branches_on_global(step);
+        if (instruction->flow == FLOW_BRANCH) {
+            after_flag_test = step > steps->items && branches_on_global(step);
+            flag_tests += after_flag_test;
+        }
         if (!step->reached && !trust_unreached)
             continue;
 
-        struct scanned scanned = {*instruction, step->private_registers, step->in_tight_loop, block,
-                                  flag_tests};
+        struct scanned scanned = {
+            *instruction, step->private_registers, step->in_tight_loop, after_flag_test, block,
+            flag_tests};
         if (instruction->target && !jumps_within(request, instruction))
             vec_push(&scan->calls, scanned);
         else if (instruction->writes && instruction->probeable &&

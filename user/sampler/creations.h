@@ -1,0 +1,22 @@
+/*
+ * Where goroutines were started. Go keeps only the `go` statement itself, so once a race is
+ * confirmed its callers are sampled the next time that it runs.
+ */
+#pragma once
+
+#include "sampler/batches.h"
+
+/* Start with `batches` set, and the rest zero. */
+struct creations {
+    struct batches *batches;
+    bool halted; /* no probe may be placed */
+    store_vec go_statements;
+};
+
+/* Take the probes out first. */
+void creations_free(struct creations *creations);
+
+void creations_request(struct creations *creations, const struct race *race);
+/* Completes the race's creation stacks that an RW_EVENT_STACK fits. Returns whether any did. */
+bool creations_amend(const struct creations *creations, const struct rw_snapshot *snapshot,
+                     struct race *race);
