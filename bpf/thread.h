@@ -120,6 +120,11 @@ static __always_inline struct rw_snapshot *snapshot_take(__u32 kind, const struc
     snapshot->position = access->position;
     snapshot->address = access->address;
     snapshot->size = access->size;
+    snapshot->value = 0;
+    __u64 size = access->size;
+    asm volatile("" : "+r"(size)); /* keeps the check on the register that is used */
+    bpf_probe_read_user(&snapshot->value, size < 8 ? size : 8, (void *)access->address);
+    bpf_get_current_comm(snapshot->thread_name, sizeof(snapshot->thread_name));
     snapshot->goid = access->goroutine ? read_word(access->goroutine + shared.go.g_goid) : 0;
     snapshot->gopc = access->goroutine ? read_word(access->goroutine + shared.go.g_gopc) : 0;
     __builtin_memcpy(snapshot->registers, access->registers, sizeof(snapshot->registers));

@@ -140,6 +140,8 @@ struct rw_snapshot {
     __u64 held_ns;
     __u64 address, size; /* the access if RW_BEFORE, else the watched bytes */
     __u64 goid, gopc;
+    __u64 value; /* the first bytes at `address`, up to 8, when the snapshot was begun */
+    char thread_name[16];
     __u64 registers[RW_REGISTERS];
     __u32 chain_length, stack_size;
     struct rw_link {

@@ -34,8 +34,11 @@ struct access {
     uint64_t address;
     uint32_t size;
     uint32_t thread;
-    uint64_t goroutine; /* 0 when there is none; 1 is the main goroutine */
-    const char *via;    /* the helper that touched memory for stack[0], such as memcpy */
+    const char *thread_name;
+    uint64_t goroutine;      /* 0 when there is none; 1 is the main goroutine */
+    const char *via;         /* the helper that touched memory for stack[0], such as memcpy */
+    const char *variable;    /* such as `counter` or `conn->stats.hits` */
+    const char *source_line; /* the text of stack[0]'s line */
     frame_vec stack;
     frame_vec created_at;
     /* The callers in created_at were seen at a later run of the same `go` statement. */
@@ -45,6 +48,15 @@ struct access {
 enum verdict {
     VERDICT_POSSIBLE,
     VERDICT_CONFIRMED,
+};
+
+/* What a race looks like, the likeliest to do harm first. */
+enum race_kind {
+    RACE_KIND_TORN_VALUE,  /* a value of several words */
+    RACE_KIND_LOST_UPDATE, /* a read-modify-write */
+    RACE_KIND_UNKNOWN,
+    RACE_KIND_FLAG,
+    RACE_KIND_SAME_VALUE, /* the store leaves the value as it was */
 };
 
 /* One pair of source lines at which a race was seen. */
@@ -58,6 +70,7 @@ struct sighting {
 struct race {
     uint64_t id; /* shown as 16 hex digits */
     enum verdict verdict;
+    enum race_kind kind;
     const char *reason;                  /* why it is only possible, and what would settle it */
     uint64_t count;                      /* overlaps */
     int64_t first_seen_ns, last_seen_ns; /* since the run began */

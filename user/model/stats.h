@@ -21,6 +21,8 @@
     X(holds_parked)                                                              \
     X(holds_cut_short) /* parks that only stalled the program */                 \
     X(overlaps)                                                                  \
+    X(races_suppressed)                                                          \
+    X(overlaps_suppressed)                                                       \
     X(events_lost)                                                               \
     X(target_cpu_ns)                                                             \
     X(budget_ns)     /* what the budget allowed */                               \

@@ -8,6 +8,8 @@
 
 typedef VEC(const char *) pattern_vec;
 
+struct suppressions;
+
 struct watch_option {
     const char *symbol; /* NULL when an address was given */
     uint64_t address;
@@ -21,4 +23,6 @@ struct sampler_options {
     bool has_watch;
     struct watch_option watch;
     bool no_uprobes;
+    pattern_vec debug_folders;
+    const struct suppressions *suppressions; /* NULL for none */
 };
