@@ -32,4 +32,11 @@ struct evidence {
     enum atomicity atomicity;
     /* It may have been made before the other thread came to its own access. */
     bool may_be_first;
+
+    /* For triage only. Each is false when in doubt. */
+    bool updates;       /* it is half, or all, of a read-modify-write */
+    bool is_multi_word; /* it is part of an access to a value that no one instruction covers */
+    bool stores_same_value;
+    bool stores_small_constant;
+    bool only_tests; /* a read that is compared with a constant */
 };

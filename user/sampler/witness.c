@@ -1,8 +1,11 @@
 #include "sampler/witness.h"
 
+#include <string.h>
+
 #include "base/intern.h"
 #include "base/util.h"
 #include "runtime/native.h"
+#include "sampler/naming.h"
 #include "sampler/stacks.h"
 #include "x86/trap.h"
 
@@ -144,6 +147,18 @@ static const char *helper_called(const struct scene *scene)
     return callee ? callee->name : native_callee_of(module->image, call, module->bias);
 }
 
+static void name_access(const struct scene *scene, const struct rw_snapshot *snapshot,
+                        struct access *access)
+{
+    char thread_name[sizeof snapshot->thread_name + 1] = "";
+    memcpy(thread_name, snapshot->thread_name, sizeof snapshot->thread_name);
+    access->thread_name = *thread_name ? intern(thread_name) : NULL;
+    access->variable = naming_variable(scene->modules, scene->module, snapshot, &scene->found);
+    if (access->stack.count)
+        access->source_line =
+            naming_source_line(scene->modules, scene->process, access->stack.items);
+}
+
 void witness(const module_vec *modules, const struct process *process,
              const struct rw_snapshot *snapshot, struct access *access, struct evidence *evidence)
 {
@@ -175,4 +190,6 @@ void witness(const module_vec *modules, const struct process *process,
     else
         judge_native(&scene, access, evidence);
     access->kind = evidence->kind;
+    if (evidence->origin == ORIGIN_SOURCE || evidence->origin == ORIGIN_MAYBE_MADE_UP)
+        name_access(&scene, snapshot, access);
 }
