@@ -13,13 +13,12 @@ static bool changes_nothing(const struct evidence *side)
 
 enum race_kind triage(const struct evidence *holder, const struct evidence *partner)
 {
-    if (holder->updates && partner->updates)
-        return RACE_KIND_LOST_UPDATE;
     if (holder->is_multi_word || partner->is_multi_word)
         return RACE_KIND_TORN_VALUE;
-    if (holder->updates || partner->updates)
-        return partner->kind == ACCESS_WRITE ? RACE_KIND_LOST_UPDATE : RACE_KIND_UNKNOWN;
-    if (changes_nothing(holder) && changes_nothing(partner))
+    if (partner->updates || (holder->updates && partner->kind == ACCESS_WRITE))
+        return RACE_KIND_LOST_UPDATE;
+    /* A holder that has stored already finds its own value there. */
+    if (!holder->may_be_first && changes_nothing(holder) && changes_nothing(partner))
         return RACE_KIND_SAME_VALUE;
     return sets_flag_for(holder, partner) ? RACE_KIND_FLAG : RACE_KIND_UNKNOWN;
 }

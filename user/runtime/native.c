@@ -73,6 +73,60 @@ bool native_call_stores(const char *callee, struct rw_extent *extent)
     return name_is_in(callee, copiers);
 }
 
+/* Calls that no compiler adds, drops or inlines. One to the program's own code may be pure. */
+static bool has_effect(const char *callee)
+{
+    static const char *const effects[] = {
+        "sleep",
+        "usleep",
+        "nanosleep",
+        "clock_nanosleep",
+        "sched_yield",
+        "poll",
+        "select",
+        "epoll_wait",
+        "accept",
+        "accept4",
+        "read",
+        "write",
+        "recv",
+        "send",
+        "close",
+        "pthread_mutex_lock",
+        "pthread_mutex_unlock",
+        "pthread_cond_*",
+        "sem_*",
+        NULL,
+    };
+    return name_is_in(callee, effects);
+}
+
+/* Whether the code at `acting` surely has an effect, and that at `returning` surely returns. */
+static bool paths_differ(const struct image *image, uint64_t bias, const struct listing *function,
+                         uint64_t acting, uint64_t returning)
+{
+    struct instruction call, end;
+    return dataflow_end_of_path(function, acting, &call) && call.flow != FLOW_BRANCH &&
+           has_effect(native_callee_of(image, &call, bias)) &&
+           dataflow_end_of_path(function, returning, &end) && end.flow == FLOW_STOP &&
+           end.changed & REGISTER_BIT(RW_SP);
+}
+
+/*
+ * An invented load cannot change what the program does, so a load that does is the source's.
+ * A branch alone shows nothing: compilers reorder `locked && x`, and unswitch loops on `x`. Nor
+ * does storing, passing or returning the value: it may fill the payload of an empty optional.
+ */
+bool native_load_is_needed(const struct image *image, uint64_t bias, const struct listing *function,
+                           const struct instruction *load)
+{
+    struct load_uses uses = dataflow_uses(function, load);
+    if (uses.dereferenced || uses.updated_at)
+        return true;
+    return uses.tested && (paths_differ(image, bias, function, uses.paths[0], uses.paths[1]) ||
+                           paths_differ(image, bias, function, uses.paths[1], uses.paths[0]));
+}
+
 enum atomicity native_atomicity(struct image *image, const struct instruction *instruction,
                                 const struct source_query *query)
 {

@@ -4,7 +4,7 @@
 #include "model/evidence.h"
 #include "symbols/image.h"
 #include "symbols/source.h"
-#include "x86/decode.h"
+#include "x86/dataflow.h"
 
 /* The C library, the loader, a language's runtime or an allocator: code that races on purpose. */
 bool native_is_runtime_library(const struct image *image);
@@ -18,6 +18,10 @@ const char *native_callee_of(const struct image *image, const struct instruction
 bool native_allocates(const char *callee);
 /* Whether the callee is memcpy or one of its kin, and what it stores to. */
 bool native_call_stores(const char *callee, struct rw_extent *extent);
+
+/* Whether the program's source surely makes this load, which a compiler is often free to invent. */
+bool native_load_is_needed(const struct image *image, uint64_t bias, const struct listing *function,
+                           const struct instruction *load);
 
 /* Whether an instruction of the program's own is atomic. It may read the source. */
 enum atomicity native_atomicity(struct image *image, const struct instruction *instruction,

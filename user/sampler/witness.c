@@ -9,12 +9,17 @@
 #include "sampler/stacks.h"
 #include "x86/trap.h"
 
+#define MAX_FLAG_VALUE 3
+
 struct scene {
     const module_vec *modules;
     const struct process *process;
     const struct module *module;
     const struct function *function;
-    struct trapped_access found; /* in the target's addresses */
+    const struct rw_snapshot *snapshot;
+    /* In the target's addresses. */
+    struct listing code;
+    struct trapped_access found;
 };
 
 static bool identify(struct scene *scene, const struct rw_snapshot *snapshot)
@@ -36,6 +41,7 @@ static bool identify(struct scene *scene, const struct rw_snapshot *snapshot)
     };
     if (!trap.function)
         return false;
+    scene->code = (struct listing){trap.function, trap.function_start, trap.function_size};
     if (snapshot->position != RW_BEFORE)
         return trap_explain(&trap, &scene->found);
 
@@ -112,6 +118,47 @@ static int open_source(void *process, const char *path)
     return process_open_as_owner(process, path);
 }
 
+/* Reading a unit and its source takes milliseconds, and the same few instructions keep coming. */
+static enum atomicity cached_atomicity(const struct scene *scene, const struct source_query *query)
+{
+    static struct answer {
+        const struct module *module; /* which lasts as long as the run */
+        struct source_query query;
+        enum atomicity atomicity;
+    } answers[1021];
+
+    struct answer *answer = &answers[query->instruction % ARRAY_SIZE(answers)];
+    if (answer->module != scene->module || answer->query.instruction != query->instruction ||
+        answer->query.data != query->data || answer->query.is_write != query->is_write)
+        *answer = (struct answer){
+            scene->module, *query,
+            native_atomicity(scene->module->image, &scene->found.instruction, query)};
+    return answer->atomicity;
+}
+
+/* A load may be widened over several fields, of which the source reads only some. */
+static bool reads_only_watched_bytes(const struct scene *scene)
+{
+    const struct instruction *load = &scene->found.instruction;
+    const struct rw_snapshot *snapshot = scene->snapshot;
+    if (load->changed & (REGISTER_BIT(load->extent.base) | REGISTER_BIT(load->extent.index)))
+        return load->extent.size == 1; /* its address is lost */
+    return !load->thread_local && scene->found.address >= snapshot->address &&
+           scene->found.address + scene->found.size <= snapshot->address + snapshot->size;
+}
+
+/*
+ * A compiler may invent a load, but not a store. That a load seems atomic is no help: an invented
+ * one takes the source position of whatever it lands beside.
+ */
+static bool is_made_by_source(const struct scene *scene)
+{
+    return scene->found.is_write ||
+           (reads_only_watched_bytes(scene) &&
+            native_load_is_needed(scene->module->image, scene->module->bias, &scene->code,
+                                  &scene->found.instruction));
+}
+
 static void judge_native(const struct scene *scene, struct access *access,
                          struct evidence *evidence)
 {
@@ -130,13 +177,10 @@ static void judge_native(const struct scene *scene, struct access *access,
         .open = open_source,
         .context = (void *)scene->process,
     };
-    evidence->atomicity = native_atomicity(module->image, instruction, &query);
+    evidence->atomicity = cached_atomicity(scene, &query);
     if (evidence->atomicity == ATOMICITY_PLAIN && may_be_static_libc(scene))
         evidence->atomicity = ATOMICITY_UNKNOWN;
-    /* A compiler may invent a load, but neither a store nor an atomic access. */
-    evidence->origin = query.is_write || evidence->atomicity == ATOMICITY_ATOMIC
-                           ? ORIGIN_SOURCE
-                           : ORIGIN_MAYBE_MADE_UP;
+    evidence->origin = is_made_by_source(scene) ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;
 }
 
 static const char *helper_called(const struct scene *scene)
@@ -145,6 +189,52 @@ static const char *helper_called(const struct scene *scene)
     const struct instruction *call = &scene->found.instruction;
     const struct function *callee = module_function_at(module, call->target);
     return callee ? callee->name : native_callee_of(module->image, call, module->bias);
+}
+
+/* The inventory has found which of Go's stores begin a string, a slice or an interface. */
+static bool is_word_of_value(const struct scene *scene)
+{
+    const struct module *module = scene->module;
+    if (!module->entries)
+        return false;
+    const struct function_entry *entry = &module->entries[scene->function - module->functions];
+    for (uint32_t i = 0; i < entry->store_count; i++)
+        if (entry->stores[i].address + module->bias == scene->found.instruction.address)
+            return entry->stores[i].never_park;
+    return false;
+}
+
+static void note_stored_value(const struct scene *scene, struct evidence *evidence)
+{
+    const struct instruction *store = &scene->found.instruction;
+    const struct rw_snapshot *snapshot = scene->snapshot;
+    if (store->operation != OPERATION_MOVE)
+        return;
+    uint64_t value =
+        store->inputs ? snapshot->registers[__builtin_ctz(store->inputs)] : store->constant;
+    uint64_t mask = UINT64_MAX >> (64 - 8 * store->width);
+    evidence->stores_small_constant = !store->inputs && value <= MAX_FLAG_VALUE;
+    evidence->stores_same_value = scene->found.address == snapshot->address &&
+                                  store->width <= snapshot->size &&
+                                  ((value ^ snapshot->value) & mask) == 0;
+}
+
+static void note_shape(const struct scene *scene, const struct access *access,
+                       struct evidence *evidence)
+{
+    const struct instruction *instruction = &scene->found.instruction;
+    bool is_wide = access->size > sizeof(uint64_t);
+    if (scene->found.is_write) {
+        evidence->is_multi_word = is_wide || is_word_of_value(scene);
+        evidence->updates = !access->via && dataflow_is_update(&scene->code, instruction);
+        note_stored_value(scene, evidence);
+    } else if (access->via) {
+        evidence->is_multi_word = is_wide;
+    } else {
+        struct load_uses uses = dataflow_uses(&scene->code, instruction);
+        evidence->updates = uses.updated_at != 0;
+        evidence->only_tests = uses.tested;
+    }
 }
 
 static void name_access(const struct scene *scene, const struct rw_snapshot *snapshot,
@@ -162,7 +252,7 @@ static void name_access(const struct scene *scene, const struct rw_snapshot *sna
 void witness(const module_vec *modules, const struct process *process,
              const struct rw_snapshot *snapshot, struct access *access, struct evidence *evidence)
 {
-    struct scene scene = {.modules = modules, .process = process};
+    struct scene scene = {.modules = modules, .process = process, .snapshot = snapshot};
     *access = (struct access){.thread = snapshot->tid, .goroutine = snapshot->goid};
     *evidence = (struct evidence){.origin = ORIGIN_UNKNOWN};
     if (!identify(&scene, snapshot))
@@ -190,6 +280,8 @@ void witness(const module_vec *modules, const struct process *process,
     else
         judge_native(&scene, access, evidence);
     access->kind = evidence->kind;
-    if (evidence->origin == ORIGIN_SOURCE || evidence->origin == ORIGIN_MAYBE_MADE_UP)
+    if (evidence->origin == ORIGIN_SOURCE || evidence->origin == ORIGIN_MAYBE_MADE_UP) {
+        note_shape(&scene, access, evidence);
         name_access(&scene, snapshot, access);
+    }
 }

@@ -139,6 +139,31 @@ static enum flow flow_of(const ZydisDecodedInstruction *raw)
     }
 }
 
+static enum operation operation_of(const ZydisDecodedInstruction *raw)
+{
+    switch (raw->mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVSXD:
+        return OPERATION_MOVE;
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+        return OPERATION_COMPARE;
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_INC:
+    case ZYDIS_MNEMONIC_DEC:
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_OR:
+    case ZYDIS_MNEMONIC_XOR:
+        return OPERATION_ARITHMETIC;
+    default:
+        return OPERATION_OTHER;
+    }
+}
+
 static void note_memory(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *operand,
                         struct instruction *instruction)
 {
@@ -146,6 +171,9 @@ static void note_memory(const ZydisDecodedInstruction *raw, const ZydisDecodedOp
     int64_t displacement = operand->mem.disp.value + (base == RW_IP ? raw->length : 0);
 
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
+        instruction->inputs |=
+            REGISTER_BIT(base) | REGISTER_BIT(register_number(operand->mem.index));
+        instruction->inputs &= REGISTER_BIT(RW_IP) - 1;
         if (base == RW_IP)
             instruction->constant = instruction->address + displacement;
         else if (raw->operand_width == 64)
@@ -173,8 +201,14 @@ static void note_register(const ZydisDecodedInstruction *raw, const ZydisDecoded
                           struct instruction *instruction)
 {
     uint8_t number = register_number(operand->reg.value);
+    if (operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH)
+        instruction->operation = OPERATION_OTHER;
+    if (ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_FLAGS)
+        instruction->changes_flags |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
     if (number >= RW_IP)
         return;
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
+        instruction->inputs |= REGISTER_BIT(number);
     if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
         instruction->changed |= REGISTER_BIT(number);
     else if (raw->mnemonic == ZYDIS_MNEMONIC_MOV && operand->size == 64)
@@ -195,6 +229,8 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
     *instruction = (struct instruction){
         .address = address,
         .extent = extent_at_register(RW_ZERO, 0),
+        .operation = operation_of(&raw),
+        .width = raw.operand_width / 8,
         .length = raw.length,
         .flow = flow_of(&raw),
         .copied = RW_ZERO,

@@ -17,12 +17,24 @@ enum flow {
     FLOW_STOP,
 };
 
+/* Of whole general registers, or their low parts. */
+enum operation {
+    OPERATION_OTHER,
+    OPERATION_MOVE,
+    OPERATION_COMPARE,
+    OPERATION_ARITHMETIC,
+};
+
 struct instruction {
     uint64_t address;
     uint64_t target;   /* of a direct call or jump, else 0 */
     uint64_t constant; /* an immediate, or the address that a LEA takes from the program counter */
     struct rw_extent extent;
     uint32_t changed; /* general registers, by REGISTER_BIT() */
+    uint32_t inputs;  /* the same, without those that only address memory */
+    uint8_t operation;
+    uint8_t width; /* of the operation, in bytes */
+    bool changes_flags;
     uint8_t length;
     uint8_t flow;
     uint8_t copied; /* the register whose pointer a MOV or LEA passes on, or RW_ZERO */

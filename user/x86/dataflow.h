@@ -1,0 +1,28 @@
+/* Follows a loaded value through the straight-line code after it. */
+#pragma once
+
+#include "x86/decode.h"
+
+/* One function's code. */
+struct listing {
+    const uint8_t *bytes;
+    uint64_t start;
+    size_t size;
+};
+
+/* Only what surely happens once the load has run. */
+struct load_uses {
+    bool dereferenced;   /* as a pointer, just as it was loaded */
+    uint64_t updated_at; /* the store that puts the result of arithmetic on it back, or 0 */
+    bool tested;         /* it alone decides a branch, which leads to the two `paths` */
+    uint64_t paths[2];
+};
+
+struct load_uses dataflow_uses(const struct listing *function, const struct instruction *load);
+
+/* Whether a store ends a read-modify-write, of one instruction or several. */
+bool dataflow_is_update(const struct listing *function, const struct instruction *store);
+
+/* The first call, branch or way out of the function from `address` on. False if it is far. */
+bool dataflow_end_of_path(const struct listing *function, uint64_t address,
+                          struct instruction *end);
