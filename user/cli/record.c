@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "cli/commands.h"
 #include "cli/record_output.h"
+#include "cli/shared_options.h"
 #include "cli/target.h"
 #include "probe/machine.h"
 #include "probe/uprobe_link.h"
@@ -20,15 +21,6 @@ struct recorder {
     struct run run;
     struct record_output output;
 };
-
-static bool has_confirmed_race(const struct run *run)
-{
-    vec_for_each (race, &run->races) {
-        if (race->verdict == VERDICT_CONFIRMED)
-            return true;
-    }
-    return false;
-}
 
 /* After a command has been started, which must inherit none of this. */
 static struct error *take_over_process_settings(struct recorder *recorder)
@@ -139,7 +131,7 @@ static struct error *sample(struct recorder *recorder)
         record_output_progress(&recorder->output, now_ns);
         done |= record_output_has_failed(&recorder->output);
         done |= options->duration_ns && now_ns - began_ns >= options->duration_ns;
-        done |= options->halt_on_race && has_confirmed_race(&recorder->run);
+        done |= options->halt_on_race && has_race(&recorder->run.races, VERDICT_CONFIRMED);
     }
     return NULL;
 }
@@ -158,7 +150,7 @@ static int record(struct recorder *recorder)
     int status = EXIT_NO_RACE;
     for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
         status = errors[i] ? command_fail(EXIT_FAILED, errors[i]) : status;
-    if (status == EXIT_NO_RACE && has_confirmed_race(&recorder->run))
+    if (status == EXIT_NO_RACE && has_race(&recorder->run.races, recorder->options.fail_on))
         status = EXIT_RACE;
     return target_close(&recorder->target, recorder->signal_fd) ?: status;
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cli/commands.h"
+#include "cli/shared_options.h"
 #include "cli/values.h"
 #include "recording/writer.h"
 
@@ -30,6 +31,12 @@ static const char help[] =
     "      --max-pause TIME   longest hold of one thread, 100us to 10s (default: 1ms);\n"
     "                         above 5ms, threads are parked with ptrace instead of spinning\n"
     "      --halt-on-race     stop at the first confirmed race\n"
+    "      --fail-on VERDICT  exit with 66 for a race that is at least this: confirmed\n"
+    "                         (default) or possible\n"
+    "      --suppressions FILE\n"
+    "                         leave out the races that this file names, in\n"
+    "                         ThreadSanitizer's syntax (repeatable)\n"
+    "      --debug-dir DIR    look here too for separate debug files (repeatable)\n"
     "      --focus PATTERN    spend the budget on matching code (repeatable)\n"
     "      --exclude PATTERN  spend none of it on matching code (repeatable)\n"
     "      --watch SYMBOL|ADDRESS[:LEN]\n"
@@ -52,6 +59,9 @@ enum {
     OPTION_BUDGET = UCHAR_MAX + 1,
     OPTION_MAX_PAUSE,
     OPTION_HALT_ON_RACE,
+    OPTION_FAIL_ON,
+    OPTION_SUPPRESSIONS,
+    OPTION_DEBUG_DIR,
     OPTION_FOCUS,
     OPTION_EXCLUDE,
     OPTION_WATCH,
@@ -68,6 +78,9 @@ static const struct option long_options[] = {
     {"budget", required_argument, NULL, OPTION_BUDGET},
     {"max-pause", required_argument, NULL, OPTION_MAX_PAUSE},
     {"halt-on-race", no_argument, NULL, OPTION_HALT_ON_RACE},
+    {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
+    {"suppressions", required_argument, NULL, OPTION_SUPPRESSIONS},
+    {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
     {"focus", required_argument, NULL, OPTION_FOCUS},
     {"exclude", required_argument, NULL, OPTION_EXCLUDE},
     {"watch", required_argument, NULL, OPTION_WATCH},
@@ -130,6 +143,13 @@ static struct error *apply_option(int code, char **argv, struct record_options *
         return parse_percentage("--budget", optarg, &sampler->budget);
     case OPTION_MAX_PAUSE:
         return set_max_pause(sampler, optarg);
+    case OPTION_FAIL_ON:
+        return parse_fail_on(optarg, &options->fail_on);
+    case OPTION_SUPPRESSIONS:
+        sampler->suppressions = &options->suppressions;
+        return suppressions_load(&options->suppressions, optarg);
+    case OPTION_DEBUG_DIR:
+        return add_debug_folder(&sampler->debug_folders, optarg);
     case OPTION_FOCUS:
         return add_pattern(&sampler->focus, "--focus", optarg);
     case OPTION_EXCLUDE:
@@ -166,6 +186,7 @@ struct error *record_options_parse(int argc, char **argv, struct record_options 
 {
     *options = (struct record_options){
         .output = RECORDING_DEFAULT_PATH,
+        .fail_on = VERDICT_CONFIRMED,
         .sampler = {.budget = DEFAULT_BUDGET, .max_pause_ns = DEFAULT_MAX_PAUSE},
     };
 
@@ -187,4 +208,6 @@ void record_options_free(struct record_options *options)
 {
     vec_free(&options->sampler.focus);
     vec_free(&options->sampler.exclude);
+    vec_free(&options->sampler.debug_folders);
+    suppressions_free(&options->suppressions);
 }

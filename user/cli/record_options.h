@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "detect/suppressions.h"
 #include "sampler/options.h"
 
 struct record_options {
@@ -13,6 +14,8 @@ struct record_options {
     int64_t duration_ns; /* 0 for no limit */
     const char *output;
     bool halt_on_race;
+    enum verdict fail_on;
+    struct suppressions suppressions; /* `sampler` points to them */
     struct sampler_options sampler;
 };
 

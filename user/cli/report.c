@@ -6,26 +6,36 @@
 #include "base/escape.h"
 #include "base/util.h"
 #include "cli/commands.h"
+#include "cli/resymbolize.h"
+#include "cli/shared_options.h"
+#include "detect/suppressions.h"
 #include "recording/output.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
-#include "report/figures.h"
 #include "report/json.h"
 #include "report/text.h"
 
 static const char help[] =
-    "Usage: racewatch report [--format text|json] [-o OUT] [FILE]\n"
+    "Usage: racewatch report [OPTION...] [FILE]\n"
     "\n"
     "Prints the races in a recording (default: " RECORDING_DEFAULT_PATH ").\n"
     "\n"
     "Options:\n"
-    "      --format FORMAT  text (default) or json\n"
-    "  -o, --output OUT     write to this file instead of standard output\n"
-    "  -h, --help           show this help\n"
+    "      --format FORMAT    text (default) or json\n"
+    "  -o, --output OUT       write to this file instead of standard output\n"
+    "      --fail-on VERDICT  exit with 66 for a race that is at least this: confirmed\n"
+    "                         (default) or possible\n"
+    "      --suppressions FILE\n"
+    "                         leave out the races that this file names, in\n"
+    "                         ThreadSanitizer's syntax (repeatable)\n"
+    "      --debug-dir DIR    name stripped code from the debug files here (repeatable);\n"
+    "                         debuginfod is asked only if DEBUGINFOD_URLS is set\n"
+    "  -h, --help             show this help\n"
     "\n"
     "Examples:\n"
     "  racewatch report\n"
     "  racewatch report --format json -o races.json monday.data\n"
+    "  racewatch report --debug-dir ./symbols --suppressions tsan.supp\n"
     "\n"
     "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage.\n";
 
@@ -42,6 +52,9 @@ struct report_options {
     const struct format *format;
     const char *input;
     const char *output; /* NULL for standard output */
+    enum verdict fail_on;
+    struct suppressions suppressions;
+    pattern_vec debug_folders;
 };
 
 static struct error *parse_format(const char *name, const struct format **format)
@@ -60,11 +73,18 @@ static struct error *parse_options(int argc, char **argv, struct report_options 
     static const struct option long_options[] = {
         {"format", required_argument, NULL, 'f'},
         {"output", required_argument, NULL, 'o'},
+        {"fail-on", required_argument, NULL, 'F'},
+        {"suppressions", required_argument, NULL, 's'},
+        {"debug-dir", required_argument, NULL, 'D'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
 
-    *options = (struct report_options){.format = &formats[0], .input = RECORDING_DEFAULT_PATH};
+    *options = (struct report_options){
+        .format = &formats[0],
+        .input = RECORDING_DEFAULT_PATH,
+        .fail_on = VERDICT_CONFIRMED,
+    };
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;) {
         switch (code) {
@@ -73,6 +93,15 @@ static struct error *parse_options(int argc, char **argv, struct report_options 
             break;
         case 'o':
             options->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+            break;
+        case 'F':
+            TRY(parse_fail_on(optarg, &options->fail_on));
+            break;
+        case 's':
+            TRY(suppressions_load(&options->suppressions, optarg));
+            break;
+        case 'D':
+            TRY(add_debug_folder(&options->debug_folders, optarg));
             break;
         case 'h':
             options->help = true;
@@ -138,33 +167,47 @@ static struct error *write_report(const struct report_options *options, const st
     return NULL;
 }
 
-int command_report(int argc, char **argv)
+static int report(const struct report_options *options)
 {
-    struct report_options options;
-    struct error *error = parse_options(argc, argv, &options);
-    if (error)
-        return command_fail(EXIT_USAGE, error);
-    if (options.help) {
-        fputs(help, stdout);
-        return EXIT_NO_RACE;
-    }
-    if (options.output && same_file(options.output, options.input))
+    if (options->output && same_file(options->output, options->input))
         return command_fail(EXIT_USAGE, error_new("%s is the recording itself; choose another path "
                                                   "with -o",
-                                                  options.output));
+                                                  options->output));
 
     struct run run;
-    error = recording_read(options.input, &run);
+    struct error *error = recording_read(options->input, &run);
     if (error)
         return command_fail(EXIT_FAILED, error);
     if (!run.complete)
         escape_print_line(stderr,
                           "racewatch: warning: %s is incomplete (cut off, damaged or still being "
                           "written); reporting what is intact",
-                          options.input);
+                          options->input);
 
-    error = write_report(&options, &run);
-    int status = count_races(&run.races, VERDICT_CONFIRMED) ? EXIT_RACE : EXIT_NO_RACE;
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (options->debug_folders.count || (servers && *servers))
+        resymbolize_run(&run, &options->debug_folders);
+    suppressions_apply(&options->suppressions, &run);
+
+    error = write_report(options, &run);
+    int status = has_race(&run.races, options->fail_on) ? EXIT_RACE : EXIT_NO_RACE;
     races_free(&run.races);
     return error ? command_fail(EXIT_FAILED, error) : status;
+}
+
+int command_report(int argc, char **argv)
+{
+    struct report_options options;
+    struct error *error = parse_options(argc, argv, &options);
+    int status = EXIT_NO_RACE;
+    if (error)
+        status = command_fail(EXIT_USAGE, error);
+    else if (options.help)
+        fputs(help, stdout);
+    else
+        status = report(&options);
+
+    suppressions_free(&options.suppressions);
+    vec_free(&options.debug_folders);
+    return status;
 }

@@ -35,7 +35,7 @@ uint64_t race_id_of(const struct access accesses[2])
 static bool same_place(const struct sighting *sighting, int side, const struct access *access)
 {
     const struct frame *a = &sighting->frames[side], *b = access->stack.items;
-    if (sighting->kinds[side] != access->kind || a->module != b->module)
+    if (sighting->accesses[side].kind != access->kind || a->module != b->module)
         return false;
     if (!a->line)
         return a->module_address == b->module_address;
@@ -54,24 +54,32 @@ static struct sighting *find_sighting(const struct race *race, const struct acce
     return NULL;
 }
 
+static void describe_sighting(struct sighting *sighting, const struct overlap *overlap)
+{
+    for (int side = 0; side < 2; side++) {
+        sighting->frames[side] = *overlap->accesses[side].stack.items;
+        sighting->accesses[side] = access_without_stacks(&overlap->accesses[side]);
+    }
+    sighting->verdict = overlap->judgement.verdict;
+    sighting->reason = intern(overlap->judgement.reason);
+    sighting->held_ns = overlap->held_ns;
+}
+
 /* The sighting that a race's stacks show always has a place, and it is the first. */
 static void count_sighting(struct race *race, const struct overlap *overlap, bool is_shown)
 {
-    const struct access *accesses = overlap->accesses;
-    struct sighting *sighting = find_sighting(race, accesses);
+    struct sighting *sighting = find_sighting(race, overlap->accesses);
     if (!sighting) {
         if (race->sightings.count == RACE_MAX_SIGHTINGS && !is_shown)
             return;
         race->sightings.count = MIN(race->sightings.count, RACE_MAX_SIGHTINGS - 1);
-        vec_push(&race->sightings,
-                 (struct sighting){
-                     .frames = {*accesses[0].stack.items, *accesses[1].stack.items},
-                     .kinds = {accesses[0].kind, accesses[1].kind},
-                 });
+        vec_push(&race->sightings, (struct sighting){.kind = overlap->kind});
         sighting = vec_last(&race->sightings);
     }
+    if (!sighting->count || overlap->judgement.verdict > sighting->verdict)
+        describe_sighting(sighting, overlap);
     sighting->count++;
-    sighting->verdict = MAX(sighting->verdict, overlap->judgement.verdict);
+    sighting->kind = race_kind_worse(sighting->kind, overlap->kind);
     if (is_shown) {
         struct sighting shown = *sighting;
         *sighting = race->sightings.items[0];
@@ -93,6 +101,7 @@ struct race *ledger_add(race_vec *races, struct overlap *overlap, bool *is_news)
 {
     struct race *race = find_or_add(races, race_id_of(overlap->accesses), overlap->time_ns);
     *is_news = !race->count || overlap->judgement.verdict > race->verdict;
+    race->kind = race->count ? race_kind_worse(race->kind, overlap->kind) : overlap->kind;
     race->count++;
     race->last_seen_ns = overlap->time_ns;
     count_sighting(race, overlap, *is_news);

@@ -12,6 +12,7 @@
 struct overlap {
     struct access accesses[2]; /* as in struct race; neither stack is empty */
     struct judgement judgement;
+    enum race_kind kind;
     int64_t time_ns, held_ns;
 };
 

@@ -1,5 +1,19 @@
 #include "model/race.h"
 
+#include <string.h>
+
+/* A race of no known kind may be anything, so it ranks above those that look mild. */
+static const struct {
+    const char *name;
+    unsigned harm;
+} kinds[RACE_KIND_COUNT] = {
+    [RACE_KIND_TORN_VALUE] = {"torn_value", 4},
+    [RACE_KIND_LOST_UPDATE] = {"lost_update", 3},
+    [RACE_KIND_UNKNOWN] = {NULL, 2},
+    [RACE_KIND_FLAG] = {"flag", 1},
+    [RACE_KIND_SAME_VALUE] = {"same_value", 0},
+};
+
 const char *access_kind_name(enum access_kind kind)
 {
     return kind == ACCESS_WRITE ? "write" : "read";
@@ -8,6 +22,43 @@ const char *access_kind_name(enum access_kind kind)
 const char *verdict_name(enum verdict verdict)
 {
     return verdict == VERDICT_CONFIRMED ? "confirmed" : "possible";
+}
+
+const char *race_kind_name(enum race_kind kind)
+{
+    return kinds[kind].name;
+}
+
+enum race_kind race_kind_named(const char *name)
+{
+    for (enum race_kind kind = 0; name && kind < RACE_KIND_COUNT; kind++) {
+        if (kinds[kind].name && strcmp(kinds[kind].name, name) == 0)
+            return kind;
+    }
+    return RACE_KIND_UNKNOWN;
+}
+
+unsigned race_kind_harm(enum race_kind kind)
+{
+    return kinds[kind].harm;
+}
+
+enum race_kind race_kind_worse(enum race_kind a, enum race_kind b)
+{
+    return race_kind_harm(b) > race_kind_harm(a) ? b : a;
+}
+
+const char *race_variable(const struct race *race)
+{
+    return race->accesses[1].variable ?: race->accesses[0].variable;
+}
+
+struct access access_without_stacks(const struct access *access)
+{
+    struct access copy = *access;
+    copy.stack = copy.created_at = (frame_vec){0};
+    copy.created_at_sampled = false;
+    return copy;
 }
 
 void access_free(struct access *access)

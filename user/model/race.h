@@ -50,27 +50,33 @@ enum verdict {
     VERDICT_CONFIRMED,
 };
 
-/* What a race looks like, the likeliest to do harm first. */
+/* What a race looks like. race_kind_harm() ranks them. */
 enum race_kind {
+    RACE_KIND_UNKNOWN,
     RACE_KIND_TORN_VALUE,  /* a value of several words */
     RACE_KIND_LOST_UPDATE, /* a read-modify-write */
-    RACE_KIND_UNKNOWN,
     RACE_KIND_FLAG,
     RACE_KIND_SAME_VALUE, /* the store leaves the value as it was */
 };
 
+#define RACE_KIND_COUNT (RACE_KIND_SAME_VALUE + 1)
+
 /* One pair of source lines at which a race was seen. */
 struct sighting {
     struct frame frames[2];
-    enum access_kind kinds[2];
+    /* With `reason` and `held_ns`, of the overlap that gave the verdict. Their stacks are empty. */
+    struct access accesses[2];
     enum verdict verdict;
+    enum race_kind kind;
+    const char *reason;
+    int64_t held_ns;
     uint64_t count;
 };
 
 struct race {
     uint64_t id; /* shown as 16 hex digits */
     enum verdict verdict;
-    enum race_kind kind;
+    enum race_kind kind;                 /* the most harmful that was seen */
     const char *reason;                  /* why it is only possible, and what would settle it */
     uint64_t count;                      /* overlaps */
     int64_t first_seen_ns, last_seen_ns; /* since the run began */
@@ -78,6 +84,7 @@ struct race {
     /* [0] is the partner, which came while [1] was held; reports call [1] "previous". */
     struct access accesses[2];
     VEC(struct sighting) sightings; /* the first is that of `accesses` */
+    bool top_frames_only;           /* a report suppressed the overlap whose stacks were recorded */
 };
 
 typedef VEC(struct race) race_vec;
@@ -85,6 +92,18 @@ typedef VEC(struct race) race_vec;
 const char *access_kind_name(enum access_kind kind);
 const char *verdict_name(enum verdict verdict);
 
+/* As in JSON and in recordings. NULL, and any name that is not known, go with RACE_KIND_UNKNOWN. */
+const char *race_kind_name(enum race_kind kind);
+enum race_kind race_kind_named(const char *name);
+/* Greater for a kind that is likelier to do harm. */
+unsigned race_kind_harm(enum race_kind kind);
+enum race_kind race_kind_worse(enum race_kind a, enum race_kind b);
+
+/* The held side's, else the partner's. */
+const char *race_variable(const struct race *race);
+
+/* A copy that owns nothing. */
+struct access access_without_stacks(const struct access *access);
 void access_free(struct access *access);
 void race_free(struct race *race);
 void races_free(race_vec *races);

@@ -78,16 +78,6 @@ static frame_vec decode_stack(struct fields fields, const char *key)
     return stack;
 }
 
-static void encode_kind(byte_vec *out, enum access_kind kind)
-{
-    field_put_number(out, "write", kind == ACCESS_WRITE);
-}
-
-static enum access_kind decode_kind(struct fields fields)
-{
-    return field_number(fields, "write") ? ACCESS_WRITE : ACCESS_READ;
-}
-
 static void encode_verdict(byte_vec *out, enum verdict verdict)
 {
     field_put_number(out, "confirmed", verdict == VERDICT_CONFIRMED);
@@ -101,30 +91,34 @@ static enum verdict decode_verdict(struct fields fields)
 /* The two sides of a race, in the order of `accesses`. */
 static const char *const side_keys[] = {"partner", "held"};
 
-static void encode_access(byte_vec *out, const char *key, const struct access *access)
+static void encode_access(byte_vec *out, const struct access *access)
 {
-    size_t group = field_begin_group(out, key);
-    encode_kind(out, access->kind);
+    field_put_number(out, "write", access->kind == ACCESS_WRITE);
     field_put_number(out, "address", access->address);
     field_put_number(out, "size", access->size);
     field_put_number(out, "thread", access->thread);
     field_put_number(out, "goroutine", access->goroutine);
     field_put_text(out, "via", access->via);
+    field_put_text(out, "thread_name", access->thread_name);
+    field_put_text(out, "variable", access->variable);
+    field_put_text(out, "source_line", access->source_line);
     field_put_number(out, "created_at_sampled", access->created_at_sampled);
     encode_stack(out, "stack", &access->stack);
     encode_stack(out, "created_at", &access->created_at);
-    field_end_group(out, group);
 }
 
 static struct access decode_access(struct fields fields)
 {
     return (struct access){
-        .kind = decode_kind(fields),
+        .kind = field_number(fields, "write") ? ACCESS_WRITE : ACCESS_READ,
         .address = field_number(fields, "address"),
         .size = field_number(fields, "size"),
         .thread = field_number(fields, "thread"),
         .goroutine = field_number(fields, "goroutine"),
         .via = field_text(fields, "via"),
+        .thread_name = field_text(fields, "thread_name"),
+        .variable = field_text(fields, "variable"),
+        .source_line = field_text(fields, "source_line"),
         .created_at_sampled = field_number(fields, "created_at_sampled"),
         .stack = decode_stack(fields, "stack"),
         .created_at = decode_stack(fields, "created_at"),
@@ -135,10 +129,13 @@ static void encode_sighting(byte_vec *out, const struct sighting *sighting)
 {
     size_t group = field_begin_group(out, "sighting");
     encode_verdict(out, sighting->verdict);
+    field_put_text(out, "kind", race_kind_name(sighting->kind));
+    field_put_text(out, "reason", sighting->reason);
+    field_put_number(out, "held_ns", sighting->held_ns);
     field_put_number(out, "count", sighting->count);
     for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++) {
         size_t side = field_begin_group(out, side_keys[i]);
-        encode_kind(out, sighting->kinds[i]);
+        encode_access(out, &sighting->accesses[i]);
         encode_frame(out, "frame", &sighting->frames[i]);
         field_end_group(out, side);
     }
@@ -149,11 +146,16 @@ static struct sighting decode_sighting(struct fields fields)
 {
     struct sighting sighting = {
         .verdict = decode_verdict(fields),
+        .kind = race_kind_named(field_text(fields, "kind")),
+        .reason = field_text(fields, "reason"),
+        .held_ns = field_number(fields, "held_ns"),
         .count = field_number(fields, "count"),
     };
     for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++) {
         struct fields side = field_group(fields, side_keys[i]);
-        sighting.kinds[i] = decode_kind(side);
+        struct access access = decode_access(side);
+        sighting.accesses[i] = access_without_stacks(&access);
+        access_free(&access);
         sighting.frames[i] = decode_frame(field_group(side, "frame"));
     }
     return sighting;
@@ -164,13 +166,17 @@ void encode_race(byte_vec *out, size_t index, const struct race *race)
     field_put_number(out, "index", index);
     field_put_number(out, "id", race->id);
     encode_verdict(out, race->verdict);
+    field_put_text(out, "kind", race_kind_name(race->kind));
     field_put_text(out, "reason", race->reason);
     field_put_number(out, "count", race->count);
     field_put_number(out, "first_seen_ns", race->first_seen_ns);
     field_put_number(out, "last_seen_ns", race->last_seen_ns);
     field_put_number(out, "held_ns", race->held_ns);
-    for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++)
-        encode_access(out, side_keys[i], &race->accesses[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++) {
+        size_t side = field_begin_group(out, side_keys[i]);
+        encode_access(out, &race->accesses[i]);
+        field_end_group(out, side);
+    }
     for (size_t i = 0; i < MIN(race->sightings.count, RACE_MAX_SIGHTINGS); i++)
         encode_sighting(out, &race->sightings.items[i]);
 }
@@ -188,6 +194,7 @@ bool decode_race(struct fields fields, race_vec *races)
     *race = (struct race){
         .id = field_number(fields, "id"),
         .verdict = decode_verdict(fields),
+        .kind = race_kind_named(field_text(fields, "kind")),
         .reason = field_text(fields, "reason"),
         .count = field_number(fields, "count"),
         .first_seen_ns = field_number(fields, "first_seen_ns"),

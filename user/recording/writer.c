@@ -16,7 +16,9 @@
 struct written_race {
     uint64_t id;
     enum verdict verdict;
+    enum race_kind kind;
     size_t sighting_count;
+    unsigned sighting_grades;
     struct tally tally;
 };
 
@@ -126,6 +128,15 @@ static size_t index_of(const struct recording_writer *writer, const struct race 
     return index;
 }
 
+/* Verdicts and harm only rise, so their sum changes whenever one of them does. */
+static unsigned sighting_grades(const struct race *race)
+{
+    unsigned sum = 0;
+    vec_for_each (sighting, &race->sightings)
+        sum += sighting->verdict + race_kind_harm(sighting->kind);
+    return sum;
+}
+
 struct error *recording_write_race(struct recording_writer *writer, const struct race *race)
 {
     size_t index = index_of(writer, race);
@@ -134,7 +145,9 @@ struct error *recording_write_race(struct recording_writer *writer, const struct
     writer->races.items[index] = (struct written_race){
         .id = race->id,
         .verdict = race->verdict,
+        .kind = race->kind,
         .sighting_count = race->sightings.count,
+        .sighting_grades = sighting_grades(race),
         .tally = race_tally(race),
     };
 
@@ -149,7 +162,9 @@ static bool needs_more_than_a_tally(const struct recording_writer *writer, const
     if (index == writer->races.count)
         return true;
     const struct written_race *written = &writer->races.items[index];
-    return written->verdict != race->verdict || written->sighting_count != race->sightings.count;
+    return written->verdict != race->verdict || written->kind != race->kind ||
+           written->sighting_count != race->sightings.count ||
+           written->sighting_grades != sighting_grades(race);
 }
 
 struct error *recording_write_progress(struct recording_writer *writer, const race_vec *races,

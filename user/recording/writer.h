@@ -19,7 +19,8 @@ struct error *recording_create(const char *path, const struct run_info *info,
 struct error *recording_write_race(struct recording_writer *writer, const struct race *race);
 /*
  * The statistics and counts that changed since the last call. A race that is new, or has a new
- * verdict or sighting, is written whole; any other change to one needs recording_write_race().
+ * verdict, kind or sighting, is written whole; any other change to one needs
+ * recording_write_race().
  */
 struct error *recording_write_progress(struct recording_writer *writer, const race_vec *races,
                                        const struct stats *stats);

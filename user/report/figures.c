@@ -5,6 +5,24 @@
 #include "base/clock.h"
 #include "base/util.h"
 
+static int compare_urgency(const void *first, const void *second)
+{
+    const struct race *a = *(const struct race *const *)first;
+    const struct race *b = *(const struct race *const *)second;
+    if (a->verdict != b->verdict)
+        return COMPARE(b->verdict, a->verdict);
+    return COMPARE(race_kind_harm(b->kind), race_kind_harm(a->kind)) ?: COMPARE(a, b);
+}
+
+const struct race **races_in_order(const race_vec *races)
+{
+    const struct race **order = xcalloc(races->count + 1, sizeof(const struct race *));
+    for (size_t i = 0; i < races->count; i++)
+        order[i] = &races->items[i];
+    qsort(order, races->count, sizeof(const struct race *), compare_urgency);
+    return order;
+}
+
 size_t count_races(const race_vec *races, enum verdict verdict)
 {
     size_t count = 0;

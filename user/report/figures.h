@@ -3,8 +3,8 @@
 
 #include "model/run.h"
 
-/* The order in which reports list races. */
-static const enum verdict verdicts_in_order[] = {VERDICT_CONFIRMED, VERDICT_POSSIBLE};
+/* Confirmed before possible, then the likely harmful first. The caller frees the array. */
+const struct race **races_in_order(const race_vec *races);
 
 size_t count_races(const race_vec *races, enum verdict verdict);
 

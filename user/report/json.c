@@ -79,8 +79,11 @@ static json_t *access_object(const struct access *access)
     set(object, "address", address(access->address));
     set(object, "size", number_if_known(access->size));
     set(object, "thread", number(access->thread));
+    set(object, "thread_name", text(access->thread_name));
     set(object, "goroutine", number_if_known(access->goroutine));
     set(object, "via", text(access->via));
+    set(object, "variable", text(access->variable));
+    set(object, "source_line", text(access->source_line));
     set(object, "stack", stack_array(&access->stack));
     set(object, "created_at", stack_array(&access->created_at));
     set(object, "created_at_sampled", json_boolean(access->created_at_sampled));
@@ -92,7 +95,8 @@ static json_t *sighting_object(const struct sighting *sighting)
     json_t *accesses = json_array();
     for (size_t side = 0; side < ARRAY_SIZE(sighting->frames); side++) {
         json_t *access = json_object();
-        set(access, "kind", json_string(access_kind_name(sighting->kinds[side])));
+        set(access, "kind", json_string(access_kind_name(sighting->accesses[side].kind)));
+        set(access, "variable", text(sighting->accesses[side].variable));
         set(access, "frame", frame_object(&sighting->frames[side]));
         json_array_append_new(accesses, access);
     }
@@ -115,11 +119,14 @@ static json_t *race_object(const struct race *race)
     set(object, "id", json_sprintf("%016" PRIx64, race->id));
     set(object, "verdict", json_string(verdict_name(race->verdict)));
     set(object, "reason", text(race->reason));
+    set(object, "kind", text(race_kind_name(race->kind)));
+    set(object, "variable", text(race_variable(race)));
     set(object, "count", number(race->count));
     set(object, "first_seen_ns", json_integer(race->first_seen_ns));
     set(object, "last_seen_ns", json_integer(race->last_seen_ns));
     set(object, "held_ns", json_integer(race->held_ns));
     set(object, "accesses", accesses);
+    set(object, "top_frames_only", json_boolean(race->top_frames_only));
     set(object, "sightings", sightings);
     return object;
 }
@@ -127,10 +134,9 @@ static json_t *race_object(const struct race *race)
 static json_t *race_array(const race_vec *races)
 {
     json_t *array = json_array();
-    for (size_t rank = 0; rank < ARRAY_SIZE(verdicts_in_order); rank++)
-        vec_for_each (race, races)
-            if (race->verdict == verdicts_in_order[rank])
-                json_array_append_new(array, race_object(race));
+    AUTO_FREE const struct race **order = races_in_order(races);
+    for (size_t i = 0; i < races->count; i++)
+        json_array_append_new(array, race_object(order[i]));
     return array;
 }
 

@@ -19,6 +19,8 @@ static void write_result(FILE *out, const struct run *run)
         figure_count(count_races(&run->races, VERDICT_CONFIRMED), "confirmed race").text,
         count_races(&run->races, VERDICT_POSSIBLE), figure_duration(run->stats.elapsed_ns).text,
         run->info.executable ?: "an unknown program", run->info.pid);
+    if (run->stats.races_suppressed)
+        fprintf(out, "  races:     %" PRIu64 " suppressed\n", run->stats.races_suppressed);
 }
 
 static void write_coverage(FILE *out, const struct stats *stats)
@@ -45,7 +47,10 @@ static void write_overlaps(FILE *out, const struct stats *stats)
     uint64_t dropped = 0;
     for (size_t i = 0; i < DROP_CAUSE_COUNT; i++)
         dropped += stats->dropped[i];
-    fprintf(out, "  overlaps:  %" PRIu64 " seen, %" PRIu64 " dropped\n", stats->overlaps, dropped);
+    fprintf(out, "  overlaps:  %" PRIu64 " seen, %" PRIu64 " dropped", stats->overlaps, dropped);
+    if (stats->overlaps_suppressed)
+        fprintf(out, ", %" PRIu64 " suppressed", stats->overlaps_suppressed);
+    fputc('\n', out);
     for (size_t i = 0; i < DROP_CAUSE_COUNT; i++)
         if (stats->dropped[i])
             fprintf(out, "               %s: %" PRIu64 "\n", drop_words[i], stats->dropped[i]);

@@ -39,6 +39,12 @@ static char *thread_name(const struct run_info *info, const struct access *acces
     return xasprintf("thread %" PRIu32, access->thread);
 }
 
+/* With a space before it, or empty. */
+static char *quoted_thread_name(const struct access *access)
+{
+    return access->thread_name ? xasprintf(" '%s'", access->thread_name) : xstrdup("");
+}
+
 static char *source_location(const struct frame *frame)
 {
     return frame->line ? xasprintf("%s:%" PRIu32, frame->file, frame->line) : xstrdup(frame->file);
@@ -123,7 +129,9 @@ static void write_tsan_sections(FILE *out, const struct run_info *info, const st
         const struct access *access = &race->accesses[side];
         if (access->created_at.count == 0)
             continue;
-        fprintf(out, "  Thread %" PRIu32 " (running) created at:\n", access->thread);
+        AUTO_FREE char *name = quoted_thread_name(access);
+        escape_print_line(out, "  Thread %" PRIu32 "%s (running) created at:", access->thread,
+                          name);
         write_tsan_stack(out, &access->created_at);
     }
 
@@ -136,8 +144,11 @@ static void write_tsan_sections(FILE *out, const struct run_info *info, const st
 
 static char *actor_name(const struct run_info *info, const struct access *access)
 {
-    if (!access->goroutine)
-        return thread_name(info, access);
+    if (!access->goroutine) {
+        AUTO_FREE char *thread = thread_name(info, access);
+        AUTO_FREE char *name = quoted_thread_name(access);
+        return xasprintf("%s%s", thread, name);
+    }
     AUTO_FREE char *goroutine = goroutine_name(access);
     return xasprintf("%s (thread %" PRIu32 ")", goroutine, access->thread);
 }
@@ -148,20 +159,50 @@ static void write_access_notes(FILE *out, const char *actor, const struct access
         escape_print_line(out, "  The %s by %s was made via %s.", access_kind_name(access->kind),
                           actor, access->via);
     if (access->created_at_sampled)
-        fprintf(out, "  The creation stack of %s was sampled at a later run of its go statement.\n",
-                actor);
+        escape_print_line(
+            out, "  The creation stack of %s was sampled at a later run of its go statement.",
+            actor);
 }
 
 static void write_sighting(FILE *out, const struct sighting *sighting)
 {
-    fprintf(out, "  Also seen %s (%s):\n", figure_count(sighting->count, "time").text,
-            verdict_name(sighting->verdict));
+    const char *variable = sighting->accesses[1].variable ?: sighting->accesses[0].variable;
+    escape_print_line(out, "  Also seen %s (%s)%s%s:", figure_count(sighting->count, "time").text,
+                      verdict_name(sighting->verdict), variable ? " on " : "", variable ?: "");
     for (size_t side = 0; side < ARRAY_SIZE(sighting->frames); side++) {
         const struct frame *frame = &sighting->frames[side];
         AUTO_FREE char *location = best_location(frame);
-        escape_print_line(out, "    %-5s %s %s", access_kind_name(sighting->kinds[side]),
+        escape_print_line(out, "    %-5s %s %s", access_kind_name(sighting->accesses[side].kind),
                           frame->function ?: UNKNOWN, location);
     }
+}
+
+static const char *const kind_words[RACE_KIND_COUNT] = {
+    [RACE_KIND_TORN_VALUE] = "a torn value (it has several words, and may be seen half written)",
+    [RACE_KIND_LOST_UPDATE] = "a lost update (a write may undo another that it has not seen)",
+    [RACE_KIND_FLAG] = "a flag (it may be seen late, or before the data that it announces)",
+    [RACE_KIND_SAME_VALUE] = "the same value stored again (often harmless)",
+};
+
+static void write_source_line(FILE *out, const struct access *access)
+{
+    if (!access->source_line || !access->stack.count)
+        return;
+    const struct frame *top = access->stack.items;
+    escape_print_line(out, "    %-5s %s:%" PRIu32 ": %s", access_kind_name(access->kind),
+                      basename(top->file ?: UNKNOWN), top->line, access->source_line);
+}
+
+static void write_subject(FILE *out, const struct race *race)
+{
+    if (race_variable(race))
+        escape_print_line(out, "  Variable: %s", race_variable(race));
+    if (kind_words[race->kind])
+        fprintf(out, "  Looks like: %s\n", kind_words[race->kind]);
+    if (race->accesses[0].source_line || race->accesses[1].source_line)
+        fputs("  Source:\n", out);
+    write_source_line(out, &race->accesses[0]);
+    write_source_line(out, &race->accesses[1]);
 }
 
 static void write_evidence(FILE *out, const struct run_info *info, const struct race *race)
@@ -172,11 +213,15 @@ static void write_evidence(FILE *out, const struct run_info *info, const struct 
     fprintf(out, "Race %016" PRIx64 ": %s, seen %s, first after %s\n", race->id,
             verdict_name(race->verdict), figure_count(race->count, "time").text,
             figure_duration(MAX(race->first_seen_ns, 0)).text);
-    fprintf(out, "  The %s by %s came when %s had been held for %s.\n",
-            access_kind_name(race->accesses[0].kind), partner, held,
-            figure_duration(MAX(race->held_ns, 0)).text);
+    write_subject(out, race);
+    escape_print_line(out, "  The %s by %s came when %s had been held for %s.",
+                      access_kind_name(race->accesses[0].kind), partner, held,
+                      figure_duration(MAX(race->held_ns, 0)).text);
     if (race->reason)
         escape_print_line(out, "  Not confirmed: %s", race->reason);
+    if (race->top_frames_only)
+        fputs("  The recorded stacks are suppressed; for these, record with the suppressions.\n",
+              out);
     write_access_notes(out, partner, &race->accesses[0]);
     write_access_notes(out, held, &race->accesses[1]);
     for (size_t i = 1; i < race->sightings.count; i++)
@@ -209,10 +254,9 @@ void text_write_sampled_creations(FILE *out, const struct race *race)
 
 void text_write_run(FILE *out, const struct run *run)
 {
-    for (size_t rank = 0; rank < ARRAY_SIZE(verdicts_in_order); rank++)
-        vec_for_each (race, &run->races)
-            if (race->verdict == verdicts_in_order[rank])
-                text_write_race(out, &run->info, race);
+    AUTO_FREE const struct race **order = races_in_order(&run->races);
+    for (size_t i = 0; i < run->races.count; i++)
+        text_write_race(out, &run->info, order[i]);
     summary_write(out, run);
     if (!run->complete)
         fputs("The recording is incomplete: this report ends where it was cut off.\n", out);

@@ -8,5 +8,5 @@
 void text_write_race(FILE *out, const struct run_info *info, const struct race *race);
 /* What has been learned of a race since it was written. */
 void text_write_sampled_creations(FILE *out, const struct race *race);
-/* Every race, confirmed ones first, then the summary. */
+/* Every race, the most urgent first, then the summary. */
 void text_write_run(FILE *out, const struct run *run);

@@ -1,14 +1,77 @@
 #include "sampler/findings.h"
 
 #include "detect/ledger.h"
+#include "detect/suppressions.h"
+#include "detect/triage.h"
 #include "sampler/witness.h"
 
-static void mark_known(struct findings *findings, const struct rw_snapshot *holder)
+/* Until then, a store whose overlaps were all suppressed may yet show one that is not. */
+#define SUPPRESSED_TO_RETIRE 32
+
+static struct store_history *history_of(struct findings *findings, const struct store *store)
 {
-    struct store *store = catalog_store_at(&findings->plan->catalog, holder->registers[RW_IP],
-                                           holder->position == RW_AFTER);
-    if (store && store->running)
+    vec_for_each (history, &findings->histories) {
+        if (history->store == store)
+            return history;
+    }
+    vec_push(&findings->histories, (struct store_history){.store = store});
+    return vec_last(&findings->histories);
+}
+
+static void note_suppressed_id(struct findings *findings, uint64_t id)
+{
+    vec_for_each (known, &findings->suppressed_ids) {
+        if (*known == id)
+            return;
+    }
+    vec_push(&findings->suppressed_ids, id);
+}
+
+/* A race that has an unsuppressed overlap too is reported, and so is not among these. */
+static void count_suppressed_races(struct findings *findings)
+{
+    struct run *run = findings->run;
+    run->stats.races_suppressed = findings->suppressed_ids.count;
+    vec_for_each (id, &findings->suppressed_ids) {
+        vec_for_each (race, &run->races)
+            run->stats.races_suppressed -= race->id == *id;
+    }
+}
+
+/* Overlaps are suppressed one by one, before the ledger groups them. `store` may be NULL. */
+static bool suppress(struct findings *findings, const struct overlap *overlap, struct store *store)
+{
+    const struct suppressions *rules = findings->plan->catalog.inventory.options->suppressions;
+    if (!rules)
+        return false;
+    const struct access *partner = &overlap->accesses[0], *held = &overlap->accesses[1];
+    struct store_history *history = history_of(findings, store);
+    if (!suppressions_match(rules, held) && !suppressions_match(rules, partner)) {
+        history->reported = true;
+        return false;
+    }
+
+    findings->run->stats.overlaps_suppressed++;
+    note_suppressed_id(findings, race_id_of(overlap->accesses));
+    count_suppressed_races(findings);
+    history->suppressed++;
+    if (store && !history->reported)
+        store->retired |=
+            history->suppressed >= SUPPRESSED_TO_RETIRE || suppressions_match_store(rules, held);
+    return true;
+}
+
+static void report(struct findings *findings, struct overlap *overlap, struct store *store)
+{
+    if (overlap->judgement.verdict == VERDICT_CONFIRMED && store && store->running)
         store->running->in_known_race = true;
+    bool is_news;
+    const struct race *race = ledger_add(&findings->run->races, overlap, &is_news);
+    if (!is_news)
+        return;
+    count_suppressed_races(findings);
+    findings->listener(findings->listener_context, race, RACE_FOUND);
+    creations_request(&findings->creations, race);
 }
 
 static void add_overlap(void *context, const struct rw_snapshot *holder,
@@ -27,22 +90,23 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
     evidence[0].may_be_first = partner->armed_first;
     evidence[1].may_be_first = partner->holder_past;
     overlap.judgement = judge(&evidence[0], &evidence[1]);
+    overlap.kind = triage(&evidence[1], &evidence[0]);
 
     stats->overlaps++;
     if (overlap.judgement.dropped) {
         stats->dropped[overlap.judgement.cause]++;
-        access_free(&overlap.accesses[0]);
-        access_free(&overlap.accesses[1]);
-        return;
+    } else {
+        struct store *store = catalog_store_at(&findings->plan->catalog, holder->registers[RW_IP],
+                                               holder->position == RW_AFTER);
+        if (!suppress(findings, &overlap, store)) {
+            creations_recall(&findings->creations, partner, &overlap.accesses[0]);
+            creations_recall(&findings->creations, holder, &overlap.accesses[1]);
+            report(findings, &overlap, store);
+            return;
+        }
     }
-    if (overlap.judgement.verdict == VERDICT_CONFIRMED)
-        mark_known(findings, holder);
-    bool is_news;
-    const struct race *race = ledger_add(&findings->run->races, &overlap, &is_news);
-    if (!is_news)
-        return;
-    findings->listener(findings->listener_context, race, RACE_FOUND);
-    creations_request(&findings->creations, race);
+    access_free(&overlap.accesses[0]);
+    access_free(&overlap.accesses[1]);
 }
 
 static void add_creation(struct findings *findings, const struct rw_snapshot *snapshot)
@@ -67,4 +131,6 @@ void findings_free(struct findings *findings)
 {
     correlator_free(&findings->correlator);
     creations_free(&findings->creations);
+    vec_free(&findings->histories);
+    vec_free(&findings->suppressed_ids);
 }

@@ -12,6 +12,13 @@ enum race_change {
 
 typedef void race_listener(void *context, const struct race *race, enum race_change change);
 
+/* What became of the overlaps at one held store. Kept only if there are suppressions. */
+struct store_history {
+    const struct store *store;
+    unsigned suppressed;
+    bool reported;
+};
+
 /* Start with all up to `correlator` set, and the rest zero. */
 struct findings {
     struct run *run;
@@ -22,6 +29,8 @@ struct findings {
     void *listener_context;
 
     struct correlator correlator;
+    VEC(struct store_history) histories;
+    VEC(uint64_t) suppressed_ids;
 };
 
 void findings_add(struct findings *findings, const struct rw_snapshot *snapshot);

@@ -174,6 +174,29 @@ static void a_possible_race_is_news_again_when_confirmed(void **state)
     races_free(&races);
 }
 
+static void a_race_keeps_the_most_harmful_kind(void **state)
+{
+    (void)state;
+    static const enum race_kind seen_and_kept[][2] = {
+        {RACE_KIND_SAME_VALUE, RACE_KIND_SAME_VALUE},
+        {RACE_KIND_FLAG, RACE_KIND_FLAG},
+        {RACE_KIND_UNKNOWN, RACE_KIND_UNKNOWN},
+        {RACE_KIND_FLAG, RACE_KIND_UNKNOWN},
+        {RACE_KIND_LOST_UPDATE, RACE_KIND_LOST_UPDATE},
+        {RACE_KIND_TORN_VALUE, RACE_KIND_TORN_VALUE},
+        {RACE_KIND_UNKNOWN, RACE_KIND_TORN_VALUE},
+    };
+    race_vec races = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(seen_and_kept); i++) {
+        struct overlap overlap = {.accesses = {read_at("get", 1), write_at("set", 2)},
+                                  .kind = seen_and_kept[i][0]};
+        bool is_news;
+        assert_int_equal(ledger_add(&races, &overlap, &is_news)->kind, seen_and_kept[i][1]);
+        assert_int_equal(is_news, i == 0);
+    }
+    races_free(&races);
+}
+
 static void sightings_are_capped_but_the_confirming_one_has_a_place(void **state)
 {
     (void)state;
@@ -232,6 +255,7 @@ int main(void)
         cmocka_unit_test(stripped_code_is_known_by_its_file_and_function),
         cmocka_unit_test(a_race_is_news_once_and_then_counted),
         cmocka_unit_test(a_possible_race_is_news_again_when_confirmed),
+        cmocka_unit_test(a_race_keeps_the_most_harmful_kind),
         cmocka_unit_test(sightings_are_capped_but_the_confirming_one_has_a_place),
         cmocka_unit_test(every_overlap_is_counted_in_any_order),
     };

@@ -38,6 +38,9 @@ static void assert_same_access(const struct access *a, const struct access *b)
     assert_same(thread);
     assert_same(goroutine);
     assert_same_text(via);
+    assert_same_text(thread_name);
+    assert_same_text(variable);
+    assert_same_text(source_line);
     assert_same(created_at_sampled);
     assert_same_stack(&a->stack, &b->stack);
     assert_same_stack(&a->created_at, &b->created_at);
@@ -46,9 +49,12 @@ static void assert_same_access(const struct access *a, const struct access *b)
 static void assert_same_sighting(const struct sighting *a, const struct sighting *b)
 {
     assert_same(verdict);
+    assert_same(kind);
+    assert_same_text(reason);
+    assert_same(held_ns);
     assert_same(count);
     for (size_t side = 0; side < 2; side++) {
-        assert_same(kinds[side]);
+        assert_same_access(&a->accesses[side], &b->accesses[side]);
         assert_same_frame(&a->frames[side], &b->frames[side]);
     }
 }
@@ -56,6 +62,7 @@ static void assert_same_sighting(const struct sighting *a, const struct sighting
 static void assert_same_race(const struct race *a, const struct race *b)
 {
     assert_same(id);
+    assert_same(kind);
     assert_same(verdict);
     assert_same_text(reason);
     assert_same(count);
@@ -128,10 +135,16 @@ static struct frame any_frame(uint64_t *seed)
 
 static void change_race(struct recording_writer *writer, struct race *race, uint64_t *seed)
 {
-    switch (random_next(seed) % 4) {
+    struct sighting *sighting = vec_last(&race->sightings);
+    switch (random_next(seed) % 7) {
     case 0:
         vec_push(&race->accesses[1].created_at, any_frame(seed));
-        race->reason = any_text(seed);
+        race->reason = sighting->reason = any_text(seed);
+        race->accesses[0].thread_name = any_text(seed);
+        race->accesses[0].source_line = any_text(seed);
+        race->accesses[1].variable = any_text(seed);
+        sighting->accesses[1] = access_without_stacks(&race->accesses[1]);
+        sighting->held_ns = any_number(seed);
         assert_ok(recording_write_race(writer, race));
         break;
     case 1:
@@ -140,6 +153,15 @@ static void change_race(struct recording_writer *writer, struct race *race, uint
         break;
     case 2:
         race->verdict = VERDICT_CONFIRMED;
+        break;
+    case 3:
+        race->kind = random_next(seed) % RACE_KIND_COUNT;
+        break;
+    case 4:
+        sighting->verdict = VERDICT_CONFIRMED;
+        break;
+    case 5:
+        sighting->kind = race_kind_worse(sighting->kind, random_next(seed) % RACE_KIND_COUNT);
         break;
     default:
         race->count = any_number(seed);

@@ -36,10 +36,12 @@ static inline struct race sample_native_race(void)
     vec_push(&partner->stack, sample_frame("reset", "stats.c", 7));
     vec_push(&held->stack, sample_frame("bump", NULL, 0));
     vec_push(&held->stack, (struct frame){.address = 0x7f0000001000});
-    vec_push(&race.sightings, (struct sighting){{partner->stack.items[0], held->stack.items[0]},
-                                                {ACCESS_WRITE, ACCESS_WRITE},
-                                                VERDICT_POSSIBLE,
-                                                1});
+    vec_push(&race.sightings, (struct sighting){
+                                  .frames = {partner->stack.items[0], held->stack.items[0]},
+                                  .accesses = {{.kind = ACCESS_WRITE}, {.kind = ACCESS_WRITE}},
+                                  .verdict = VERDICT_POSSIBLE,
+                                  .count = 1,
+                              });
     return race;
 }
 
@@ -72,14 +74,18 @@ static inline struct race sample_go_race(void)
     held->stack.items[0].inlined = true;
     vec_push(&held->stack, sample_frame("main.serve", "/src/main.go", 41));
     vec_push(&held->created_at, sample_frame("main.main", "/src/main.go", 27));
-    vec_push(&race.sightings, (struct sighting){{partner->stack.items[0], held->stack.items[0]},
-                                                {ACCESS_READ, ACCESS_WRITE},
-                                                VERDICT_CONFIRMED,
-                                                9});
-    vec_push(&race.sightings, (struct sighting){{held->stack.items[0], held->stack.items[0]},
-                                                {ACCESS_WRITE, ACCESS_WRITE},
-                                                VERDICT_CONFIRMED,
-                                                3});
+    vec_push(&race.sightings, (struct sighting){
+                                  .frames = {partner->stack.items[0], held->stack.items[0]},
+                                  .accesses = {{.kind = ACCESS_READ}, {.kind = ACCESS_WRITE}},
+                                  .verdict = VERDICT_CONFIRMED,
+                                  .count = 9,
+                              });
+    vec_push(&race.sightings, (struct sighting){
+                                  .frames = {held->stack.items[0], held->stack.items[0]},
+                                  .accesses = {{.kind = ACCESS_WRITE}, {.kind = ACCESS_WRITE}},
+                                  .verdict = VERDICT_CONFIRMED,
+                                  .count = 3,
+                              });
     return race;
 }
 

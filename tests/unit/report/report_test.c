@@ -113,6 +113,45 @@ static void a_run_lists_confirmed_races_first_and_admits_a_cut(void **state)
     assert_contains(text, "is incomplete");
 }
 
+static void the_likely_harmful_come_first_within_a_verdict(void **state)
+{
+    (void)state;
+    struct race races[] = {
+        {.id = 5, .kind = RACE_KIND_TORN_VALUE},
+        {.id = 4, .verdict = VERDICT_CONFIRMED, .kind = RACE_KIND_SAME_VALUE},
+        {.id = 1, .verdict = VERDICT_CONFIRMED},
+        {.id = 3, .verdict = VERDICT_CONFIRMED, .kind = RACE_KIND_FLAG},
+        {.id = 2, .verdict = VERDICT_CONFIRMED},
+        {.id = 0, .verdict = VERDICT_CONFIRMED, .kind = RACE_KIND_LOST_UPDATE},
+    };
+    AUTO_FREE const struct race **order =
+        races_in_order(&(race_vec){.items = races, .count = ARRAY_SIZE(races)});
+    for (size_t i = 0; i < ARRAY_SIZE(races); i++)
+        assert_int_equal(order[i]->id, i);
+}
+
+static void the_variable_kind_source_and_thread_are_named(void **state)
+{
+    struct run *run = *state;
+    struct race *race = &run->races.items[0];
+    race->kind = RACE_KIND_LOST_UPDATE;
+    race->accesses[0].variable = "stats";
+    race->accesses[0].source_line = "stats.hits = 0;";
+    race->accesses[1].thread_name = "worker";
+    assert_string_equal(race_variable(race), "stats");
+    race->accesses[1].variable = "stats.hits";
+
+    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, race);
+    assert_contains(text, "250ms\n  Variable: stats.hits\n  Looks like: a lost update (");
+    assert_contains(text, "  Source:\n    write stats.c:7: stats.hits = 0;\n  The write");
+    assert_contains(text, "when thread 4250 'worker' had");
+    AUTO_FREE char *json = PRINTED(json_write_run, run);
+    assert_contains(json, "\"kind\": \"lost_update\",\n      \"variable\": \"stats.hits\"");
+    assert_contains(json, "\"kind\": null,\n      \"variable\": null");
+    assert_contains(json, "\"thread_name\": \"worker\"");
+    assert_contains(json, "\"source_line\": \"stats.hits = 0;\"");
+}
+
 static void names_from_the_target_stay_text(void **state)
 {
     struct run *run = *state;
@@ -121,9 +160,13 @@ static void names_from_the_target_stay_text(void **state)
     run->info.host = run->info.executable = name;
     vec_for_each (race, &run->races) {
         race->reason = race->accesses[0].via = name;
+        race->accesses[0].variable = race->accesses[0].source_line = name;
+        race->accesses[1].thread_name = name;
+        race->accesses[1].created_at_sampled = true;
         race->accesses[0].stack.items[0] = frame;
         vec_push(&race->accesses[1].created_at, frame);
-        vec_push(&race->sightings, (struct sighting){.frames = {frame, {.module = name}}});
+        vec_push(&race->sightings, (struct sighting){.frames = {frame, {.module = name}},
+                                                     .accesses[0].variable = name});
     }
     AUTO_FREE char *text = PRINTED(text_write_run, run);
     assert_null(strpbrk(text, "\x1b\xff"));
@@ -215,6 +258,8 @@ int main(void)
         sample_test(threads_get_the_form_of_thread_sanitizer),
         sample_test(one_goroutine_is_enough_and_a_stack_may_be_missing),
         sample_test(a_run_lists_confirmed_races_first_and_admits_a_cut),
+        sample_test(the_likely_harmful_come_first_within_a_verdict),
+        sample_test(the_variable_kind_source_and_thread_are_named),
         sample_test(names_from_the_target_stay_text),
         sample_test(the_summary_gives_coverage_drops_and_cost),
         sample_test(no_races_differs_from_saw_nothing),

@@ -1,0 +1,35 @@
+#include "cli/shared_options.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+struct error *parse_fail_on(const char *text, enum verdict *weakest)
+{
+    for (enum verdict verdict = VERDICT_POSSIBLE; verdict <= VERDICT_CONFIRMED; verdict++) {
+        if (strcmp(text, verdict_name(verdict)) == 0) {
+            *weakest = verdict;
+            return NULL;
+        }
+    }
+    return error_new("--fail-on: '%s' is not a verdict; use confirmed or possible", text);
+}
+
+bool has_race(const race_vec *races, enum verdict weakest)
+{
+    vec_for_each (race, races) {
+        if (race->verdict >= weakest)
+            return true;
+    }
+    return false;
+}
+
+struct error *add_debug_folder(pattern_vec *folders, const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return error_new("--debug-dir: cannot open '%s': %s; give a folder of debug files", path,
+                         strerror(errno));
+    vec_push(folders, path);
+    return NULL;
+}
