@@ -1,8 +1,8 @@
 /* Symbolizes a recording afterwards, from debug files alone. */
 #pragma once
 
-#include "detect/pattern.h"
 #include "model/run.h"
+#include "sampler/options.h"
 
 /*
  * Gives the frames that have a build id and no line their function, file, line and inlined frames,

@@ -73,7 +73,7 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
         .run = setting->run,
         .process = process,
         .plan = plan,
-        .creations = {.batches = &campaign->batches},
+        .creations = {.batches = &campaign->batches, .births = rig->births},
         .listener = setting->listener,
         .listener_context = setting->listener_context,
     };
@@ -142,6 +142,8 @@ static void publish_go_runtime(const struct campaign *campaign)
 bool campaign_refresh_modules(struct campaign *campaign)
 {
     bool any_gone = modules_refresh(&campaign->modules, process_of(campaign));
+    modules_set_debug_search(&campaign->modules, process_of(campaign),
+                             &campaign->setting.options->debug_folders);
     catalog_add_modules(&campaign->plan.catalog);
     batches_close_gone_modules(&campaign->batches);
     publish_go_runtime(campaign);

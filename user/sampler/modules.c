@@ -102,6 +102,21 @@ void modules_free(module_vec *modules)
     vec_free(modules);
 }
 
+static int open_in_target(const void *process, const char *path)
+{
+    return process_open_as_owner(process, path);
+}
+
+void modules_set_debug_search(const module_vec *modules, const struct process *process,
+                              const pattern_vec *folders)
+{
+    struct debug_search search = {folders->items, folders->count, open_in_target, process};
+    vec_for_each (module, modules) {
+        if ((*module)->image)
+            image_set_debug_search((*module)->image, &search);
+    }
+}
+
 struct error *modules_check_executable(const module_vec *modules, const struct process *process)
 {
     vec_for_each (module, modules) {

@@ -5,6 +5,7 @@
 #include "proc/maps.h"
 #include "runtime/coverage.h"
 #include "runtime/go.h"
+#include "sampler/options.h"
 
 /* What the catalog knows of one function. */
 struct function_entry {
@@ -43,6 +44,10 @@ typedef VEC(struct module *) module_vec;
  */
 bool modules_refresh(module_vec *modules, const struct process *process);
 void modules_free(module_vec *modules);
+
+/* Lets each module look for its debug file, when it needs one, in the target and in `folders`. */
+void modules_set_debug_search(const module_vec *modules, const struct process *process,
+                              const pattern_vec *folders);
 
 /* Fails if the executable itself is not among the modules, or cannot be read. */
 struct error *modules_check_executable(const module_vec *modules, const struct process *process);

@@ -6,12 +6,16 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <endian.h>
 
 #include "base/intern.h"
 #include "base/util.h"
 
 #define MAX_DEPTH 128
+#define MAX_UNITS 250000
+#define MAX_IMPORTS 20000
+#define MAX_RANGES 8000000 /* in all, since any number of entries can share one long list */
 #define MAX_INFLATED_BYTES (UINT64_C(1) << 30)
 
 struct span {
@@ -29,26 +33,51 @@ struct unit {
 
 struct debug_info {
     const struct elf_file *file;
-    Dwarf *dwarf;
+    Dwarf *dwarf, *supplement;
+    size_t ranges_read;
     VEC(struct unit) units;
     VEC(Dwarf_Die) functions;
     span_vec unit_spans;
 };
 
-static void walk_below(Dwarf_Die *parent, debug_visitor *visit, void *context, int depth)
+struct walk {
+    debug_visitor *visit;
+    void *context;
+    bool follows_imports;
+    VEC(const void *) imported;
+};
+
+/* dwz moves the declarations that units share into partial units, which they then import. */
+static bool is_new_import(struct walk *walk, Dwarf_Die *die, Dwarf_Die *unit)
 {
-    Dwarf_Die die;
+    Dwarf_Attribute attribute;
+    if (!walk->follows_imports || dwarf_tag(die) != DW_TAG_imported_unit ||
+        walk->imported.count == MAX_IMPORTS ||
+        !dwarf_formref_die(dwarf_attr(die, DW_AT_import, &attribute), unit))
+        return false;
+    vec_for_each (known, &walk->imported)
+        if (*known == unit->addr)
+            return false;
+    vec_push(&walk->imported, unit->addr);
+    return true;
+}
+
+static void walk_below(struct walk *walk, Dwarf_Die *parent, int depth)
+{
+    Dwarf_Die die, unit;
     if (depth == MAX_DEPTH || dwarf_child(parent, &die) != 0)
         return;
     do {
-        visit(&die, context);
-        walk_below(&die, visit, context, depth + 1);
+        walk->visit(&die, walk->context);
+        walk_below(walk, is_new_import(walk, &die, &unit) ? &unit : &die, depth + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
 void debug_walk(Dwarf_Die *root, debug_visitor *visit, void *context)
 {
-    walk_below(root, visit, context, 0);
+    struct walk walk = {.visit = visit, .context = context, .follows_imports = true};
+    walk_below(&walk, root, 0);
+    vec_free(&walk.imported);
 }
 
 static int compare_spans(const void *a, const void *b)
@@ -71,12 +100,14 @@ static const struct span *find_span(const span_vec *spans, uint64_t address)
 }
 
 /* Returns whether `die` has any code. What the linker discarded is left at address 0. */
-static bool add_spans(const struct elf_file *file, Dwarf_Die *die, size_t owner, span_vec *spans)
+static bool add_spans(struct debug_info *debug, Dwarf_Die *die, size_t owner, span_vec *spans)
 {
     size_t before = spans->count;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start > 0 && start < end && elf_file_is_code(file, start, end - start))
+    for (ptrdiff_t at = 0;
+         debug->ranges_read < MAX_RANGES && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;
+         debug->ranges_read++)
+        if (start > 0 && start < end && elf_file_is_code(debug->file, start, end - start))
             vec_push(spans, (struct span){start, end, owner});
     return spans->count > before;
 }
@@ -85,11 +116,13 @@ static void index_units(struct debug_info *debug)
 {
     Dwarf_Die die;
     uint8_t type;
+    size_t count = 0;
     /* Asking for the sub-DIE would make libdw open the .dwo file that the unit names. */
     for (Dwarf_CU *unit = NULL;
+         count++ < MAX_UNITS &&
          dwarf_get_units(debug->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;)
         if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-            add_spans(debug->file, &die, debug->units.count, &debug->unit_spans))
+            add_spans(debug, &die, debug->units.count, &debug->unit_spans))
             vec_push(&debug->units, (struct unit){.die = die});
     vec_sort(&debug->unit_spans, compare_spans);
 }
@@ -111,8 +144,7 @@ static bool is_safe_to_open(const struct elf_file *file)
     uint64_t room = MAX_INFLATED_BYTES;
     vec_for_each (section, &file->sections) {
         uint64_t size = inflated_size(section);
-        /* libdw would follow such a link by itself: with our rights, and outside any container. */
-        if (size > room || ends_with(section->name, "gnu_debugaltlink"))
+        if (size > room)
             return false;
         room -= size;
     }
@@ -126,22 +158,42 @@ static bool are_strings_ended(const struct elf_file *file)
         if (!strstr(section->name, "debug_") || !ends_with(section->name, "_str"))
             continue;
         const Elf_Data *data = elf_getdata(section->handle, NULL); /* inflated by now */
-        if (data && data->d_size > 0 && ((const char *)data->d_buf)[data->d_size - 1] != '\0')
+        if (data && data->d_buf && data->d_size > 0 &&
+            ((const char *)data->d_buf)[data->d_size - 1] != '\0')
             return false;
     }
     return true;
 }
 
-struct debug_info *debug_info_open(const struct elf_file *file)
+/*
+ * libdw would look for a missing supplement by itself: with our rights, and outside any container.
+ * So DWARF that names one is opened only with it.
+ */
+static Dwarf *open_dwarf(const struct elf_file *file, Dwarf *supplement)
 {
     Dwarf *dwarf = is_safe_to_open(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf || !are_strings_ended(file)) {
+    const char *name;
+    const void *id;
+    if (!dwarf || !are_strings_ended(file) ||
+        (!supplement && dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) != 0)) {
         dwarf_end(dwarf);
         return NULL;
     }
+    if (supplement)
+        dwarf_setalt(dwarf, supplement);
+    return dwarf;
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *supplement)
+{
     struct debug_info *debug = xcalloc(1, sizeof(*debug));
     debug->file = file;
-    debug->dwarf = dwarf;
+    debug->supplement = supplement ? open_dwarf(supplement, NULL) : NULL;
+    debug->dwarf = open_dwarf(file, debug->supplement);
+    if (!debug->dwarf) {
+        debug_info_close(debug);
+        return NULL;
+    }
     index_units(debug);
     return debug;
 }
@@ -156,6 +208,7 @@ void debug_info_close(struct debug_info *debug)
     vec_free(&debug->functions);
     vec_free(&debug->unit_spans);
     dwarf_end(debug->dwarf);
+    dwarf_end(debug->supplement);
     free(debug);
 }
 
@@ -169,14 +222,15 @@ static void index_function(Dwarf_Die *die, void *context)
     struct indexing *indexing = context;
     struct debug_info *debug = indexing->debug;
     if (dwarf_tag(die) == DW_TAG_subprogram &&
-        add_spans(debug->file, die, debug->functions.count, indexing->spans))
+        add_spans(debug, die, debug->functions.count, indexing->spans))
         vec_push(&debug->functions, *die);
 }
 
 static Dwarf_Die *find_function(struct debug_info *debug, struct unit *unit, uint64_t address)
 {
     if (!unit->is_indexed) {
-        debug_walk(&unit->die, index_function, &(struct indexing){debug, &unit->function_spans});
+        struct indexing indexing = {debug, &unit->function_spans};
+        walk_below(&(struct walk){.visit = index_function, .context = &indexing}, &unit->die, 0);
         vec_sort(&unit->function_spans, compare_spans);
         unit->is_indexed = true;
     }

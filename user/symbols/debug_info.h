@@ -9,8 +9,9 @@
 
 struct debug_info;
 
-/* NULL if there is none, or it is too large, or it needs another file. */
-struct debug_info *debug_info_open(const struct elf_file *file);
+/* NULL if there is none, or it is too large, or it needs a `supplement` from dwz and that is NULL.
+ */
+struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *supplement);
 void debug_info_close(struct debug_info *debug);
 
 struct position {
@@ -36,6 +37,6 @@ struct position debug_call_position(Dwarf_Die *scope);
 /* NULL if it has none. */
 const char *debug_linkage_name(Dwarf_Die *die);
 
-/* Visits everything below `root`, to a bounded depth. */
+/* Visits everything below `root`, to a bounded depth, and once each the units that it imports. */
 typedef void debug_visitor(Dwarf_Die *die, void *context);
 void debug_walk(Dwarf_Die *root, debug_visitor *visit, void *context);

@@ -8,6 +8,8 @@
 #include "base/vec.h"
 #include "symbols/go_image.h"
 
+#define MAX_BUILD_ID_BYTES ((size_t)64)
+
 struct section {
     const char *name;
     Elf_Scn *handle;
@@ -25,6 +27,8 @@ struct elf_file {
 
 /* Borrows `fd`. The file needs closing even if this fails. */
 struct error *elf_file_open(struct elf_file *file, int fd, const char *path);
+/* The same for a separate debug file. Its segments only say where code was, and have no bytes. */
+bool elf_file_open_debug(struct elf_file *file, int fd);
 void elf_file_close(struct elf_file *file);
 
 /* The segment that holds the whole range, or NULL. */
@@ -34,10 +38,12 @@ bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t si
 
 const struct section *elf_file_section(const struct elf_file *file, const char *name);
 const struct section *elf_file_section_at(const struct elf_file *file, uint64_t address);
+bool elf_file_has_dwarf(const struct elf_file *file);
 bool section_is_plt(const struct section *section);
 
 const char *elf_file_soname(const struct elf_file *file);
-const char *elf_file_build_id(const struct elf_file *file); /* interned hex, or NULL */
+const char *elf_file_build_id(const struct elf_file *file);  /* interned hex, or NULL */
+const char *build_id_in_hex(const uint8_t *id, size_t size); /* the same */
 
 /* A place in the tables of one kind. A zeroed one is at the start. */
 struct elf_cursor {

@@ -135,6 +135,24 @@ void image_read_functions(struct image *image)
     vec_free(&claims);
 }
 
+/* Bounds never come from a debug file, unless the image has no code that could be probed. */
+void image_name_functions(struct image *image, const struct elf_file *symbols)
+{
+    function_vec claims = {0};
+    symbol_functions(symbols, &claims);
+    vec_sort(&claims, compare_functions);
+    vec_for_each (claim, &claims) {
+        if (claim->size == 0 || !elf_file_is_code(symbols, claim->start, claim->size))
+            continue;
+        struct function *known = (struct function *)image_function_at(image, claim->start);
+        if (known && known->start == claim->start && !known->name)
+            known->name = claim->name;
+        else if (!known && !image->file.bytes)
+            vec_push(&image->functions, *claim);
+    }
+    vec_free(&claims);
+}
+
 const struct function *image_functions(const struct image *image, size_t *count)
 {
     *count = image->functions.count;

@@ -1,7 +1,5 @@
 #include "symbols/image.h"
 
-#include <unistd.h>
-
 #include "base/intern.h"
 #include "base/util.h"
 #include "symbols/debug_info.h"
@@ -62,12 +60,14 @@ void image_close(struct image *image)
     if (image->go)
         go_image_close(image->go);
     debug_info_close(image->debug);
+    debug_file_close(image->supplement);
+    debug_file_close(image->separate);
     vec_free(&image->functions);
     vec_free(&image->imports);
     vec_free(&image->rseqs);
     vec_free(&image->variables);
     elf_file_close(&image->file);
-    close(image->fd);
+    cleanup_close(&image->fd);
     free(image);
 }
 
@@ -89,14 +89,6 @@ const char *image_soname(const struct image *image)
 struct go_image *image_go(const struct image *image)
 {
     return image->go;
-}
-
-struct debug_info *image_debug_info(struct image *image)
-{
-    if (!image->tried_debug)
-        image->debug = debug_info_open(&image->file);
-    image->tried_debug = true;
-    return image->debug;
 }
 
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size)
@@ -136,8 +128,9 @@ static int compare_variables(const void *left, const void *right)
 
 static void read_variables(struct image *image)
 {
+    const struct elf_file *file = image_symbol_file(image);
     struct symbol symbol;
-    for (struct elf_cursor at = {0}; elf_file_next_symbol(&image->file, &at, &symbol);)
+    for (struct elf_cursor at = {0}; elf_file_next_symbol(file, &at, &symbol);)
         if (symbol.type == STT_OBJECT && symbol.is_defined && symbol.size > 0)
             vec_push(&image->variables,
                      (struct variable){symbol.name, symbol.address, symbol.size});

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "model/race.h"
+#include "symbols/debug_search.h"
 
 struct image;
 
@@ -21,12 +22,17 @@ struct function {
     uint32_t size;
     bool is_go; /* listed in pclntab, and compiled from Go or Go's assembly */
     bool is_go_assembly;
-    const char *name; /* NULL in stripped native code; mangled, see readable_name() */
+    const char *name; /* mangled; NULL in stripped native code until a debug file is read */
 };
 
 /* Takes `fd`, also when it fails. `path` names the file in frames and errors. */
 struct error *image_open(int fd, const char *path, struct image **opened);
+/* An image without code, good only for image_symbolize(). NULL if no debug file is found. */
+struct image *image_open_by_build_id(const char *build_id, const struct debug_search *search);
 void image_close(struct image *image);
+
+/* Nothing is searched until a name or a line is needed. What `search` points to must last. */
+void image_set_debug_search(struct image *image, const struct debug_search *search);
 
 int image_fd(const struct image *image);
 const char *image_path(const struct image *image);   /* interned */

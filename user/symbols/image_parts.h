@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "symbols/debug_file.h"
 #include "symbols/elf_file.h"
 #include "symbols/image.h"
 
@@ -27,17 +28,23 @@ struct image {
     function_vec functions;
     VEC(struct import) imports; /* in order of slot */
     VEC(struct code_range) rseqs;
+    struct debug_search search;
 
     /* Read on first use. */
     VEC(struct variable) variables;
+    struct debug_file *separate, *supplement;
     struct debug_info *debug;
     Dwarf_CFI *cfi;
-    bool tried_variables, tried_debug, tried_cfi;
+    bool tried_variables, tried_separate, tried_debug, tried_cfi;
 };
 
 void image_read_functions(struct image *image);
+/* Gives the nameless functions their names from a debug file. */
+void image_name_functions(struct image *image, const struct elf_file *symbols);
 void image_read_imports(struct image *image);
 void image_read_rseqs(struct image *image);
 
-/* NULL if the file has no usable DWARF. */
+/* The file with the fullest symbol table: the image's own, or its debug file. */
+const struct elf_file *image_symbol_file(struct image *image);
+/* NULL if neither the file nor a debug file has usable DWARF. */
 struct debug_info *image_debug_info(struct image *image);

@@ -22,11 +22,12 @@ static void push_frame(frame_vec *frames, const char *function, struct position 
                      });
 }
 
-static void symbolize_native(struct image *image, uint64_t address, const char *symbol,
+static void symbolize_native(struct image *image, uint64_t address, const struct function *function,
                              frame_vec *frames)
 {
     struct debug_place place = {0};
     debug_info_place(image_debug_info(image), address, &place);
+    const char *symbol = function ? function->name : NULL; /* a debug file may just have named it */
     struct position position = place.position;
     for (size_t i = place.scope_count; i-- > 1;) {
         push_frame(frames, scope_name(&place.scopes[i], NULL), position, true);
@@ -48,7 +49,7 @@ void image_symbolize(struct image *image, uint64_t address, bool is_return, fram
     if (frames->count == first && function && function->is_go)
         push_frame(frames, readable_name(function->name), (struct position){0}, false);
     if (frames->count == first)
-        symbolize_native(image, inside, function ? function->name : NULL, frames);
+        symbolize_native(image, inside, function, frames);
 
     for (size_t i = first; i < frames->count; i++) {
         struct frame *frame = &frames->items[i];

@@ -1,0 +1,101 @@
+#include "cli/resymbolize.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "symbols/debuginfod.h"
+#include "symbols/image.h"
+
+/* No target waits for a report. */
+#define DOWNLOAD_TIME (300 * SECOND)
+
+struct build {
+    const char *id;
+    struct image *image; /* NULL if it has no debug file */
+};
+
+struct library {
+    struct debug_search search;
+    VEC(struct build) builds;
+};
+
+static struct image *image_of(struct library *library, const char *build_id)
+{
+    vec_for_each (build, &library->builds)
+        if (build->id == build_id)
+            return build->image;
+    struct image *image = image_open_by_build_id(build_id, &library->search);
+    vec_push(&library->builds, (struct build){build_id, image});
+    return image;
+}
+
+/* Appends what `frame` stands for, which is itself if nothing more is known. */
+static void expand(struct library *library, const struct frame *frame, bool is_return,
+                   frame_vec *frames)
+{
+    bool is_bare = frame->build_id && !frame->file && !frame->inlined;
+    struct image *image = is_bare ? image_of(library, frame->build_id) : NULL;
+    if (!image) {
+        vec_push(frames, *frame);
+        return;
+    }
+    size_t first = frames->count;
+    image_symbolize(image, frame->module_address, is_return, frames);
+    for (struct frame *found = &frames->items[first]; found <= vec_last(frames); found++) {
+        found->module = frame->module;
+        found->address = frame->address;
+        found->function_offset = found->function_offset ?: frame->function_offset;
+    }
+    vec_last(frames)->function = vec_last(frames)->function ?: frame->function;
+}
+
+static void resymbolize_stack(struct library *library, frame_vec *stack, bool top_is_return)
+{
+    frame_vec frames = {0};
+    vec_for_each (frame, stack) {
+        bool is_top = frame == stack->items;
+        if (!is_top && frame[-1].inlined) /* it had DWARF when it was recorded */
+            vec_push(&frames, *frame);
+        else
+            expand(library, frame, !is_top || top_is_return, &frames);
+    }
+    frames.count = MIN(frames.count, STACK_MAX_FRAMES);
+    vec_free(stack);
+    *stack = frames;
+}
+
+/*
+ * The partner is caught inside a helper such as memcpy, so its stack starts at a return address.
+ * The other thread is held before the call.
+ */
+static bool starts_at_return(const struct access accesses[2], int side)
+{
+    return side == 0 && accesses[side].via;
+}
+
+static void resymbolize_sighting(struct library *library, struct sighting *sighting, int side)
+{
+    frame_vec frames = {0};
+    expand(library, &sighting->frames[side], starts_at_return(sighting->accesses, side), &frames);
+    sighting->frames[side] = frames.items[0];
+    vec_free(&frames);
+}
+
+void resymbolize_run(struct run *run, const pattern_vec *debug_folders)
+{
+    struct library library = {
+        .search = {.folders = debug_folders->items, .folder_count = debug_folders->count},
+    };
+    debuginfod_allow(DOWNLOAD_TIME);
+    vec_for_each (race, &run->races) {
+        for (int side = 0; side < 2; side++) {
+            resymbolize_stack(&library, &race->accesses[side].stack,
+                              starts_at_return(race->accesses, side));
+            resymbolize_stack(&library, &race->accesses[side].created_at, true);
+            vec_for_each (sighting, &race->sightings)
+                resymbolize_sighting(&library, sighting, side);
+        }
+    }
+    vec_for_each (build, &library.builds)
+        image_close(build->image);
+    vec_free(&library.builds);
+}
