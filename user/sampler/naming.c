@@ -1,26 +1,176 @@
+/* A global is known by its address; anything else by the pointer that the instruction used. */
 #include "sampler/naming.h"
 
 #include <inttypes.h>
 
 #include "base/intern.h"
+#include "base/util.h"
+#include "sampler/naming_parts.h"
+#include "symbols/location.h"
 #include "symbols/names.h"
+
+#define MEMO_SLOTS 1024
+
+/* It names the file, and holds no pointer into it, so it may outlive the module. */
+struct question {
+    const char *path; /* interned */
+    uint64_t inode, address, offset, size;
+};
+
+struct memo {
+    struct question question;
+    union {
+        const char *name;
+        Dwarf_Off die;
+    };
+};
+
+/* Whether the question's slot holds its answer. If not, the caller is to fill it in. */
+static bool recall(struct memo table[MEMO_SLOTS], struct question question, struct memo **memo)
+{
+    uint64_t seed = question.inode ^ question.address ^ question.offset << 32;
+    *memo = &table[random_next(&seed) % MEMO_SLOTS];
+    bool is_known = memcmp(&(*memo)->question, &question, sizeof(question)) == 0;
+    (*memo)->question = question;
+    return is_known;
+}
+
+static struct question question_about(const struct module *module, uint64_t address,
+                                      uint64_t offset, uint64_t size)
+{
+    return (struct question){module->mapping.path, module->mapping.inode, address, offset, size};
+}
+
+static int locate_in_variable(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct variable *variable = item;
+    return address < variable->address ? -1 : address - variable->address >= variable->size;
+}
+
+static const struct variable *symbol_at(struct image *image, uint64_t data)
+{
+    size_t count;
+    const struct variable *variables = image_variables(image, &count);
+    const struct variable *symbol =
+        count ? bsearch(&data, variables, count, sizeof(*variables), locate_in_variable) : NULL;
+    /* Go makes up such a symbol for what `var p = &T{}` points to. */
+    return symbol && !strstr(symbol->name, "..stmp_") ? symbol : NULL;
+}
+
+/* Compilers number a function's statics, and the pieces that they split a struct into. */
+static void cut_numbers(char *name)
+{
+    for (char *dot; (dot = strrchr(name, '.')) && !dot[1 + strspn(dot + 1, "0123456789")];)
+        *dot = '\0';
+}
+
+static const char *source_name(const struct image *image, const char *symbol, bool has_type)
+{
+    AUTO_FREE char *name = xasprintf("%.2000s", symbol);
+    /* Go's `main.part` would pass for a clone of `main`. */
+    if (image_go(image) && name[0] != '_')
+        return intern(name);
+    if (has_type)
+        cut_numbers(name);
+    return readable_name(name);
+}
+
+static bool find_declaration(const struct module *module, const struct variable *symbol,
+                             uint64_t code, struct occupant *declaration)
+{
+    static struct memo declarations[MEMO_SLOTS];
+    struct memo *memo;
+    if (!recall(declarations, question_about(module, symbol->address, 0, 0), &memo))
+        memo->die = location_find_static(module->image, symbol->address, code);
+    return location_of_static(module->image, memo->die, symbol->address, declaration);
+}
+
+bool naming_global(const struct module *module, uint64_t data, uint64_t size, uint64_t code,
+                   struct named *named)
+{
+    const struct variable *symbol = symbol_at(module->image, data);
+    if (!symbol)
+        return false;
+    uint64_t offset = data - symbol->address;
+    struct type_path *path = &named->path;
+    struct occupant declaration;
+    bool has_type = find_declaration(module, symbol, code, &declaration) &&
+                    type_path_find(declaration.type, declaration.offset + offset, size, path);
+    if (!has_type)
+        *path = (struct type_path){.excess = offset};
+
+    char excess[24] = "";
+    if (path->excess && !path->is_exact)
+        snprintf(excess, sizeof(excess), "+%" PRIu64, path->excess);
+    AUTO_FREE char *text =
+        xasprintf("%s%s%s", source_name(module->image, symbol->name, has_type), path->text, excess);
+    named->text = intern(text);
+    return true;
+}
+
+static const char *name_by_address(const module_vec *modules, const struct module *user,
+                                   const struct trapped_access *found)
+{
+    vec_for_each (each, modules) {
+        const struct module *module = *each;
+        uint64_t code = module == user ? found->instruction.address - module->bias : 0;
+        struct named named;
+        if (module->image && !module->gone &&
+            naming_global(module, found->address - module->bias, found->size, code, &named))
+            return named.text;
+    }
+    return NULL;
+}
+
+/* Before a call to memcpy or its like, the register that has the destination. */
+static bool find_argument(const struct rw_snapshot *snapshot, const struct trapped_access *found,
+                          struct rw_extent *extent)
+{
+    static const uint8_t destinations[] = {RW_DI, RW_AX, RW_BX};
+    if (snapshot->position != RW_BEFORE || found->size > UINT16_MAX)
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(destinations); i++) {
+        *extent = extent_at_register(destinations[i], found->size);
+        if (snapshot->registers[destinations[i]] == found->address)
+            return true;
+    }
+    return false;
+}
+
+static bool find_operand(const struct rw_snapshot *snapshot, const struct trapped_access *found,
+                         struct rw_extent *extent)
+{
+    const struct instruction *instruction = &found->instruction;
+    if (instruction->flow != FLOW_NEXT)
+        return find_argument(snapshot, found, extent);
+    *extent = instruction->extent;
+    bool is_index_lost =
+        snapshot->position != RW_BEFORE && instruction->changed & REGISTER_BIT(extent->index);
+    return extent->base < RW_IP && !is_index_lost && !instruction->string &&
+           !instruction->inexact && !instruction->thread_local && !instruction->nil_check;
+}
+
+static const char *name_by_pointer(const struct module *module, const struct rw_snapshot *snapshot,
+                                   const struct trapped_access *found)
+{
+    static struct memo names[MEMO_SLOTS];
+    struct rw_extent extent;
+    if (!find_operand(snapshot, found, &extent))
+        return NULL;
+    uint64_t code = found->instruction.address - module->bias;
+    uint64_t offset = extent.displacement;
+    if (extent.index != RW_ZERO)
+        offset += snapshot->registers[extent.index] * extent.scale;
+
+    struct memo *memo;
+    if (!recall(names, question_about(module, code, offset, extent.size), &memo))
+        memo->name = naming_pointee(module, code, extent.base, offset, extent.size);
+    return memo->name;
+}
 
 const char *naming_variable(const module_vec *modules, const struct module *module,
                             const struct rw_snapshot *snapshot, const struct trapped_access *found)
 {
-    (void)module, (void)snapshot;
-    vec_for_each (each, modules) {
-        size_t count = 0;
-        const struct variable *variable =
-            (*each)->image && !(*each)->gone ? image_variables((*each)->image, &count) : NULL;
-        for (; count--; variable++) {
-            uint64_t offset = found->address - (*each)->bias - variable->address;
-            if (offset >= variable->size)
-                continue;
-            const char *symbol = readable_name(variable->name);
-            AUTO_FREE char *name = xasprintf("%s+%" PRIu64, symbol, offset);
-            return offset ? intern(name) : symbol;
-        }
-    }
-    return NULL;
+    return name_by_address(modules, module, found) ?: name_by_pointer(module, snapshot, found);
 }
