@@ -45,7 +45,7 @@ C_DIR := tests/targets/c
 C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc user/base/clock.h user/base/util.h
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
-	memset-cover counter-static \
+	memset-cover counter-static suppressed \
 	churn plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot signals selfcheck sleeper32 \
 	take-debug-registers text-diff)
 
@@ -84,6 +84,32 @@ $(TARGETS)/rseq-%: $(C_DIR)/rseq.c $(C_DIR)/rseq.S $(C_SHARED) | $(TARGETS)
 $(TARGETS)/sleeper32: $(C_DIR)/sleeper32.S | $(TARGETS)
 	gcc -m32 -static -nostdlib -o $@ $<
 
+# --- The same shapes from each compiler: C++ as cpp-NAME, and Rust as rust-shapes.
+
+CLANGXX ?= clang++
+RUSTC ?= rustc
+LANGUAGE_TARGETS := $(addprefix $(TARGETS)/,rust-shapes \
+	$(foreach name,done invented cpp-shapes cpp-quiet,$(name) $(name)-clang))
+STRIPPED_LANGUAGE_TARGETS := $(addprefix $(TARGETS)/, \
+	$(addsuffix -stripped,cpp-quiet cpp-quiet-clang rust-shapes))
+BUILD_CPP_TARGET = -std=c++17 -pthread -Wall -Wextra -Werror -O2 -g -o $@ $<
+
+targets: $(LANGUAGE_TARGETS) $(STRIPPED_LANGUAGE_TARGETS)
+
+$(TARGETS)/invented: C_OPTIONS := -Wno-maybe-uninitialized
+
+$(TARGETS)/cpp-%: tests/targets/cpp/%.cc tests/targets/cpp/target.hh | $(TARGETS)
+	g++ $(BUILD_CPP_TARGET)
+
+$(TARGETS)/cpp-%-clang: tests/targets/cpp/%.cc tests/targets/cpp/target.hh | $(TARGETS)
+	$(CLANGXX) $(BUILD_CPP_TARGET)
+
+$(TARGETS)/rust-shapes: tests/targets/rust/shapes.rs | $(TARGETS)
+	$(RUSTC) --edition 2021 -C opt-level=2 -g -o $@ $<
+
+$(STRIPPED_LANGUAGE_TARGETS): %-stripped: %
+	strip -o $@ $<
+
 # --- All of them. Without a current Go, the tests that need one say so.
 
 .PHONY: targets
@@ -92,3 +118,28 @@ targets: $(C_TARGETS) $(GO_TARGETS) $(TARGETS)/demo-server \
 
 $(TARGETS):
 	mkdir -p $@
+
+# --- Stacks that are hard to unwind, and threads that start while racewatch is attached.
+
+STACKS_DIR := tests/targets/stacks
+CROSSINGS := $(TARGETS)/crossings $(TARGETS)/crossings-stripped
+CURRENT_CROSSINGS := $(TARGETS)/current-crossings $(TARGETS)/current-crossings-stripped
+
+$(TARGETS)/frames: $(STACKS_DIR)/frames.c $(C_SHARED) | $(TARGETS)
+	gcc $(BUILD_C_TARGET)
+
+$(TARGETS)/spawn-c++: $(STACKS_DIR)/spawn.cc | $(TARGETS)
+	g++ -O2 -g -pthread -o $@ $<
+
+$(TARGETS)/spawn-rust: $(STACKS_DIR)/spawn.rs | $(TARGETS)
+	rustc -O -g -o $@ $<
+
+$(CURRENT_CROSSINGS): override GO = $(GO_CURRENT)
+%crossings-stripped: GO_OPTIONS := -ldflags='-s -w'
+$(CROSSINGS) $(CURRENT_CROSSINGS): $(wildcard $(STACKS_DIR)/cgo/*) | $(TARGETS)
+	cd $(STACKS_DIR)/cgo && GOTOOLCHAIN=local CGO_ENABLED=1 CC=gcc \
+		$(GO) build -buildvcs=false $(GO_OPTIONS) -o $(abspath $@) .
+	@touch $@
+
+targets: $(TARGETS)/frames $(TARGETS)/spawn-c++ $(TARGETS)/spawn-rust $(CROSSINGS) \
+	$(if $(shell command -v $(GO_CURRENT)),$(CURRENT_CROSSINGS))

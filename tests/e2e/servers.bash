@@ -1,4 +1,4 @@
-# Starts Debian's caddy and etcd on loopback, under load. It needs e2e/helpers.bash's start_process.
+# Starts Debian's servers on loopback, under load. It needs e2e/helpers.bash's start_process.
 # shellcheck disable=SC2034 # TARGET_PID is for the caller
 
 # Sets PORT, which is free along with the next one.
@@ -58,4 +58,42 @@ function request()
 end
 LUA
     start_process wrk --threads 1 --connections 8 --duration 15m --script etcd.lua "$client"
+}
+
+is_listening() {
+    ss -Hltn | grep -q "127.0.0.1:$PORT "
+}
+
+# Bursts of sets and gets on one connection, until the server goes away.
+load_memcached() {
+    local i burst=
+    for ((i = 0; i < 50; i++)); do
+        burst+="set key$1-$i 0 60 5 noreply"$'\r\nvalue\r\n'"get key$1-$i"$'\r\n'
+        if ((i % 2)); then burst+="delete key$1-$i noreply"$'\r\n'; fi
+    done
+    exec 4<>"/dev/tcp/127.0.0.1/$2"
+    cat <&4 >/dev/null &
+    while printf %s "$burst" >&4; do sleep 0.002; done
+}
+
+# A connection for each of four workers.
+start_memcached() {
+    pick_ports
+    start_process memcached --user root --listen 127.0.0.1 --port "$PORT" --udp-port 0 --threads 4
+    TARGET_PID=$STARTED_PID
+    wait_until 60 is_listening
+    local client
+    for client in 1 2 3 4; do
+        start_process bash -c "$(declare -f load_memcached); load_memcached $client $PORT"
+    done
+}
+
+# The I/O threads wake only when many clients wait at once.
+start_redis() {
+    pick_ports
+    start_process redis-server --bind 127.0.0.1 --port "$PORT" --save '' \
+        --io-threads 2 --io-threads-do-reads yes
+    TARGET_PID=$STARTED_PID
+    wait_until 60 is_listening
+    start_process redis-benchmark -h 127.0.0.1 -p "$PORT" -c 32 -r 1000 -t set,get -l --csv
 }

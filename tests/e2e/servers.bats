@@ -28,3 +28,22 @@ load servers
     assert_report '.stats.stores_held > 20'
     assert_text_unchanged
 }
+
+# Stripped, so the two sides cannot be told from atomics, or from a load that was invented.
+@test "memcached's unlocked globals are reported" {
+    start_memcached
+    start_racewatch --budget 10% --max-pause 20ms
+    wait_for_report 'any(.races[].accesses; (map(.kind) | sort) == ["read", "write"]
+        and all(.[]; .stack[0].module | endswith("/memcached")))' 180
+    stop_racewatch
+    assert_text_unchanged
+    assert_target_running
+}
+
+@test "redis with I/O threads confirms nothing" {
+    start_redis
+    expect_quiet "${QUIET_SECONDS:-5}" --budget 30%
+    assert_report '.stats.stores_held > 20'
+    redis-cli -h 127.0.0.1 -p "$PORT" info stats | grep -q '^io_threaded_writes_processed:[1-9]'
+    assert_text_unchanged
+}
