@@ -90,7 +90,8 @@ static char *build_id_path(const char *folder, const char *tree, const char *bui
 static void try_all_below(struct hunt *hunt, const char *folder)
 {
     char *roots[] = {(char *)folder, NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    FTS *walk =
+        is_over(hunt) ? NULL : fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     if (!walk)
         return;
     FTSENT *entry;

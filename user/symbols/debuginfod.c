@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
+#include "base/intern.h"
 
 /* Well under the time after which the sampler's main loop counts as hung. */
 static int64_t time_left_ns = 10 * SECOND;
@@ -24,13 +24,12 @@ static struct {
     void (*end)(struct client *);
 } library;
 
-struct fetch {
-    char *build_id;
+/* One at a time: a fetch that is abandoned has used up the time for all. */
+static struct {
+    const char *build_id;
     int64_t deadline_ns;
     int fd;
-};
-
-static _Thread_local const struct fetch *own_fetch;
+} fetch;
 
 static bool load_library(void)
 {
@@ -47,17 +46,16 @@ static bool load_library(void)
 static int is_overdue(struct client *client, long done, long total)
 {
     (void)client, (void)done, (void)total;
-    return clock_now() > own_fetch->deadline_ns;
+    return clock_now() > fetch.deadline_ns;
 }
 
-static void *run_fetch(void *argument)
+static void *run_fetch(void *unused)
 {
-    struct fetch *fetch = argument;
-    own_fetch = fetch;
+    (void)unused;
     struct client *client = library.begin();
     if (client) {
         library.set_progressfn(client, is_overdue);
-        fetch->fd = library.find_debuginfo(client, fetch->build_id, 0 /* in hex */, NULL);
+        fetch.fd = library.find_debuginfo(client, fetch.build_id, 0 /* in hex */, NULL);
         library.end(client);
     }
     return NULL;
@@ -69,21 +67,19 @@ int debuginfod_fetch(const char *build_id)
     if (!servers || !*servers || time_left_ns <= 0 || !load_library())
         return -1;
 
-    struct fetch *fetch = xcalloc(1, sizeof(*fetch));
-    *fetch = (struct fetch){xstrdup(build_id), clock_now() + time_left_ns, -1};
-    struct timespec deadline = clock_timespec(fetch->deadline_ns);
+    fetch.build_id = intern(build_id);
+    fetch.deadline_ns = clock_now() + time_left_ns;
+    fetch.fd = -1;
+    struct timespec deadline = clock_timespec(fetch.deadline_ns);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, run_fetch, fetch) == 0 &&
+    if (pthread_create(&thread, NULL, run_fetch, NULL) == 0 &&
         pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) != 0) {
-        pthread_detach(thread); /* it keeps `fetch`, and is the last of its kind */
+        pthread_detach(thread);
         time_left_ns = 0;
         return -1;
     }
-    time_left_ns = fetch->deadline_ns - clock_now();
-    int fd = fetch->fd;
-    free(fetch->build_id);
-    free(fetch);
-    return fd < 0 ? -1 : fd;
+    time_left_ns = fetch.deadline_ns - clock_now();
+    return fetch.fd < 0 ? -1 : fetch.fd;
 }
 
 void debuginfod_allow(int64_t ns)

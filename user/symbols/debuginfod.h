@@ -6,5 +6,5 @@
 /* A descriptor of the file for a build id in hex, or -1. */
 int debuginfod_fetch(const char *build_id);
 
-/* Sets how long all later fetches may take together. At first that is ten seconds. */
+/* Call before any fetch, to let them all together take other than ten seconds. */
 void debuginfod_allow(int64_t ns);
