@@ -25,9 +25,11 @@ $(BUILD)/sanitized/%.o: %.c
 define unit_test_rule
 $(BUILD)/tests/unit/$(1)/%_test: $(BUILD)/sanitized/tests/unit/$(1)/%_test.o $(call sanitized,$(1))
 	@mkdir -p $$(@D)
-	$(CC) $(SANITIZE) -o $$@ $$^ $(LIBS) -lcmocka
+	$(CC) $(SANITIZE) -o $$@ $$^ $$(LIBS) -lcmocka
 endef
 $(foreach layer,$(LAYERS),$(eval $(call unit_test_rule,$(layer))))
+
+$(BUILD)/tests/unit/symbols/bcc_test: LIBS += -lbcc
 
 -include $(wildcard $(BUILD)/sanitized/user/*/*.d $(BUILD)/sanitized/tests/unit/*/*.d)
 
@@ -86,3 +88,5 @@ lint-tidy: $(SKELETON)
 	@printf '%s\n' $(call files_in,bpf,*.c) | $(TIDY_EACH) $(BPF_FLAGS) -fno-caret-diagnostics
 	@printf '%s\n' $(call files_in,user tests,*.c) | \
 		$(TIDY_EACH) $(LANGUAGE) -Itests -fno-caret-diagnostics
+
+include tests/fuzz/fuzz.mk

@@ -1,0 +1,39 @@
+# `make fuzz-NAME` runs tests/fuzz/NAME.c under libFuzzer, and `make fuzz` runs each in turn.
+# What a fuzzer learns stays in $(FUZZ)/corpus for the next run.
+
+FUZZ := $(BUILD)/fuzz
+FUZZ_SECONDS ?= 600
+FUZZERS := image go recording text
+
+SUPPRESSIONS := $(wildcard user/detect/suppressions*.c) user/detect/pattern.c
+FUZZ_SOURCES_image := $(wildcard user/symbols/*.c)
+FUZZ_SOURCES_go := $(wildcard user/symbols/go_*.c)
+FUZZ_SOURCES_recording := $(wildcard user/recording/*.c user/report/*.c) $(SUPPRESSIONS)
+FUZZ_SOURCES_text := $(wildcard user/x86/*.c) $(SUPPRESSIONS) user/cli/values.c \
+	user/symbols/statement.c user/symbols/tokens.c
+FUZZ_SOURCES := tests/fuzz/fuzz.c $(filter-out %/intern.c,$(wildcard user/base/*.c user/model/*.c))
+
+$(FUZZ)/image: LIBS += -Wl,--wrap=elf_begin,--wrap=elf_end
+
+$(FUZZ)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) $(LANGUAGE) -Itests -Wall $(SANITIZE) -fsanitize=fuzzer-no-link \
+		-MMD -MP -c -o $@ $<
+
+define fuzzer_rule
+$(FUZZ)/$(1): $(patsubst %.c,$(FUZZ)/objects/%.o,tests/fuzz/$(1).c $(FUZZ_SOURCES_$(1)) $(FUZZ_SOURCES))
+	$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $$@ $$^ $$(LIBS)
+endef
+$(foreach name,$(FUZZERS),$(eval $(call fuzzer_rule,$(name))))
+
+-include $(wildcard $(FUZZ)/objects/*/*/*.d)
+
+.PHONY: fuzz $(FUZZERS:%=fuzz-%)
+
+fuzz: $(FUZZERS:%=fuzz-%)
+
+$(FUZZERS:%=fuzz-%): fuzz-%: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) $(FUZZ)/$*
+	@CLANG=$(CLANG) tests/fuzz/make-seeds.bash $* $(FUZZ)/corpus/$*
+	$(FUZZ)/$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 \
+		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/corpus/$*
