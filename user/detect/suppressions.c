@@ -36,7 +36,7 @@ static bool rule_matches(const struct suppression *rule, const struct suspect *s
 {
     /* ThreadSanitizer would show the helper as the top frame. */
     if (pattern_matches(rule->pattern, suspect->access->via) ||
-        (suspect->top && matches_frame(rule->pattern, suspect->top)))
+        matches_frame(rule->pattern, suspect->top))
         return true;
     if (rule->top_only)
         return false;
@@ -58,9 +58,10 @@ static bool any_rule_matches(const struct suppressions *suppressions, const stru
 
 static struct suspect suspect_of(const struct access *access)
 {
+    static const struct frame no_frame;
     const frame_vec *stack = &access->stack;
-    if (!stack->count)
-        return (struct suspect){.access = access};
+    if (stack->count < 2)
+        return (struct suspect){access, stack->count ? stack->items : &no_frame, NULL, 0};
     return (struct suspect){access, stack->items, stack->items + 1, stack->count - 1};
 }
 
@@ -98,7 +99,7 @@ static bool matches_sighting(const struct suppressions *suppressions, const stru
     for (int side = 0; side < 2; side++) {
         for (int shown = 0; shown < 2; shown++) {
             struct suspect suspect = suspect_of(&race->accesses[shown]);
-            if (!suspect.top || !same_function(suspect.top, &sighting->frames[side]))
+            if (!same_function(suspect.top, &sighting->frames[side]))
                 suspect.caller_count = 0;
             suspect.access = &sighting->accesses[side];
             suspect.top = &sighting->frames[side];
