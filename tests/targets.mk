@@ -45,7 +45,7 @@ C_DIR := tests/targets/c
 C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc user/base/clock.h user/base/util.h
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
-	memset-cover counter-static suppressed \
+	memset-cover counter-static heap heap-clang suppressed \
 	churn plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot signals selfcheck sleeper32 \
 	take-debug-registers text-diff)
 

@@ -96,8 +96,14 @@ static void consider_piece(struct search *search, Dwarf_Die *variable, struct pl
 static bool read_location(Dwarf_Die *die, unsigned name, uint64_t address,
                           Dwarf_Attribute *location, Dwarf_Op **ops, size_t *count)
 {
-    return dwarf_attr(die, name, location) &&
-           dwarf_getlocation_addr(location, address, ops, count, 1) == 1;
+    if (!dwarf_attr(die, name, location))
+        return false;
+    /* Go uses a form that libdw refuses after DWARF 3. If it is short, the bytes are the same. */
+    Dwarf_Block block;
+    if (location->form == DW_FORM_block1 && dwarf_formblock(location, &block) == 0 &&
+        block.length <= INT8_MAX)
+        location->form = DW_FORM_exprloc;
+    return dwarf_getlocation_addr(location, address, ops, count, 1) == 1;
 }
 
 static void consider(struct search *search, Dwarf_Die *variable)
