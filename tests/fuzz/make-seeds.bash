@@ -54,6 +54,8 @@ seed_text() {
     local value
     printf 'void f(T *p) {\n\tp->hits[i] += g(1, "a\\"") + 0x1p-3; /* c */ }' | text_seed c plain
     printf '#define A(x) \\\n x\nif (a) {\n\t__atomic_store_n(&state, A(1), 0); }' | text_seed c macro
+    printf '#define SET(x) __atomic_store_n(x, 1)\nvoid f() {\n\tSET(&n);\n}' | text_seed c wrapper
+    printf '#define N 1\nvoid f() {\n\tp->n = 1;\n}' | text_seed c directive
     printf 'for (;;)\n\tstd::get<0>(*it).n++; // c\nauto s = R"x(;)x";' | text_seed c c++
     printf "fn f<'a>() { unsafe {\n\t*p.get() = r#\"a\"#; state.store('x'); } }" | text_seed r rust
     printf '\xef\xbb\xbf# known\r\n race:^ns::*put$ \r\nrace_top:table.cc\n' | text_seed s utf-8
