@@ -46,6 +46,7 @@ struct signal_struct {
 struct task_struct {
     struct signal_struct *signal;
     struct pid *thread_pid;
+    __u64 start_time;
     struct uprobe_task *utask;
     struct thread_struct thread;
 };

@@ -19,7 +19,7 @@ struct {
 /* Snapshots and samples. They wake nobody: the loader reads them at its own pace. */
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 2 << 20);
+    __uint(max_entries, 4 << 20);
 } events SEC(".maps");
 
 /* The numbers of allowances that have run out. It has room for all of them at once. */

@@ -92,19 +92,41 @@ static __always_inline void copy_frame_chain(struct rw_snapshot *snapshot, __u64
     snapshot->chain_length = length;
 }
 
-/* A page at a time, because a read that runs off the stack's end fails whole. */
-static __always_inline void copy_stack(struct rw_snapshot *snapshot, __u64 sp)
+/* Returns the size copied. A page at a time, because a read that runs off the end fails whole. */
+static __always_inline __u32 copy_stack(__u8 *copy, __u32 room, __u64 sp)
 {
     __u64 size = (~sp & (PAGE_SIZE - 1)) + 1;
-    snapshot->stack_size = 0;
-    if (bpf_probe_read_user(snapshot->stack, size, (void *)sp))
-        return;
-    for (int page = 1; page < RW_STACK_BYTES / PAGE_SIZE; page++) {
-        if (bpf_probe_read_user(snapshot->stack + size, PAGE_SIZE, (void *)(sp + size)))
+    if (bpf_probe_read_user(copy, size, (void *)sp))
+        return 0;
+    for (__u32 page = 1; page < room / PAGE_SIZE; page++) {
+        if (bpf_probe_read_user(copy + size, PAGE_SIZE, (void *)(sp + size)))
             break;
         size += PAGE_SIZE;
     }
-    snapshot->stack_size = size;
+    return size;
+}
+
+/* The runtime's `gobuf`, which follows the `m` in a `g`. */
+struct go_context {
+    __u64 sp, ip, g;
+};
+
+/* A `g` begins with the bounds of its stack, and an `m` with the `g` of its system stack. */
+static __always_inline void copy_other_stack(struct rw_snapshot *snapshot, __u64 g, __u64 sp)
+{
+    __u64 context_offset = shared.go.g_m + sizeof(__u64);
+    struct go_context context;
+    snapshot->goroutine_ip = snapshot->system_sp = 0;
+    snapshot->other_sp = snapshot->other_stack_size = 0;
+    if (!g || bpf_probe_read_user(&context, sizeof(context), (void *)(g + context_offset)) ||
+        context.g != g)
+        return;
+    snapshot->goroutine_ip = context.ip;
+    snapshot->system_sp = read_word(read_word(read_word(g + shared.go.g_m)) + context_offset);
+    bool on_goroutine = read_word(g) <= sp && sp < read_word(g + sizeof(__u64));
+    snapshot->other_sp = on_goroutine ? snapshot->system_sp : context.sp;
+    snapshot->other_stack_size =
+        copy_stack(snapshot->other_stack, RW_OTHER_STACK_BYTES, snapshot->other_sp);
 }
 
 /* The caller submits or discards it. */
@@ -116,7 +138,10 @@ static __always_inline struct rw_snapshot *snapshot_take(__u32 kind, const struc
         return NULL;
     }
     snapshot->kind = kind;
+    struct task_struct *task = current_task();
     snapshot->tid = current_tid();
+    snapshot->thread_started_ns = BPF_CORE_READ(task, start_time);
+    snapshot->taken_ns = bpf_ktime_get_ns();
     snapshot->position = access->position;
     snapshot->address = access->address;
     snapshot->size = access->size;
@@ -128,7 +153,8 @@ static __always_inline struct rw_snapshot *snapshot_take(__u32 kind, const struc
     snapshot->goid = access->goroutine ? read_word(access->goroutine + shared.go.g_goid) : 0;
     snapshot->gopc = access->goroutine ? read_word(access->goroutine + shared.go.g_gopc) : 0;
     __builtin_memcpy(snapshot->registers, access->registers, sizeof(snapshot->registers));
-    copy_stack(snapshot, access->registers[RW_SP]);
+    snapshot->stack_size = copy_stack(snapshot->stack, RW_STACK_BYTES, access->registers[RW_SP]);
+    copy_other_stack(snapshot, access->goroutine, access->registers[RW_SP]);
     copy_frame_chain(snapshot, access->registers[RW_BP]);
     return snapshot;
 }

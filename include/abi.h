@@ -11,6 +11,7 @@
 #define RW_CHAIN_FRAMES 128
 #define RW_SAMPLE_FRAMES 32
 #define RW_STACK_BYTES 16384
+#define RW_OTHER_STACK_BYTES 12288
 
 #define RW_SPIN_NS 1000000     /* an ordinary hold */
 #define RW_SPIN_MAX_NS 5000000 /* a longer hold parks the thread */
@@ -138,6 +139,7 @@ struct rw_snapshot {
     __u8 armed_first; /* in a partner: the watchpoint is older than the hold */
     __u64 serial;
     __u64 held_ns;
+    __u64 thread_started_ns, taken_ns;
     __u64 address, size; /* the access if RW_BEFORE, else the watched bytes */
     __u64 goid, gopc;
     __u64 value; /* the first bytes at `address`, up to 8, when the snapshot was begun */
@@ -148,4 +150,9 @@ struct rw_snapshot {
         __u64 frame, return_address;
     } chain[RW_CHAIN_FRAMES]; /* by frame pointers, which reach further than the copy */
     __u8 stack[RW_STACK_BYTES];
+
+    /* A thread that runs a goroutine has a system stack too, on which cgo runs C. */
+    __u64 goroutine_ip, system_sp;    /* where each was last left */
+    __u64 other_sp, other_stack_size; /* of the one that the thread is not on */
+    __u8 other_stack[RW_OTHER_STACK_BYTES];
 };

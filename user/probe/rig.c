@@ -6,6 +6,7 @@ static struct error *set_up(struct rig *rig)
     TRY(programs_load(&rig->programs));
     TRY(ring_open(rig->programs->events, request->on_event, request->context, &rig->events));
     rig->links = links_create();
+    rig->births = births_create(process_pid(request->process));
     rig->profiler.program = rig->programs->on_timer;
     rig->ambush_setting.programs = rig->programs;
     rig->ambush_setting.signs.process = request->process;
@@ -38,6 +39,7 @@ void rig_destroy(struct rig *rig)
         ambush_stop(rig->ambushes[slot]);
         watchpoints_destroy(rig->watchpoints[slot]);
     }
+    births_destroy(rig->births);
     links_destroy(rig->links);
     ring_close(rig->events);
     programs_unload(rig->programs);
@@ -48,6 +50,7 @@ void rig_destroy(struct rig *rig)
 void rig_add_thread(struct rig *rig, pid_t tid)
 {
     vec_push(&rig->threads, tid);
+    births_add_thread(rig->births, tid);
     for (unsigned slot = 0; slot < rig->request.slots; slot++)
         watchpoints_add_thread(rig->watchpoints[slot], tid);
 }
@@ -58,6 +61,7 @@ void rig_remove_thread(struct rig *rig, pid_t tid)
         if (rig->threads.items[i] == tid)
             vec_swap_remove(&rig->threads, i);
     }
+    births_remove_thread(rig->births, tid);
     for (unsigned slot = 0; slot < rig->request.slots; slot++)
         watchpoints_remove_thread(rig->watchpoints[slot], tid);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/ambush.h"
+#include "probe/births.h"
 #include "probe/guard.h"
 #include "probe/profiler.h"
 #include "probe/ring.h"
@@ -26,6 +27,7 @@ struct rig {
     struct ambush *ambushes[RW_SLOTS];
     struct guard *guard;
     struct profiler profiler;
+    struct births *births;
     tid_vec threads;
 };
 

@@ -2,10 +2,20 @@
 
 #include "sampler/stacks.h"
 
+void creations_recall(const struct creations *creations, const struct rw_snapshot *snapshot,
+                      struct access *access)
+{
+    if (access->goroutine || access->created_at.count)
+        return;
+    const struct birth *birth = births_find(creations->births, snapshot);
+    if (birth)
+        stack_unwind_birth(creations->batches->plan->catalog.modules, birth, &access->created_at);
+}
+
 /* The return address of the call that started the goroutine; 0 if no more is needed of it. */
 static uint64_t unsampled_creation(const struct access *access)
 {
-    return access->created_at.count && !access->created_at_sampled
+    return access->goroutine && access->created_at.count && !access->created_at_sampled
                ? access->created_at.items[0].address
                : 0;
 }

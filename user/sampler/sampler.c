@@ -51,6 +51,7 @@ static void drop_events(struct sampler *sampler)
     sampler->dropping_events = true;
     ring_drain(sampler->rig->events);
     sampler->dropping_events = false;
+    births_forget(sampler->rig->births);
 }
 
 static struct error *choose_slots(const struct sampler_request *request, struct rig_request *rig)
@@ -268,6 +269,7 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     free_children(sampler, now_ns);
     decide_parking(sampler, now_ns);
     meter_read(&sampler->meter, now_ns);
+    births_collect(sampler->rig->births);
     ring_drain(sampler->rig->events);
     meter_allow_holds(&sampler->meter);
     sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);

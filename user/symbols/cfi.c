@@ -152,6 +152,7 @@ enum unwind_result cfi_step(Dwarf_CFI *cfi, uint64_t address, struct unwind_stat
             return UNWIND_STUCK;
         caller.registers[UNWIND_SP] = machine.cfa;
     }
+    caller.ip_is_return = !is_signal;
     *state = caller;
     return UNWIND_STEPPED;
 }

@@ -60,6 +60,7 @@ static enum unwind_result go_step(const struct go_image *go, const struct functi
     if (size >= WORD)
         stack_read(state, return_slot - WORD, &state->registers[UNWIND_BP]);
     state->registers[UNWIND_IP] = caller;
+    state->ip_is_return = true;
     state->registers[UNWIND_SP] = return_slot + WORD;
     return UNWIND_STEPPED;
 }

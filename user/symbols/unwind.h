@@ -17,6 +17,7 @@ enum {
 
 struct unwind_state {
     uint64_t registers[UNWIND_REGISTERS];
+    bool ip_is_return; /* not in the innermost frame, or in one that a signal interrupted */
     /* A copy of the thread's stack, which began at `stack_address`. */
     const uint8_t *stack;
     uint64_t stack_address;

@@ -1,0 +1,24 @@
+/*
+ * Remembers how the target's threads were started, within fixed limits of memory and work. What
+ * does not fit is not known; nothing is known if the kernel will not name its tracepoints.
+ */
+#pragma once
+
+#include "probe/clone_log.h"
+
+struct births;
+
+struct births *births_create(pid_t pid);
+void births_destroy(struct births *births);
+
+/* A thread that may start others. Unless it is the first, it is followed once it has lasted. */
+void births_add_thread(struct births *births, pid_t tid);
+void births_remove_thread(struct births *births, pid_t tid);
+
+/* Call it often: it empties the logs. */
+void births_collect(struct births *births);
+/* For when code has gone, and the stacks can no longer be read. */
+void births_forget(struct births *births);
+
+/* The birth of the snapshot's thread, or NULL. It lasts until the next call of any of these. */
+const struct birth *births_find(struct births *births, const struct rw_snapshot *snapshot);
