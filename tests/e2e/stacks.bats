@@ -60,7 +60,7 @@ record_launched() {
 # expect_crossings TARGET CROSSINGS: the stack is whole, through that many changes of language.
 expect_crossings() {
     start_target "$1" "$2"
-    expect_race 60 --budget 30% --focus 'goEnter|c_enter'
+    expect_race 60 --budget 30% --focus goEnter --focus c_enter
     assert_stacks 'all(.[].stack; test(" main\\._Cfunc_c_enter .*main\\.work( \\S+)?$")
         and ([scan("c_enter runtime.asmcgocall |crosscall2 goEnter ")] | length == $n))' \
         --argjson n "$2"
