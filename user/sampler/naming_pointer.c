@@ -10,6 +10,7 @@
 #include "symbols/location.h"
 
 #define MAX_DEFINITIONS_FOLLOWED 6
+#define MAX_BYTES_AHEAD 32
 #define POINTER_BYTES 8
 
 struct inquiry {
@@ -140,9 +141,40 @@ static void ask_register(const struct inquiry *inquiry, struct operand operand,
     vec_free(&overwritten);
 }
 
+/* The variable may be listed in a copy of the register, while the code uses the original. */
+static void ask_copies(const struct inquiry *inquiry, struct operand operand,
+                       const struct definition *original, struct answer *answer)
+{
+    for (unsigned number = 0; number < RW_IP && original->kind != DEFINED_UNKNOWN; number++) {
+        struct definition copy = listing_definition(&inquiry->listing, operand.code, number);
+        if (copy.kind != DEFINED_AS_SUM || copy.source.base != operand.base ||
+            listing_definition(&inquiry->listing, copy.start, operand.base).end != original->end)
+            continue;
+        uint64_t offset = operand.offset - copy.source.displacement;
+        ask_register(inquiry, (struct operand){operand.code, number, offset, operand.size}, &copy,
+                     answer);
+    }
+}
+
 static bool is_settled(const struct answer *answer)
 {
     return answer->is_disputed || answer->named.text;
+}
+
+/* Once instructions are reordered, a variable's location may begin only after its first use. */
+static void ask_ahead(const struct inquiry *inquiry, struct operand operand,
+                      const struct definition *definition, struct answer *answer)
+{
+    uint64_t limit = operand.code + MAX_BYTES_AHEAD;
+    vec_for_each (instruction, &inquiry->listing.instructions) {
+        if (instruction->address != operand.code)
+            continue;
+        if (is_settled(answer) || operand.code > limit || instruction->flow != FLOW_NEXT ||
+            instruction->changed & REGISTER_BIT(operand.base))
+            return;
+        operand.code = instruction_end(instruction);
+        ask_register(inquiry, operand, definition, answer);
+    }
 }
 
 static bool name_operand(struct inquiry *inquiry, struct operand operand, struct named *named);
@@ -180,11 +212,15 @@ static bool name_operand(struct inquiry *inquiry, struct operand operand, struct
         ask_register(inquiry, operand, &definition, &answer);
     /* A variable's last use often ends its location, though the register still has the value. */
     if (!is_settled(&answer) && definition.kind == DEFINED_BY_CALLER) {
-        operand.code = definition.start;
-        ask_register(inquiry, operand, &definition, &answer);
+        struct operand at_entry = {definition.start, operand.base, operand.offset, operand.size};
+        ask_register(inquiry, at_entry, &definition, &answer);
     }
     if (!is_settled(&answer) && inquiry->definitions_followed++ < MAX_DEFINITIONS_FOLLOWED)
         follow(inquiry, operand, &definition, &answer);
+    if (!is_settled(&answer) && !inquiry->is_go)
+        ask_copies(inquiry, operand, &definition, &answer);
+    if (!is_settled(&answer) && !inquiry->is_go)
+        ask_ahead(inquiry, operand, &definition, &answer);
 
     *named = answer.named;
     return answer.is_known && !answer.is_disputed;

@@ -10,6 +10,13 @@
 #define MAX_STEPS 32
 #define MAX_CHILDREN 4096
 
+/* Go's own attribute, which holds a reflect.Kind. */
+enum {
+    GO_AT_KIND = 0x2900,
+    GO_KIND_SLICE = 23,
+    GO_KIND_STRING = 24,
+};
+
 /* Rust's wrappers, whose fields the source does not spell out. */
 static const char *const wrappers[] = {
     "UnsafeCell<", "SyncUnsafeCell<", "Cell<", "ManuallyDrop<", "MaybeDangling<",
@@ -69,8 +76,9 @@ static void append(struct walk *walk, const char *step)
 static bool is_go_builtin(Dwarf_Die *type)
 {
     const char *name = dwarf_diename(type);
-    return name && is_written_in(type, DW_LANG_Go) &&
-           (!strcmp(name, "string") || starts_with(name, "[]") || !strcmp(name, "runtime.iface") ||
+    Dwarf_Word kind;
+    return name && is_written_in(type, DW_LANG_Go) && read_number(type, GO_AT_KIND, &kind) &&
+           (kind == GO_KIND_SLICE || kind == GO_KIND_STRING || !strcmp(name, "runtime.iface") ||
             !strcmp(name, "runtime.eface"));
 }
 
@@ -147,7 +155,7 @@ static bool step_into_array(struct walk *walk)
     do {
         uint64_t count = element_count(&dimension);
         uint64_t stride = count ? walk->type_size / count : 0;
-        if (stride < walk->size || walk->offset % stride > stride - walk->size)
+        if (!stride || stride < walk->size || walk->offset % stride > stride - walk->size)
             return false;
         AUTO_FREE char *step = xasprintf("[%" PRIu64 "]", walk->offset / stride);
         walk->offset %= stride;

@@ -136,3 +136,11 @@ void either(struct conn *conn, int which)
 #define OPERANDS "m"(conn->peer), "m"(current), "r"(which) : "rax", "memory"
     __asm__(LOAD_EITHER "movl $1, (%%rax)" : : OPERANDS); /* names: nothing */
 }
+
+struct conn *fresh(int fd)
+{
+    struct conn *conn = malloc(sizeof(*conn));
+    conn->fd = fd; /* names: conn->fd */
+    escape(conn);
+    return conn;
+}

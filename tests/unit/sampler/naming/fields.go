@@ -9,7 +9,11 @@ type conn struct {
 	peer  *conn
 	pool  *pool
 	slots [4]int
+	out   buffer
+	err   error
 }
+
+type buffer []byte
 
 type pool struct{ size, idle, busy, limit int }
 
@@ -76,7 +80,14 @@ func captured() func() {
 	}
 }
 
+//go:noinline
+func (c *conn) reset(err error) {
+	c.out = c.out[:0] // names: conn.out
+	c.err = err       // names: conn.err
+}
+
 func main() {
+	current.reset(nil)
 	local()
 	captured()()
 	current.first()
