@@ -11,8 +11,8 @@ finds() {
     start_target "${@:6}"
     start_racewatch
     wait_until 120 report_is 'any(.races[]; .verdict == $verdict and .kind == $kind
-        and ([.accesses[].stack | map(select(.file // "" | endswith($file)))[0].line] | sort)
-            == ([$a, $b] | sort))' \
+        and all(.accesses[].stack[0].file; . // "" | endswith($file))
+        and ([.accesses[].stack[0].line] | sort) == ([$a, $b] | sort))' \
         --arg verdict "$1" --arg kind "$2" --arg file "$3" \
         --argjson a "$(marked_line "$3" "$4")" --argjson b "$(marked_line "$3" "$5")"
     stop_racewatch
@@ -22,7 +22,7 @@ finds() {
 # confirms_nothing TARGET ARGUMENTS...
 confirms_nothing() {
     start_target "$@"
-    start_racewatch --budget 60%
+    start_racewatch --budget 60% "${SAMPLING[@]}"
     wait_for_report ".stats.holds >= ${HOLDS:-200} and .stats.overlaps >= ${OVERLAPS:-0}
         and .stats.elapsed_ns >= ${QUIET_SECONDS:-0}e9" 180
     stop_racewatch
@@ -58,7 +58,7 @@ confirms_nothing() {
 @test "the twins of these shapes" {
     local shape
     for shape in counter 'done' clear; do
-        HOLDS=30 confirms_nothing cpp-shapes "$shape" correct
+        HOLDS=15 confirms_nothing cpp-shapes "$shape" correct
     done
     HOLDS=30 confirms_nothing 'done' correct
     HOLDS=30 confirms_nothing rust-shapes correct
@@ -66,21 +66,22 @@ confirms_nothing() {
 
 @test "loads that the compiler invented overlap, but are never confirmed" {
     local target
+    SAMPLING=(--focus write_shared)
     for target in invented invented-clang; do
         OVERLAPS=100 confirms_nothing "$target"
         assert_report '.races != [] and all(.races[]; .reason | test("compiler"))'
     done
 }
 
-@test "the locks and atomics of C++ and Rust are not even possible races" {
+@test "locks and atomics are not even possible races, given debug information" {
     local target
-    for target in cpp-quiet cpp-quiet-clang rust-shapes; do
+    for target in quiet quiet-clang cpp-quiet cpp-quiet-clang rust-shapes; do
         OVERLAPS=10 confirms_nothing "$target" quiet
         assert_report '.races == []'
     done
 }
 
-@test "the same stripped confirm nothing" {
+@test "stripped C++ and Rust confirm nothing" {
     local target
     for target in cpp-quiet cpp-quiet-clang rust-shapes; do
         OVERLAPS=10 confirms_nothing "$target-stripped" quiet

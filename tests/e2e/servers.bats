@@ -32,7 +32,7 @@ load servers
 # Stripped, so the two sides cannot be told from atomics, or from a load that was invented.
 @test "memcached's unlocked globals are reported" {
     start_memcached
-    start_racewatch --budget 10% --max-pause 20ms
+    start_racewatch --budget 40% --max-pause 20ms
     wait_for_report 'any(.races[].accesses; (map(.kind) | sort) == ["read", "write"]
         and all(.[]; .stack[0].module | endswith("/memcached")))' 180
     stop_racewatch

@@ -104,11 +104,47 @@ static bool has_atomic_prefix(const struct token *name)
            starts_with(name->text, "__c11_atomic_") || starts_with(name->text, "__sync_");
 }
 
+static token_vec words_of(const struct token *directive, char **text)
+{
+    *text = xasprintf("%.*s", (int)directive->length - 1, directive->text + 1);
+    return tokenize(*text, false);
+}
+
+static bool is_same_name(const struct token *a, const struct token *b)
+{
+    return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
+}
+
+static bool defines_as_atomic(const struct token *directive, const struct token *name)
+{
+    AUTO_FREE char *text = NULL;
+    token_vec words = words_of(directive, &text);
+    bool found = false;
+    if (words.count > 1 && token_is(words.items, "define") && is_same_name(words.items + 1, name)) {
+        struct run body = {words.items + 2, words.items + words.count};
+        for (const struct token *word = body.first; word < body.end; word++)
+            found |= is_call(body, word) && has_atomic_prefix(word);
+    }
+    vec_free(&words);
+    return found;
+}
+
+/* Only the macros of this file can be seen. */
+static bool is_atomic_macro(struct run file, const struct token *name)
+{
+    for (const struct token *token = file.first; token < name; token++)
+        if (token->kind == TOKEN_DIRECTIVE && token_contains(token, "atomic") &&
+            defines_as_atomic(token, name))
+            return true;
+    return false;
+}
+
 static bool calls_atomic(const struct reading *reading)
 {
     for (const struct token *token = reading->statement.first; token < reading->statement.end;
          token++)
-        if (is_call(reading->file, token) && has_atomic_prefix(token))
+        if ((is_call(reading->file, token) && has_atomic_prefix(token)) ||
+            (token->kind == TOKEN_NAME && is_atomic_macro(reading->file, token)))
             return true;
     return false;
 }
@@ -196,16 +232,15 @@ static bool neighbour_may_hide_store(const struct reading *reading, const struct
 /* Whether the file renumbers its lines, or defines a macro by a name that the statement uses. */
 static bool directive_interferes(const struct reading *reading, const struct token *directive)
 {
-    AUTO_FREE char *text = xasprintf("%.*s", (int)directive->length - 1, directive->text + 1);
-    token_vec words = tokenize(text, false);
+    AUTO_FREE char *text = NULL;
+    token_vec words = words_of(directive, &text);
     bool interferes =
         words.count > 0 && (token_is(words.items, "line") || words.items[0].kind == TOKEN_LITERAL);
     if (words.count > 1 && token_is(words.items, "define")) {
         const struct token *macro = &words.items[1];
         for (const struct token *token = reading->statement.first; token < reading->statement.end;
              token++)
-            interferes |=
-                token->length == macro->length && !memcmp(token->text, macro->text, macro->length);
+            interferes |= is_same_name(token, macro);
     }
     vec_free(&words);
     return interferes;

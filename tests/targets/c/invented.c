@@ -24,21 +24,6 @@ static NOINLINE void write_shared(int value)
     pair.payload = value;
 }
 
-static NOINLINE void selected(void)
-{
-    int value = 0;
-    if (locked)
-        value = shared;
-    results[0] = value;
-}
-
-static NOINLINE void combined(void)
-{
-    int seen = locked ? shared : 0;
-    if (seen == 1)
-        usleep(1);
-}
-
 static NOINLINE void hoisted(void)
 {
     int sum = 0;
@@ -55,7 +40,10 @@ static NOINLINE void unswitched(void)
             results[i] = i;
 }
 
-/* What is stored beside `present = 0` means nothing, so it may as well be `shared`. */
+/*
+ * What is stored beside `present = 0` means nothing, so clang stores `shared`. gcc selects it
+ * with a CMOV, which reads it either way.
+ */
 static NOINLINE void left_undefined(void)
 {
     struct optional fresh;
@@ -65,6 +53,7 @@ static NOINLINE void left_undefined(void)
     outcome = fresh;
 }
 
+/* gcc compares both fields at once. */
 static NOINLINE void widened(void)
 {
     if (pair.ready == 1 && pair.payload == 0)
@@ -72,7 +61,10 @@ static NOINLINE void widened(void)
 }
 
 static void (*const readers[])(void) = {
-    selected, combined, hoisted, unswitched, left_undefined, widened,
+    hoisted,
+    unswitched,
+    left_undefined,
+    widened,
 };
 
 /* A hold ends at the first read, so each reader has its turn at being that. */

@@ -79,8 +79,8 @@ class Histogram
     NOINLINE void sum()
     {
         auto guard = enter();
-        for (unsigned char bucket : buckets)
-            total += bucket; // race: sum
+        for (size_t i = 0; i < buckets.size(); i++)
+            total += buckets[i]; // race: sum
     }
 
   private:

@@ -87,6 +87,14 @@ static void recognises_atomic_calls(void **state)
     expect(SOURCE_UNKNOWN, "@nonatomic_set(x, 1);");
 }
 
+static void sees_an_atomic_behind_a_macro_of_the_same_file(void **state)
+{
+    (void)state;
+    expect(SOURCE_ATOMIC, "#define SET(v) \\\n __atomic_store_n(&v, 1, 0)\n@SET(x);");
+    expect(SOURCE_UNKNOWN, "#define SET(v) __atomic_store_n(&v, 1, 0)\n@RESET(x);");
+    expect(SOURCE_UNKNOWN, "#define SET(v) v = not_atomic\n@SET(x);");
+}
+
 static void reads_rust(void **state)
 {
     (void)state;
@@ -120,6 +128,7 @@ int main(void)
         cmocka_unit_test(doubts_a_store_beside_a_possible_atomic),
         cmocka_unit_test(doubts_a_position_that_is_not_on_an_assignment),
         cmocka_unit_test(recognises_atomic_calls),
+        cmocka_unit_test(sees_an_atomic_behind_a_macro_of_the_same_file),
         cmocka_unit_test(reads_rust),
         cmocka_unit_test(never_accepts_a_macro_in_any_surroundings),
     };
