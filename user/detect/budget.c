@@ -15,7 +15,7 @@
 static double weight_of(const struct budget *budget, enum account account)
 {
     if (account == ACCOUNT_SURVEY)
-        return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 4;
+        return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 6;
     return account == ACCOUNT_PARK ? 3 : 1.5;
 }
 

@@ -5,6 +5,7 @@
 
 #define HOLDS_TO_HALVE 64 /* a store that keeps showing nothing backs off, but never to nothing */
 #define MAX_BACK_OFF 8
+#define MOST_WORDS 6
 #define HITS_TO_CALL_PRIVATE 8
 
 static const double standing_weights[] = {
@@ -26,7 +27,9 @@ static double weight_of(const struct running *running)
     /* A global can be shared with readers alone, which no probe on a store would show. */
     if (seen->shared_hits || store->extent.base == RW_IP)
         weight *= 6;
-    return weight / MIN(1 + (double)running->holds / HOLDS_TO_HALVE, MAX_BACK_OFF);
+    /* Only one word is watched in a hold, so a wide store needs more of them to show as much. */
+    double words = CLAMP(store->extent.size / 8.0, 1, MOST_WORDS);
+    return weight * words / MIN(1 + (double)running->holds / HOLDS_TO_HALVE, MAX_BACK_OFF);
 }
 
 int64_t turns_hold_ns(const struct turns *turns, const struct store *store)

@@ -4,6 +4,7 @@
 #include "runtime/native.h"
 #include "sampler/selection.h"
 
+#define NEIGHBOURS 16 /* on each side */
 #define BYTES_SCANNED_IN_A_TAKE 65536
 
 void catalog_free(struct catalog *catalog)
@@ -81,6 +82,17 @@ static struct function_entry *entry_at(const struct catalog *catalog, uint64_t a
     return entry->standing == STANDING_RUNTIME ? NULL : entry;
 }
 
+static void enqueue_neighbours(struct catalog *catalog, struct module *module, size_t function)
+{
+    size_t end = MIN(function + NEIGHBOURS + 1, module->function_count);
+    for (size_t number = function - MIN(function, NEIGHBOURS); number < end; number++) {
+        struct function_entry *entry = &module->entries[number];
+        if (!entry->is_nearby && entry->standing < STANDING_STANDARD_LIBRARY)
+            enqueue(catalog, QUEUE_NEARBY, (struct queued_function){module, number, false});
+        entry->is_nearby = true;
+    }
+}
+
 bool catalog_note_running(struct catalog *catalog, uint64_t address)
 {
     struct module *module;
@@ -90,6 +102,7 @@ bool catalog_note_running(struct catalog *catalog, uint64_t address)
     entry->seen_running = entry->promoted = true;
     enqueue(catalog, running_queue(entry),
             (struct queued_function){module, entry - module->entries, true});
+    enqueue_neighbours(catalog, module, entry - module->entries);
     return true;
 }
 
@@ -148,7 +161,8 @@ enum queue catalog_pick_queue(struct catalog *catalog)
     /* A queue is picked once in so many rounds. */
     static const unsigned strides[QUEUE_COUNT] = {
         [QUEUE_RUNNING] = 2,
-        [QUEUE_SWEEP + STANDING_OWN] = 3,
+        [QUEUE_SWEEP + STANDING_OWN] = 4,
+        [QUEUE_NEARBY] = 6,
         [QUEUE_SWEEP + STANDING_DEPENDENCY] = 12,
         [QUEUE_RUNNING_STANDARD] = 24,
         [QUEUE_SWEEP + STANDING_STANDARD_LIBRARY] = 48,

@@ -1,7 +1,8 @@
 /*
  * Decides which stores to survey next. Functions that were seen running go first, with those that
- * they call; a sweep of all the rest, the program's own code first, gets a share meanwhile. A
- * function is scanned only when its turn comes, so sampling starts at once in a binary of any size.
+ * they call. Then come their neighbours, since a rare setter is mostly written beside its busy
+ * getter. A sweep of all the rest, the program's own code first, gets a share meanwhile. A function
+ * is scanned only when its turn comes, so sampling starts at once in a binary of any size.
  */
 #pragma once
 
@@ -10,6 +11,7 @@
 enum queue {
     QUEUE_RUNNING,
     QUEUE_RUNNING_STANDARD,
+    QUEUE_NEARBY,
     QUEUE_SWEEP, /* plus a standing */
     QUEUE_COUNT = QUEUE_SWEEP + STANDING_RUNTIME,
 };

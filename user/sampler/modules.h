@@ -16,6 +16,7 @@ struct function_entry {
     bool is_safe;  /* to probe */
     bool promoted; /* to the queue of what probably runs */
     bool seen_running;
+    bool is_nearby; /* one that was */
 };
 
 struct module {
