@@ -29,6 +29,7 @@ help:
 	@echo 'make test    run the unit tests, then the end-to-end tests (needs root)'
 	@echo 'make lint    run clang-format, clang-tidy and shellcheck'
 	@echo 'make bench   measure the time to a first report'
+	@echo 'make fuzz    run each fuzzer for FUZZ_SECONDS (default 600); make fuzz-NAME runs one'
 
 $(BUILD)/racewatch: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

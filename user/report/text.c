@@ -54,6 +54,10 @@ static char *binary_location(const struct frame *frame)
 {
     if (!frame->module)
         return xasprintf("(0x%" PRIx64 ")", frame->address);
+    /* Without a line, the build id is what finds the debug file later. */
+    if (frame->build_id && !frame->file)
+        return xasprintf("(%s+0x%" PRIx64 ") (BuildId: %s)", basename(frame->module),
+                         frame->module_address, frame->build_id);
     return xasprintf("(%s+0x%" PRIx64 ")", basename(frame->module), frame->module_address);
 }
 

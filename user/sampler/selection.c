@@ -86,7 +86,7 @@ bool selection_names_any_code(const char *pattern, const module_vec *modules)
 
 struct error *selection_no_match(const char *flag, const char *pattern, const module_vec *modules)
 {
-    if (any_function(selection_names_function, pattern, modules))
+    if (selection_names_any_code(pattern, modules))
         return error_new("%s '%s' matches code, but no store that can be sampled; name the "
                          "function that writes, or give a wider pattern",
                          flag, pattern);

@@ -17,7 +17,12 @@ static void ask_about(struct image *image, uint64_t address, uint64_t data)
     vec_free(&frames);
 
     uint64_t words[16] = {1, 2, 3, 4};
-    struct unwind_state state = {{[UNWIND_SP] = 64}, (uint8_t *)words, 64, sizeof(words)};
+    struct unwind_state state = {
+        .registers = {[UNWIND_SP] = 64},
+        .stack = (uint8_t *)words,
+        .stack_address = 64,
+        .stack_size = sizeof(words),
+    };
     struct unwind_state before = state;
     if (unwind_step(image, address, &state) != UNWIND_STEPPED)
         assert_memory_equal(&state, &before, sizeof(state));
