@@ -105,7 +105,7 @@ $(TARGETS)/cpp-%-clang: tests/targets/cpp/%.cc tests/targets/cpp/target.hh | $(T
 	$(CLANGXX) $(BUILD_CPP_TARGET)
 
 $(TARGETS)/rust-shapes: tests/targets/rust/shapes.rs | $(TARGETS)
-	$(RUSTC) --edition 2021 -C opt-level=2 -g -o $@ $<
+	MAKEFLAGS= $(RUSTC) --edition 2021 -C opt-level=2 -g -o $@ $<
 
 $(STRIPPED_LANGUAGE_TARGETS): %-stripped: %
 	strip -o $@ $<
@@ -132,7 +132,7 @@ $(TARGETS)/spawn-c++: $(STACKS_DIR)/spawn.cc | $(TARGETS)
 	g++ -O2 -g -pthread -o $@ $<
 
 $(TARGETS)/spawn-rust: $(STACKS_DIR)/spawn.rs | $(TARGETS)
-	rustc -O -g -o $@ $<
+	MAKEFLAGS= rustc -O -g -o $@ $<
 
 $(CURRENT_CROSSINGS): override GO = $(GO_CURRENT)
 %crossings-stripped: GO_OPTIONS := -ldflags='-s -w'

@@ -56,7 +56,7 @@ static bool is_atomic_global(struct image *image, const declaration_vec *declara
  * `x = 1` on an _Atomic reads like any assignment, and DWARF 4 cannot mark the type. The code shows
  * it: a locked instruction, an XCHG, or from older compilers a MOV with an MFENCE after it.
  */
-static bool is_fenced(const struct image *image, const struct function *function, uint64_t address)
+static bool is_fenced(struct image *image, const struct function *function, uint64_t address)
 {
     size_t size = MIN(function->start + function->size - address, MAX_INSTRUCTION_BYTES + 3);
     const uint8_t *code = image_bytes(image, address, size);
@@ -73,8 +73,7 @@ static bool is_later(struct timespec a, struct timespec b)
 }
 
 /* NULL unless it is a text file of bounded size that was last changed before the image. */
-static char *read_source(const struct image *image, const struct source_query *query,
-                         const char *path)
+static char *read_source(struct image *image, const struct source_query *query, const char *path)
 {
     AUTO_CLOSE int fd = query->open ? query->open(query->context, path) : -1;
     struct stat source, binary;
@@ -91,15 +90,15 @@ static char *read_source(const struct image *image, const struct source_query *q
 }
 
 struct names {
-    const struct image *image;
+    struct image *image;
     const declaration_vec *declarations;
 };
 
 /* DWARF leaves out some of the functions that a unit only calls. */
-static bool is_function_symbol(const struct image *image, const struct token *name)
+static bool is_function_symbol(struct image *image, const struct token *name)
 {
     struct symbol symbol;
-    for (struct elf_cursor at = {0}; elf_file_next_symbol(&image->file, &at, &symbol);)
+    for (struct elf_cursor at = {0}; elf_file_next_symbol(image_symbol_file(image), &at, &symbol);)
         if (symbol.type == STT_FUNC && strncmp(symbol.name, name->text, name->length) == 0 &&
             symbol.name[name->length] == '\0')
             return true;
@@ -132,13 +131,15 @@ static enum source_evidence text_evidence(struct names *names, const struct sour
     });
 }
 
-/* After link-time optimisation, the code and its declarations are in different units. */
+/* After link-time optimisation, the code and its declarations are in different units. A partial
+ * unit, which dwz makes, holds only some of them. */
 static Dwarf_Die declaring_unit(struct debug_place *place)
 {
     Dwarf_Attribute name;
     Dwarf_Die unit;
     if (dwarf_attr_integrate(&place->scopes[place->scope_count - 1], DW_AT_name, &name) &&
-        dwarf_cu_die(name.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        dwarf_cu_die(name.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+        dwarf_tag(&unit) != DW_TAG_partial_unit)
         return unit;
     return place->unit;
 }
