@@ -167,6 +167,7 @@ int command_record(int argc, char **argv)
 
     cleanup_close(&recorder.signal_fd);
     races_free(&recorder.run.races);
+    vec_free(&recorder.run.suppressed_ids);
     record_options_free(&recorder.options);
     return status;
 }

@@ -18,5 +18,6 @@ struct run {
     struct run_info info;
     race_vec races;
     struct stats stats;
-    bool complete; /* false when the recording was cut off */
+    VEC(uint64_t) suppressed_ids; /* kept only while recording, to count them */
+    bool complete;                /* false when the recording was cut off */
 };

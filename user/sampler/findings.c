@@ -18,21 +18,20 @@ static struct store_history *history_of(struct findings *findings, const struct 
     return vec_last(&findings->histories);
 }
 
-static void note_suppressed_id(struct findings *findings, uint64_t id)
+static void note_suppressed_id(struct run *run, uint64_t id)
 {
-    vec_for_each (known, &findings->suppressed_ids) {
+    vec_for_each (known, &run->suppressed_ids) {
         if (*known == id)
             return;
     }
-    vec_push(&findings->suppressed_ids, id);
+    vec_push(&run->suppressed_ids, id);
 }
 
 /* A race that has an unsuppressed overlap too is reported, and so is not among these. */
-static void count_suppressed_races(struct findings *findings)
+static void count_suppressed_races(struct run *run)
 {
-    struct run *run = findings->run;
-    run->stats.races_suppressed = findings->suppressed_ids.count;
-    vec_for_each (id, &findings->suppressed_ids) {
+    run->stats.races_suppressed = run->suppressed_ids.count;
+    vec_for_each (id, &run->suppressed_ids) {
         vec_for_each (race, &run->races)
             run->stats.races_suppressed -= race->id == *id;
     }
@@ -52,8 +51,8 @@ static bool suppress(struct findings *findings, const struct overlap *overlap, s
     }
 
     findings->run->stats.overlaps_suppressed++;
-    note_suppressed_id(findings, race_id_of(overlap->accesses));
-    count_suppressed_races(findings);
+    note_suppressed_id(findings->run, race_id_of(overlap->accesses));
+    count_suppressed_races(findings->run);
     history->suppressed++;
     if (store && !history->reported)
         store->retired |=
@@ -69,7 +68,7 @@ static void report(struct findings *findings, struct overlap *overlap, struct st
     const struct race *race = ledger_add(&findings->run->races, overlap, &is_news);
     if (!is_news)
         return;
-    count_suppressed_races(findings);
+    count_suppressed_races(findings->run);
     findings->listener(findings->listener_context, race, RACE_FOUND);
     creations_request(&findings->creations, race);
 }
@@ -132,5 +131,4 @@ void findings_free(struct findings *findings)
     correlator_free(&findings->correlator);
     creations_free(&findings->creations);
     vec_free(&findings->histories);
-    vec_free(&findings->suppressed_ids);
 }

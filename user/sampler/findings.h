@@ -30,7 +30,6 @@ struct findings {
 
     struct correlator correlator;
     VEC(struct store_history) histories;
-    VEC(uint64_t) suppressed_ids;
 };
 
 void findings_add(struct findings *findings, const struct rw_snapshot *snapshot);

@@ -79,7 +79,7 @@ static void threads_get_the_form_of_thread_sanitizer(void **state)
               "    #0 reset stats.c:7 (shop+0x700)\n"
               "\n"
               "  Previous write of size 4 at 0x55555555805c by thread 4250:\n"
-              "    #0 bump <null> (shop+0x0)\n"
+              "    #0 bump <null> (shop+0x0) (BuildId: 5f2c9a01)\n"
               "    #1 <null> <null> (0x7f0000001000)\n"
               "\n"
               "SUMMARY: racewatch: data race stats.c:7 in reset\n"

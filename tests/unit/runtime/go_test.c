@@ -212,10 +212,10 @@ static void a_duff_device_stores_from_where_it_is_entered(void **state)
     }
 }
 
-static uint32_t nothing_private(const void *context, uint64_t target)
+static struct call_effect nothing_private(const void *context, uint64_t target)
 {
     (void)context, (void)target;
-    return 0;
+    return (struct call_effect){0};
 }
 
 static size_t words_of_first_value(struct image *image, const char *name)

@@ -88,7 +88,12 @@ static void steps_through_go_frames(void **unused)
     assert_in_range(size, 8, sizeof(words) - 8);
     for (size_t i = 0; i < ARRAY_SIZE(words); i++)
         words[i] = 100 + i;
-    const struct unwind_state start = {{[UNWIND_SP] = 4096}, (uint8_t *)words, 4096, sizeof(words)};
+    const struct unwind_state start = {
+        .registers = {[UNWIND_SP] = 4096},
+        .stack = (uint8_t *)words,
+        .stack_address = 4096,
+        .stack_size = sizeof(words),
+    };
 
     struct unwind_state state = start;
     assert_int_equal(unwind_step(image, body, &state), UNWIND_STEPPED);
