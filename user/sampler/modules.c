@@ -25,7 +25,9 @@ static struct error *open_image(const struct process *process, struct module *mo
 
 static struct module *module_open(const struct process *process, const struct mapping *mapping)
 {
+    static uint64_t opened;
     struct module *module = xcalloc(1, sizeof(*module));
+    module->serial = ++opened;
     module->mapping = *mapping;
     module->is_executable = mapping->path == process_executable(process);
     /* Code that cannot be read is left alone, and overlaps in it are counted as unidentified. */

@@ -21,6 +21,7 @@ struct function_entry {
 };
 
 struct module {
+    uint64_t serial;     /* from 1, and never used again, unlike its address, path or inode */
     struct image *image; /* NULL if the file cannot be read */
     struct mapping mapping;
     uint64_t bias;

@@ -11,10 +11,8 @@
 
 #define MEMO_SLOTS 1024
 
-/* It names the file, and holds no pointer into it, so it may outlive the module. */
 struct question {
-    const char *path; /* interned */
-    uint64_t inode, address, offset, size;
+    uint64_t module_serial, address, offset, size;
 };
 
 struct memo {
@@ -28,7 +26,7 @@ struct memo {
 /* Whether the question's slot holds its answer. If not, the caller is to fill it in. */
 static bool recall(struct memo table[MEMO_SLOTS], struct question question, struct memo **memo)
 {
-    uint64_t seed = question.inode ^ question.address ^ question.offset << 32;
+    uint64_t seed = question.module_serial ^ question.address ^ question.offset << 32;
     *memo = &table[random_next(&seed) % MEMO_SLOTS];
     bool is_known = memcmp(&(*memo)->question, &question, sizeof(question)) == 0;
     (*memo)->question = question;
@@ -38,7 +36,7 @@ static bool recall(struct memo table[MEMO_SLOTS], struct question question, stru
 static struct question question_about(const struct module *module, uint64_t address,
                                       uint64_t offset, uint64_t size)
 {
-    return (struct question){module->mapping.path, module->mapping.inode, address, offset, size};
+    return (struct question){module->serial, address, offset, size};
 }
 
 static int locate_in_variable(const void *key, const void *item)

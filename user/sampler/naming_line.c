@@ -13,7 +13,8 @@
 #define REMEMBERED_QUOTES 256
 
 struct quote {
-    const char *module, *build_id, *file; /* interned */
+    uint64_t module_serial;
+    const char *file; /* interned */
     uint32_t line;
     const char *text;
 };
@@ -75,12 +76,12 @@ const char *naming_source_line(const module_vec *modules, const struct process *
         return NULL;
     for (const struct quote *quote = quotes; quote < quotes + ARRAY_SIZE(quotes); quote++)
         if (quote->line == frame->line && quote->file == frame->file &&
-            quote->module == frame->module && quote->build_id == frame->build_id)
+            quote->module_serial == module->serial)
             return quote->text;
 
     AUTO_FREE char *source = read_source(process, module->image, frame->file);
     const char *text = source ? cut_line(source, frame->line) : NULL;
     quotes[made++ % ARRAY_SIZE(quotes)] =
-        (struct quote){frame->module, frame->build_id, frame->file, frame->line, text};
+        (struct quote){module->serial, frame->file, frame->line, text};
     return text;
 }

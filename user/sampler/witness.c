@@ -122,16 +122,17 @@ static int open_source(void *process, const char *path)
 static enum atomicity cached_atomicity(const struct scene *scene, const struct source_query *query)
 {
     static struct answer {
-        const struct module *module; /* which lasts as long as the run */
+        uint64_t module_serial;
         struct source_query query;
         enum atomicity atomicity;
     } answers[1021];
 
     struct answer *answer = &answers[query->instruction % ARRAY_SIZE(answers)];
-    if (answer->module != scene->module || answer->query.instruction != query->instruction ||
-        answer->query.data != query->data || answer->query.is_write != query->is_write)
+    if (answer->module_serial != scene->module->serial ||
+        answer->query.instruction != query->instruction || answer->query.data != query->data ||
+        answer->query.is_write != query->is_write)
         *answer = (struct answer){
-            scene->module, *query,
+            scene->module->serial, *query,
             native_atomicity(scene->module->image, &scene->found.instruction, query)};
     return answer->atomicity;
 }

@@ -23,13 +23,14 @@ struct program {
 
 static struct program *load(const char *command)
 {
-    static ino_t builds;
+    static uint64_t builds;
     run("rm -f $OUT/program");
     run(command);
     struct program *program = xcalloc(1, sizeof(*program));
     program->module = (struct module){
+        .serial = ++builds,
         .image = open_scratch("program"),
-        .mapping = {.start = BIAS, .end = UINT64_MAX, .path = intern(command), .inode = ++builds},
+        .mapping = {.start = BIAS, .end = UINT64_MAX},
         .bias = BIAS,
     };
     program->only = &program->module;
@@ -214,6 +215,11 @@ static void lines_are_quoted_from_sources_older_than_the_program(void **state)
     assert_string_equal(quote(program, "new", 2), "nothing");
     assert_string_equal(quote(program, "large", 2), "nothing");
     assert_string_equal(quote(program, "missing", 2), "nothing");
+    unload(program);
+
+    run("echo rebuilt > $OUT/old");
+    program = load("gcc" LIBRARY "fields.c");
+    assert_string_equal(quote(program, "old", 2), "nothing");
     unload(program);
 }
 
