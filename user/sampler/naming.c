@@ -48,6 +48,9 @@ static int locate_in_variable(const void *key, const void *item)
 
 static const struct variable *symbol_at(struct image *image, uint64_t data)
 {
+    /* Asking for the variables may start a search for the debug file. */
+    if (!image_occupies(image, data))
+        return NULL;
     size_t count;
     const struct variable *variables = image_variables(image, &count);
     const struct variable *symbol =

@@ -177,6 +177,15 @@ const struct go_segment *elf_file_segment(const struct elf_file *file, uint64_t 
     return NULL;
 }
 
+bool elf_file_occupies(const struct elf_file *file, uint64_t address)
+{
+    GElf_Phdr header;
+    for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &header); i++)
+        if (header.p_type == PT_LOAD && address - header.p_vaddr < header.p_memsz)
+            return true;
+    return false;
+}
+
 bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t size)
 {
     const struct go_segment *segment = elf_file_segment(file, address, size);

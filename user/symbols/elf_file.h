@@ -34,6 +34,8 @@ void elf_file_close(struct elf_file *file);
 /* The segment that holds the whole range, or NULL. */
 const struct go_segment *elf_file_segment(const struct elf_file *file, uint64_t address,
                                           uint64_t size);
+/* Whether a segment covers the address in memory, where it may be longer than in the file. */
+bool elf_file_occupies(const struct elf_file *file, uint64_t address);
 bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t size);
 
 const struct section *elf_file_section(const struct elf_file *file, const char *name);

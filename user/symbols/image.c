@@ -91,6 +91,11 @@ struct go_image *image_go(const struct image *image)
     return image->go;
 }
 
+bool image_occupies(const struct image *image, uint64_t address)
+{
+    return elf_file_occupies(&image->file, address);
+}
+
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size)
 {
     const struct go_segment *segment = elf_file_segment(&image->file, address, size);

@@ -42,6 +42,8 @@ bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file
 /* What to add to the file's addresses, given one executable mapping of it. */
 bool image_load_bias(const struct image *image, uint64_t start, uint64_t file_offset,
                      uint64_t *bias);
+/* Whether the address is in the loaded image, with its .bss. */
+bool image_occupies(const struct image *image, uint64_t address);
 /* NULL unless all `size` bytes are in the file. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size);
 

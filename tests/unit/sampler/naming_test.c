@@ -156,6 +156,29 @@ static void a_global_is_named_as_far_as_is_sure(void **state)
     unload(program);
 }
 
+static int searches;
+
+static int count_search(const void *target, const char *path)
+{
+    (void)target, (void)path;
+    searches++;
+    return -1;
+}
+
+static void only_the_module_at_an_address_is_searched_for(void **state)
+{
+    (void)state;
+    struct program *program = load("gcc" LIBRARY "fields.c -s -Wl,--build-id");
+    image_set_debug_search(program->module.image,
+                           &(struct debug_search){.open_in_target = count_search});
+    struct instruction store = {.extent = extent_at_register(RW_AX, 8)};
+    assert_string_equal(name_access(program, store, HEAP), "nothing");
+    assert_int_equal(searches, 0);
+    name_access(program, store, BIAS);
+    assert_int_not_equal(searches, 0);
+    unload(program);
+}
+
 static void damaged_debug_information_is_survived(void **state)
 {
     (void)state;
@@ -235,6 +258,7 @@ int main(void)
         cmocka_unit_test(go),
         cmocka_unit_test(current_go),
         cmocka_unit_test(a_global_is_named_as_far_as_is_sure),
+        cmocka_unit_test(only_the_module_at_an_address_is_searched_for),
         cmocka_unit_test(damaged_debug_information_is_survived),
         cmocka_unit_test(lines_are_quoted_from_sources_older_than_the_program),
     };
