@@ -18,7 +18,7 @@ struct question {
 struct memo {
     struct question question;
     union {
-        const char *name;
+        struct description description;
         Dwarf_Off die;
     };
 };
@@ -110,8 +110,8 @@ bool naming_global(const struct module *module, uint64_t data, uint64_t size, ui
     return true;
 }
 
-static const char *name_by_address(const module_vec *modules, const struct module *user,
-                                   const struct trapped_access *found)
+static struct description describe_by_address(const module_vec *modules, const struct module *user,
+                                              const struct trapped_access *found)
 {
     vec_for_each (each, modules) {
         const struct module *module = *each;
@@ -119,9 +119,9 @@ static const char *name_by_address(const module_vec *modules, const struct modul
         struct named named;
         if (module->image && !module->gone &&
             naming_global(module, found->address - module->bias, found->size, code, &named))
-            return named.text;
+            return (struct description){named.text, named.path.is_atomic};
     }
-    return NULL;
+    return (struct description){0};
 }
 
 /* Before a call to memcpy or its like, the register that has the destination. */
@@ -152,13 +152,14 @@ static bool find_operand(const struct rw_snapshot *snapshot, const struct trappe
            !instruction->inexact && !instruction->thread_local && !instruction->nil_check;
 }
 
-static const char *name_by_pointer(const struct module *module, const struct rw_snapshot *snapshot,
-                                   const struct trapped_access *found)
+static struct description describe_by_pointer(const struct module *module,
+                                              const struct rw_snapshot *snapshot,
+                                              const struct trapped_access *found)
 {
     static struct memo names[MEMO_SLOTS];
     struct rw_extent extent;
     if (!find_operand(snapshot, found, &extent))
-        return NULL;
+        return (struct description){0};
     uint64_t code = found->instruction.address - module->bias;
     uint64_t offset = extent.displacement;
     if (extent.index != RW_ZERO)
@@ -166,12 +167,26 @@ static const char *name_by_pointer(const struct module *module, const struct rw_
 
     struct memo *memo;
     if (!recall(names, question_about(module, code, offset, extent.size), &memo))
-        memo->name = naming_pointee(module, code, extent.base, offset, extent.size);
-    return memo->name;
+        memo->description = naming_pointee(module, code, extent.base, offset, extent.size);
+    return memo->description;
+}
+
+static struct description describe(const module_vec *modules, const struct module *module,
+                                   const struct rw_snapshot *snapshot,
+                                   const struct trapped_access *found)
+{
+    struct description global = describe_by_address(modules, module, found);
+    return global.name ? global : describe_by_pointer(module, snapshot, found);
 }
 
 const char *naming_variable(const module_vec *modules, const struct module *module,
                             const struct rw_snapshot *snapshot, const struct trapped_access *found)
 {
-    return name_by_address(modules, module, found) ?: name_by_pointer(module, snapshot, found);
+    return describe(modules, module, snapshot, found).name;
+}
+
+bool naming_is_atomic(const module_vec *modules, const struct module *module,
+                      const struct rw_snapshot *snapshot, const struct trapped_access *found)
+{
+    return describe(modules, module, snapshot, found).is_atomic;
 }

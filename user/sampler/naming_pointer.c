@@ -226,12 +226,12 @@ static bool name_operand(struct inquiry *inquiry, struct operand operand, struct
     return answer.is_known && !answer.is_disputed;
 }
 
-const char *naming_pointee(const struct module *module, uint64_t code, unsigned base,
-                           uint64_t offset, uint64_t size)
+struct description naming_pointee(const struct module *module, uint64_t code, unsigned base,
+                                  uint64_t offset, uint64_t size)
 {
     const struct function *function = image_function_at(module->image, code);
     if (!function || function->is_go_assembly)
-        return NULL;
+        return (struct description){0};
     struct inquiry inquiry = {
         .module = module,
         .listing = listing_of(module->image, function),
@@ -240,5 +240,6 @@ const char *naming_pointee(const struct module *module, uint64_t code, unsigned 
     struct named named;
     bool is_named = name_operand(&inquiry, (struct operand){code, base, offset, size}, &named);
     vec_free(&inquiry.listing.instructions);
-    return is_named ? named.text : NULL;
+    return is_named ? (struct description){named.text, named.path.is_atomic}
+                    : (struct description){0};
 }

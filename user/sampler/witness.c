@@ -127,7 +127,7 @@ static enum atomicity cached_atomicity(const struct scene *scene, const struct s
         enum atomicity atomicity;
     } answers[1021];
 
-    struct answer *answer = &answers[query->instruction % ARRAY_SIZE(answers)];
+    struct answer *answer = &answers[(query->instruction + query->data) % ARRAY_SIZE(answers)];
     if (answer->module_serial != scene->module->serial ||
         answer->query.instruction != query->instruction || answer->query.data != query->data ||
         answer->query.is_write != query->is_write)
@@ -170,15 +170,18 @@ static void judge_native(const struct scene *scene, struct access *access,
         evidence->atomicity = ATOMICITY_PLAIN;
         return;
     }
-    bool is_global = instruction->extent.base == RW_IP || instruction->extent.base == RW_ZERO;
+    uint64_t data = access->address - module->bias;
     struct source_query query = {
         .instruction = instruction->address - module->bias,
-        .data = is_global ? access->address - module->bias : 0,
+        .data = image_occupies(module->image, data) ? data : 0,
         .is_write = scene->found.is_write,
         .open = open_source,
         .context = (void *)scene->process,
     };
     evidence->atomicity = cached_atomicity(scene, &query);
+    if (evidence->atomicity == ATOMICITY_UNKNOWN &&
+        naming_is_atomic(scene->modules, module, scene->snapshot, &scene->found))
+        evidence->atomicity = ATOMICITY_ATOMIC;
     if (evidence->atomicity == ATOMICITY_PLAIN && may_be_static_libc(scene))
         evidence->atomicity = ATOMICITY_UNKNOWN;
     evidence->origin = is_made_by_source(scene) ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;

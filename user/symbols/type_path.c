@@ -29,6 +29,7 @@ struct walk {
     uint64_t type_size;
     uint64_t offset, size; /* of the range, in `type` */
     struct type_path *path;
+    bool is_atomic;
     bool is_cut_short;
 };
 
@@ -50,14 +51,28 @@ static bool is_written_in(Dwarf_Die *die, int language)
     return dwarf_diecu(die, &unit, NULL, NULL) && dwarf_srclang(&unit) == language;
 }
 
+/* Looks through the typedefs and qualifiers that lead to `peeled`. */
+static bool is_qualified_atomic(Dwarf_Die type, const Dwarf_Die *peeled)
+{
+    for (int i = 0; i < MAX_STEPS && type.addr != peeled->addr; i++) {
+        if (dwarf_tag(&type) == DW_TAG_atomic_type)
+            return true;
+        if (!type_of(&type, &type))
+            break;
+    }
+    return false;
+}
+
 /* Moves the walk into a part that starts at `start`, if that holds the whole range. */
 static bool enter(struct walk *walk, Dwarf_Die type, uint64_t start)
 {
     Dwarf_Word size;
-    if (dwarf_peel_type(&type, &type) != 0 || dwarf_aggregate_size(&type, &size) != 0 ||
+    Dwarf_Die peeled;
+    if (dwarf_peel_type(&type, &peeled) != 0 || dwarf_aggregate_size(&peeled, &size) != 0 ||
         walk->offset < start || walk->size > size || walk->offset - start > size - walk->size)
         return false;
-    walk->type = type;
+    walk->is_atomic |= is_qualified_atomic(type, &peeled);
+    walk->type = peeled;
     walk->type_size = size;
     walk->offset -= start;
     return true;
@@ -189,6 +204,7 @@ bool type_path_find(Dwarf_Die type, uint64_t offset, uint64_t size, struct type_
             return false;
 
     int tag = dwarf_tag(&walk.type);
+    path->is_atomic = walk.is_atomic;
     path->is_exact =
         (walk.type_size == size && tag != DW_TAG_union_type) || is_go_builtin(&walk.type);
     path->is_pointer = path->is_exact &&
