@@ -115,36 +115,54 @@ static bool is_same_name(const struct token *a, const struct token *b)
     return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
 }
 
-static bool defines_as_atomic(const struct token *directive, const struct token *name)
+static bool has_atomic_call(struct run run)
 {
-    AUTO_FREE char *text = NULL;
-    token_vec words = words_of(directive, &text);
-    bool found = false;
-    if (words.count > 1 && token_is(words.items, "define") && is_same_name(words.items + 1, name)) {
-        struct run body = {words.items + 2, words.items + words.count};
-        for (const struct token *word = body.first; word < body.end; word++)
-            found |= is_call(body, word) && has_atomic_prefix(word);
-    }
-    vec_free(&words);
-    return found;
-}
-
-/* Only the macros of this file can be seen. */
-static bool is_atomic_macro(struct run file, const struct token *name)
-{
-    for (const struct token *token = file.first; token < name; token++)
-        if (token->kind == TOKEN_DIRECTIVE && token_contains(token, "atomic") &&
-            defines_as_atomic(token, name))
+    for (const struct token *token = run.first; token < run.end; token++)
+        if (is_call(run, token) && has_atomic_prefix(token))
             return true;
     return false;
+}
+
+enum definition {
+    DEFINES_NOTHING,
+    DEFINES_ATOMIC,
+    DEFINES_OTHER
+};
+
+static enum definition definition_in(const struct token *token, const struct token *name)
+{
+    if (token->kind != TOKEN_DIRECTIVE ||
+        !memmem(token->text, token->length, name->text, name->length))
+        return DEFINES_NOTHING;
+    AUTO_FREE char *text = NULL;
+    token_vec words = words_of(token, &text);
+    enum definition definition = DEFINES_NOTHING;
+    if (words.count > 1 && token_is(words.items, "define") && is_same_name(words.items + 1, name)) {
+        struct run body = {words.items + 2, words.items + words.count};
+        definition = has_atomic_call(body) ? DEFINES_ATOMIC : DEFINES_OTHER;
+    }
+    vec_free(&words);
+    return definition;
+}
+
+/* Only the macros of this file can be seen, and not which branch of an #if was compiled. */
+static bool names_atomic(struct run file, const struct token *name)
+{
+    bool is_atomic = is_call(file, name) && has_atomic_prefix(name);
+    for (const struct token *token = file.first; token < file.end; token++) {
+        enum definition definition = definition_in(token, name);
+        if (definition == DEFINES_OTHER)
+            return false;
+        is_atomic |= definition == DEFINES_ATOMIC && token < name;
+    }
+    return is_atomic;
 }
 
 static bool calls_atomic(const struct reading *reading)
 {
     for (const struct token *token = reading->statement.first; token < reading->statement.end;
          token++)
-        if ((is_call(reading->file, token) && has_atomic_prefix(token)) ||
-            (token->kind == TOKEN_NAME && is_atomic_macro(reading->file, token)))
+        if (token->kind == TOKEN_NAME && names_atomic(reading->file, token))
             return true;
     return false;
 }

@@ -93,6 +93,11 @@ static void sees_an_atomic_behind_a_macro_of_the_same_file(void **state)
     expect(SOURCE_ATOMIC, "#define SET(v) \\\n __atomic_store_n(&v, 1, 0)\n@SET(x);");
     expect(SOURCE_UNKNOWN, "#define SET(v) __atomic_store_n(&v, 1, 0)\n@RESET(x);");
     expect(SOURCE_UNKNOWN, "#define SET(v) v = not_atomic\n@SET(x);");
+    expect(SOURCE_UNKNOWN, "#if A\n#define SET(v) atomic_store(&v, 1)\n#else\n"
+                           "#define SET(v) v = 1\n#endif\n@SET(x);");
+    expect(SOURCE_ATOMIC, "#if A\n#define SET(v) atomic_store(&v, 1)\n#else\n"
+                          "#define SET(v) __sync_lock_release(&v)\n#endif\n@SET(x);");
+    expect(SOURCE_UNKNOWN, "#define ATOMIC_SET(v) v = 1\n@ATOMIC_SET(x);");
 }
 
 static void reads_rust(void **state)
