@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/util.h"
 #include "symbols/debuginfod.h"
@@ -15,6 +16,9 @@
 #define SYSTEM_FOLDER "/usr/lib/debug"
 #define MAX_CHECKSUMMED_BYTES (UINT64_C(1) << 30)
 #define MAX_FOLDER_ENTRIES 10000
+/* For all walks together. While there is a target, they hold up the sampler's main loop. */
+#define LIVE_WALK_TIME (5 * SECOND)
+#define OFFLINE_WALK_TIME (300 * SECOND)
 
 struct hunt {
     const struct debug_search *search;
@@ -89,19 +93,25 @@ static char *build_id_path(const char *folder, const char *tree, const char *bui
 
 static void try_all_below(struct hunt *hunt, const char *folder)
 {
+    static int64_t spent_ns;
+    int64_t allowed_ns = hunt->search->open_in_target ? LIVE_WALK_TIME : OFFLINE_WALK_TIME;
+    int64_t start_ns = clock_now(), deadline_ns = start_ns + allowed_ns - spent_ns;
     char *roots[] = {(char *)folder, NULL};
     FTS *walk =
         is_over(hunt) ? NULL : fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     if (!walk)
         return;
     FTSENT *entry;
-    for (int i = 0; i < MAX_FOLDER_ENTRIES && !is_over(hunt) && (entry = fts_read(walk)); i++) {
+    for (int i = 0; i < MAX_FOLDER_ENTRIES && !is_over(hunt) && clock_now() < deadline_ns &&
+                    (entry = fts_read(walk));
+         i++) {
         if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
             try_own(hunt, xstrdup(entry->fts_path));
         else if (entry->fts_level > 0 && strcmp(entry->fts_name, ".build-id") == 0)
             fts_set(walk, entry, FTS_SKIP);
     }
     fts_close(walk);
+    spent_ns += clock_now() - start_ns;
 }
 
 /* What is left when the places that a link names have been tried, the cheapest first. */
