@@ -143,3 +143,8 @@ $(CROSSINGS) $(CURRENT_CROSSINGS): $(wildcard $(STACKS_DIR)/cgo/*) | $(TARGETS)
 
 targets: $(TARGETS)/frames $(TARGETS)/spawn-c++ $(TARGETS)/spawn-rust $(CROSSINGS) \
 	$(if $(shell command -v $(GO_CURRENT)),$(CURRENT_CROSSINGS))
+
+# --- Debug information whose source is nowhere to be found.
+
+$(TARGETS)/relaxed $(TARGETS)/relaxed-clang: C_OPTIONS := -fdebug-prefix-map=$(CURDIR)=/nonexistent
+targets: $(TARGETS)/relaxed $(TARGETS)/relaxed-clang

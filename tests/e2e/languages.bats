@@ -81,6 +81,14 @@ confirms_nothing() {
     done
 }
 
+@test "an _Atomic on the heap or in an array is known by its type, without the source" {
+    local target
+    for target in relaxed relaxed-clang; do
+        OVERLAPS=40 confirms_nothing "$target"
+        assert_report '.races == []'
+    done
+}
+
 @test "stripped C++ and Rust confirm nothing" {
     local target
     for target in cpp-quiet cpp-quiet-clang rust-shapes; do
