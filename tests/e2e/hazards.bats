@@ -179,7 +179,7 @@ make_memory_cgroup() {
         CGROUP=/sys/fs/cgroup/racewatch-test-$$
         USAGE=$CGROUP/memory.current LIMIT=$CGROUP/memory.max
     fi
-    mkdir "$CGROUP" && [[ -w $LIMIT ]] || skip "NOT TESTED: cannot make a memory cgroup here"
+    if ! mkdir "$CGROUP" || [[ ! -w $LIMIT ]]; then skip "NOT TESTED: cannot make a memory cgroup here"; fi
 }
 
 teardown() {

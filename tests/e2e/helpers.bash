@@ -154,11 +154,11 @@ text_is_unchanged() {
 
 # is_probed [SYMBOL]: whether the target's code has a probe, in that function if one is named.
 is_probed() {
-    ! text_is_unchanged && grep -q " ${1:-}" "$LOGS/text-diff"
+    ! text_is_unchanged "$TARGET_PID" && grep -q " ${1:-}" "$LOGS/text-diff"
 }
 
 assert_text_unchanged() {
-    text_is_unchanged || fail "the target's code differs from its files"
+    text_is_unchanged "$TARGET_PID" || fail "the target's code differs from its files"
 }
 
 # The target must have lasted until now, and pass the checks that it makes on its way out.

@@ -25,7 +25,7 @@
 
 /* `item` points to each in turn. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here
-#define vec_for_each(item, vec)                                                                \
+#define vec_for_each(item, vec)                                                                  \
     for (typeof(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
          item++)
 // NOLINTEND(bugprone-macro-parentheses)

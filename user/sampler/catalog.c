@@ -17,13 +17,13 @@ void catalog_free(struct catalog *catalog)
 static void enqueue(struct catalog *catalog, enum queue number, struct queued_function function)
 {
     struct function_queue *queue = &catalog->queues[number];
+    vec_push(&queue->functions, function);
     if (queue->head > queue->functions.count / 2) {
         queue->functions.count -= queue->head;
         memmove(queue->functions.items, queue->functions.items + queue->head,
                 queue->functions.count * sizeof(function));
         queue->head = 0;
     }
-    vec_push(&queue->functions, function);
 }
 
 static void add_module(struct catalog *catalog, struct module *module)

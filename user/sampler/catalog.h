@@ -52,7 +52,7 @@ bool catalog_is_empty(const struct catalog *catalog, enum queue queue);
  * Appends up to `wanted` stores of one module that are not probed and have not run. It scans only
  * so much code in one call, and so may find none.
  */
-void catalog_take(struct catalog *catalog, enum queue queue, size_t wanted, store_vec *stores);
+void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, store_vec *stores);
 /* Has a store that was taken offered again: with those that probably run, or in its old queue. */
 void catalog_put_back(struct catalog *catalog, struct store *store, bool soon);
 
