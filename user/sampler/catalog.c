@@ -229,9 +229,10 @@ void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
     const struct function_queue *queue = &catalog->queues[number];
     store->taken = false;
 
-    const struct queued_function *last =
-        catalog_is_empty(catalog, number) ? NULL : vec_last(&queue->functions);
-    if (!last || last->module != store->module || last->function != store->function)
+    bool is_queued = !catalog_is_empty(catalog, number) &&
+                     vec_last(&queue->functions)->module == store->module &&
+                     vec_last(&queue->functions)->function == store->function;
+    if (!is_queued)
         enqueue(catalog, number, (struct queued_function){store->module, store->function, false});
 }
 
