@@ -72,6 +72,11 @@ void budget_charge(struct budget *budget, enum account account, int64_t cost_ns)
 void budget_assign(struct budget *budget, enum account account, int64_t cost_ns)
 {
     budget_charge(budget, account, cost_ns);
+    budget_forgive(budget, cost_ns);
+}
+
+void budget_forgive(struct budget *budget, int64_t cost_ns)
+{
     budget->assigned_ns += cost_ns;
 }
 

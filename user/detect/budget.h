@@ -20,7 +20,7 @@ struct budget {
     double share;
     double pace; /* income in each nanosecond of late */
     int64_t age_ns, earned_ns;
-    int64_t assigned_ns; /* charged to accounts, and yet to be seen in the overhead */
+    int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];
 };
 
@@ -29,6 +29,8 @@ void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_n
 void budget_charge(struct budget *budget, enum account account, int64_t cost_ns);
 /* Charges an account for a cost that is also part of the overhead, which is then that much less. */
 void budget_assign(struct budget *budget, enum account account, int64_t cost_ns);
+/* Leaves a cost that is part of the overhead uncharged. */
+void budget_forgive(struct budget *budget, int64_t cost_ns);
 /* For what no one activity is known to have caused. Accounts pay in proportion to their income. */
 void budget_charge_overhead(struct budget *budget, int64_t cost_ns);
 /* Raises the balance to `credit_ns`, on top of the share, for a start-up that will not come again.

@@ -13,6 +13,7 @@
 #define START_UP_CREDIT_TIME (60 * SECOND)
 #define START_UP_TIME (10 * SECOND)
 
+#define LONGEST_JUDGING (20 * MILLISECOND)
 #define FRESH_EXEC_TIME (5 * MILLISECOND)
 
 enum source {
@@ -230,6 +231,16 @@ static void decide_parking(struct sampler *sampler, int64_t now_ns)
     sampler->rig->ambush_setting.may_park_any = starting || campaign_is_go(sampler->campaign);
 }
 
+/* Judging takes long only when a module's debug information is first read. That counts as loading.
+ */
+static void judge_events(struct sampler *sampler)
+{
+    int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    ring_drain(sampler->rig->events);
+    int64_t cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    budget_forgive(&sampler->budget, MAX(cost_ns - LONGEST_JUDGING, 0));
+}
+
 struct error *sampler_start(struct sampler *sampler)
 {
     TRY(tracker_open(sampler->request.process, &sampler->tracker));
@@ -270,7 +281,7 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     decide_parking(sampler, now_ns);
     meter_read(&sampler->meter, now_ns);
     births_collect(sampler->rig->births);
-    ring_drain(sampler->rig->events);
+    judge_events(sampler);
     meter_allow_holds(&sampler->meter);
     sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
     return NULL;

@@ -137,9 +137,24 @@ static void waiting_as_told_ends_in_credit(void **state)
     }
 }
 
+static void a_cost_is_charged_once_or_forgiven(void **state)
+{
+    (void)state;
+    struct budget budget;
+    budget_init(&budget, 0.02);
+    struct budget before = budget;
+    budget_assign(&budget, ACCOUNT_SPIN, 3 * MILLISECOND);
+    budget_forgive(&budget, SECOND);
+    budget_charge_overhead(&budget, SECOND + 3 * MILLISECOND);
+    assert_int_equal(budget.balance_ns[ACCOUNT_SPIN],
+                     before.balance_ns[ACCOUNT_SPIN] - 3 * MILLISECOND);
+    assert_int_equal(budget.balance_ns[ACCOUNT_SURVEY], before.balance_ns[ACCOUNT_SURVEY]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cost_is_charged_once_or_forgiven),
         cmocka_unit_test(whichever_accounts_are_busy_spend_the_share_and_no_more),
         cmocka_unit_test(income_follows_the_larger_of_cpu_time_and_the_clock),
         cmocka_unit_test(no_account_starves),
