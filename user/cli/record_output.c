@@ -91,6 +91,7 @@ bool record_output_has_failed(const struct record_output *output)
 
 struct error *record_output_open(struct record_output *output, const char *path)
 {
+    output->progress_ns = clock_now();
     TRY(printer_start(&output->printer));
     return recording_create(path, &output->run->info, &output->writer);
 }

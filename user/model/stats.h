@@ -28,7 +28,8 @@
     X(budget_ns)     /* what the budget allowed */                               \
     X(cost_traps_ns) /* probe hits and samples, at an estimated price each */    \
     X(cost_holds_ns)                                                             \
-    X(cost_own_ns) /* racewatch's CPU time, attaching included */
+    X(cost_own_ns) /* racewatch's CPU time, attaching included */                \
+    X(loading_ns)  /* its CPU time before sampling began */
 
 /* Why an overlap was not reported: the name, and the words for a summary. */
 #define DROP_CAUSES(X)                              \

@@ -64,6 +64,9 @@ static void write_cost(FILE *out, const struct run *run)
             figure_percent(cost_share(stats)).text, figure_percent(run->info.budget).text,
             figure_duration(stats->cost_traps_ns).text, figure_duration(stats->cost_holds_ns).text,
             figure_duration(stats->cost_own_ns).text);
+    if (stats->loading_ns)
+        fprintf(out, "  loading:   %s of CPU time before that\n",
+                figure_duration(stats->loading_ns).text);
 }
 
 static void warn_if_blind(FILE *out, const struct stats *stats)

@@ -41,6 +41,7 @@ void meter_start(struct meter *meter, struct rig *rig)
                    (double)(meter->began_ns - meter->gauged.time_ns);
     rig->ambush_setting.signs.usual_cores = meter->cores;
     meter->gauged = meter->last;
+    meter->stats->loading_ns = meter->last.own_cpu_ns;
 }
 
 static void gauge_target(struct meter *meter, struct reading *now)
@@ -70,7 +71,7 @@ static void publish(const struct meter *meter)
     stats->budget_ns = meter->budget->earned_ns;
     stats->cost_traps_ns = last->traps_ns;
     stats->cost_holds_ns = last->spun_ns + last->parked_ns;
-    stats->cost_own_ns = last->own_cpu_ns;
+    stats->cost_own_ns = last->own_cpu_ns - stats->loading_ns;
     stats->holds = SHARED_LOAD(shared->holds);
     stats->holds_late = counts->late;
     stats->holds_parked = counts->parked;

@@ -19,7 +19,7 @@ struct meter {
 /* The time from here to meter_start() shows how busy the target usually is. */
 void meter_init(struct meter *meter, const struct process *process, struct budget *budget,
                 struct stats *stats);
-/* What racewatch has used so far, to load and to read the binary, is reported but not charged. */
+/* What racewatch has used so far, to load and to read the binary, is reported apart. */
 void meter_start(struct meter *meter, struct rig *rig);
 void meter_read(struct meter *meter, int64_t now_ns);
 /* Lets holds begin, as far as the budget has credit for them. */
