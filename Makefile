@@ -12,7 +12,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBS := -lbpf -ldw -lelf -liberty -lz -lZydis -ljansson -pthread
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(filter-out user/agent/%,$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/racewatch.skel.h
 
@@ -53,6 +53,6 @@ deps:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include $(wildcard user/*/*.mk packaging/*.mk) tests/tests.mk
 
 -include $(OBJECTS:.o=.d) $(BUILD)/bpf/racewatch.bpf.d

@@ -1,6 +1,6 @@
 # A unit test tests/unit/FOLDER/NAME_test.c links against FOLDER and the folders that it may use.
 
-LAYERS := base model x86 proc symbols runtime detect probe recording report sampler cli
+LAYERS := base model x86 proc symbols runtime detect probe recording report sampler agent cli
 USES_base :=
 USES_model := base
 USES_x86 := base
@@ -12,10 +12,11 @@ USES_probe := base model x86 proc
 USES_recording := base model
 USES_report := base model
 USES_sampler := base model x86 proc symbols runtime detect probe
+USES_agent := base model proc recording report
 USES_cli := $(USES_sampler) sampler recording report
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
-sanitized = $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out user/cli/main.c, \
+sanitized = $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out %/main.c, \
 	$(wildcard $(foreach layer,$(1) $(USES_$(1)),user/$(layer)/*.c))))
 
 $(BUILD)/sanitized/%.o: %.c
@@ -89,4 +90,4 @@ lint-tidy: $(SKELETON)
 	@printf '%s\n' $(call files_in,user tests,*.c) | \
 		$(TIDY_EACH) $(LANGUAGE) -Itests -fno-caret-diagnostics
 
-include tests/fuzz/fuzz.mk
+include $(wildcard tests/*/*.mk)

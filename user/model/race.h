@@ -16,6 +16,8 @@ struct frame {
     const char *build_id;     /* in hex */
     uint64_t address;         /* in the target; in a caller, the return address */
     uint64_t module_address;  /* `address` as the module was linked: what addr2line takes */
+    uint64_t file_offset;     /* of `address` in the module's file; 0 when unknown */
+    uint32_t function_size;   /* of the function that was not inlined; 0 when unknown */
     uint32_t function_offset; /* of `address` in the function that was not inlined */
     uint32_t line;            /* 0 when unknown */
     bool inlined;             /* into the next frame */

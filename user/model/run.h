@@ -7,7 +7,9 @@
 /* Strings are interned. */
 struct run_info {
     const char *host;
-    const char *executable; /* no arguments: they may hold secrets */
+    const char *container, *pod, *pod_namespace; /* NULL when unknown */
+    const char *executable;                      /* no arguments: they may hold secrets */
+    const char *build_id;                        /* the executable's, in hex */
     uint32_t pid;
     int64_t started_unix_ns;
     double budget; /* 0.02 is 2% */
