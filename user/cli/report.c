@@ -12,6 +12,7 @@
 #include "recording/output.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
+#include "report/formats.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -39,18 +40,28 @@ static const char help[] =
     "\n"
     "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage.\n";
 
+#pragma weak folded_write
+#pragma weak html_write
+#pragma weak perf_write
+#pragma weak pprof_write
+#pragma weak sarif_write
+
 static const struct format {
     const char *name;
-    void (*write)(FILE *out, const struct run *run);
+    void (*write_run)(FILE *out, const struct run *run);
+    format_writer *write;
 } formats[] = {
-    {"text", text_write_run},
-    {"json", json_write_run},
+    {"text", text_write_run, NULL}, {"json", json_write_run, NULL}, {"html", NULL, html_write},
+    {"sarif", NULL, sarif_write},   {"perf", NULL, perf_write},     {"pprof", NULL, pprof_write},
+    {"folded", NULL, folded_write},
 };
 
 struct report_options {
     bool help;
     const struct format *format;
     const char *input;
+    char **more_inputs;
+    const char *source_root;
     const char *output; /* NULL for standard output */
     enum verdict fail_on;
     struct suppressions suppressions;
@@ -60,7 +71,7 @@ struct report_options {
 static struct error *parse_format(const char *name, const struct format **format)
 {
     for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-        if (strcmp(name, formats[i].name) == 0) {
+        if (strcmp(name, formats[i].name) == 0 && (formats[i].write || formats[i].write_run)) {
             *format = &formats[i];
             return NULL;
         }
@@ -76,6 +87,7 @@ static struct error *parse_options(int argc, char **argv, struct report_options 
         {"fail-on", required_argument, NULL, 'F'},
         {"suppressions", required_argument, NULL, 's'},
         {"debug-dir", required_argument, NULL, 'D'},
+        {"source-root", required_argument, NULL, 'R'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -103,6 +115,9 @@ static struct error *parse_options(int argc, char **argv, struct report_options 
         case 'D':
             TRY(add_debug_folder(&options->debug_folders, optarg));
             break;
+        case 'R':
+            options->source_root = optarg;
+            break;
         case 'h':
             options->help = true;
             return NULL;
@@ -110,10 +125,11 @@ static struct error *parse_options(int argc, char **argv, struct report_options 
             return command_bad_option(code, argv);
         }
     }
-    if (argc - optind > 1)
+    if (argc - optind > 1 && !options->format->write)
         return error_new("unexpected argument '%s'; give one recording", argv[optind + 1]);
     if (optind < argc)
-        options->input = argv[optind];
+        options->input = argv[optind++];
+    options->more_inputs = argv + optind;
     return NULL;
 }
 
@@ -135,33 +151,52 @@ static mode_t mode_for(const char *path)
     return DEFFILEMODE & ~mask;
 }
 
-static struct error *write_to_file(const char *path, const struct format *format,
-                                   const struct run *run)
+static struct error *write_format(FILE *out, const struct report_options *options, struct run *run)
 {
+    if (options->format->write_run) {
+        options->format->write_run(out, run);
+        return NULL;
+    }
+    struct digest digest = {0};
+    digest_add(&digest, run);
+    struct error *error = NULL;
+    for (char **path = options->more_inputs; *path && !(error = recording_read(*path, run)); path++)
+        digest_add(&digest, run);
+    digest_finish(&digest);
+    struct format_options settings = {options->source_root, options->output};
+    error = error ?: options->format->write(out, &digest, &settings);
+    digest_free(&digest);
+    return error;
+}
+
+static struct error *write_to_file(const struct report_options *options, struct run *run)
+{
+    const char *path = options->output;
     AUTO_FREE char *report = NULL;
     size_t size;
     FILE *memory = open_memstream(&report, &size);
     if (!memory)
         return error_from_errno("cannot build the report");
-    format->write(memory, run);
+    struct error *error = write_format(memory, options, run);
     bool truncated = ferror(memory);
     if (fclose(memory) || truncated)
-        return error_from_errno("cannot build the report");
+        return error ?: error_from_errno("cannot build the report");
+    TRY(error);
 
     struct output output;
     TRY(output_open(path, EARLIER_REPLACED, mode_for(path), &output));
-    struct error *error = output_write(&output, report, size) ?: output_publish(&output);
+    error = output_write(&output, report, size) ?: output_publish(&output);
     output_close(&output);
     return error;
 }
 
-static struct error *write_report(const struct report_options *options, const struct run *run)
+static struct error *write_report(const struct report_options *options, struct run *run)
 {
     /* Past `ulimit -f`, fail and clean up rather than die. */
     signal(SIGXFSZ, SIG_IGN);
     if (options->output)
-        return write_to_file(options->output, options->format, run);
-    options->format->write(stdout, run);
+        return write_to_file(options, run);
+    TRY(write_format(stdout, options, run));
     if (fflush(stdout) || ferror(stdout))
         return error_from_errno("cannot write to standard output");
     return NULL;
@@ -189,8 +224,8 @@ static int report(const struct report_options *options)
         resymbolize_run(&run, &options->debug_folders);
     suppressions_apply(&options->suppressions, &run);
 
-    error = write_report(options, &run);
     int status = has_race(&run.races, options->fail_on) ? EXIT_RACE : EXIT_NO_RACE;
+    error = write_report(options, &run);
     races_free(&run.races);
     return error ? command_fail(EXIT_FAILED, error) : status;
 }

@@ -43,6 +43,8 @@ static void expand(struct library *library, const struct frame *frame, bool is_r
     for (struct frame *found = &frames->items[first]; found <= vec_last(frames); found++) {
         found->module = frame->module;
         found->address = frame->address;
+        found->file_offset = frame->file_offset;
+        found->function_size = frame->function_size;
         found->function_offset = found->function_offset ?: frame->function_offset;
     }
     vec_last(frames)->function = vec_last(frames)->function ?: frame->function;

@@ -22,11 +22,26 @@ struct occurrence {
 struct finding {
     struct race race; /* the best evidence of any recording, with the counts of all */
     uint32_t origin;  /* whose addresses and threads those are */
-    VEC(struct occurrence) occurrences;
+    VEC(struct occurrence) occurrences; /* in the order of their origins */
 };
 
 struct digest {
     VEC(struct origin) origins;
     VEC(struct finding) findings; /* in the order in which to show them */
     struct stats stats;           /* of all the origins */
+    void *findings_by_id;         /* private */
 };
+
+/* Start with a zeroed digest. Takes all that the run owns, and merges its races by id. */
+void digest_add(struct digest *digest, struct run *run);
+/*
+ * Call after the last digest_add(), before reading the findings; more may be added later. Puts the
+ * most urgent first, and makes each race's times count from the start of the finding's origin.
+ */
+void digest_finish(struct digest *digest);
+void digest_free(struct digest *digest);
+
+/* Over all its occurrences. */
+int64_t finding_first_seen_unix_ns(const struct finding *finding);
+int64_t finding_last_seen_unix_ns(const struct finding *finding);
+void finding_free(struct finding *finding);

@@ -1,6 +1,6 @@
 #include "model/race.h"
 
-#include <string.h>
+#include "base/util.h"
 
 /* A race of no known kind may be anything, so it ranks above those that look mild. */
 static const struct {
@@ -13,6 +13,14 @@ static const struct {
     [RACE_KIND_FLAG] = {"flag", 1},
     [RACE_KIND_SAME_VALUE] = {"same_value", 0},
 };
+
+bool frame_same_place(const struct frame *a, const struct frame *b)
+{
+    if (a->line && b->line)
+        return a->function == b->function && a->file == b->file && a->line == b->line;
+    return a->module_address == b->module_address && a->build_id == b->build_id &&
+           (a->build_id || a->module == b->module);
+}
 
 const char *access_kind_name(enum access_kind kind)
 {
@@ -51,6 +59,12 @@ enum race_kind race_kind_worse(enum race_kind a, enum race_kind b)
 const char *race_variable(const struct race *race)
 {
     return race->accesses[1].variable ?: race->accesses[0].variable;
+}
+
+int race_compare_urgency(const struct race *a, const struct race *b)
+{
+    return COMPARE(b->verdict, a->verdict)
+               ?: COMPARE(race_kind_harm(b->kind), race_kind_harm(a->kind));
 }
 
 struct access access_without_stacks(const struct access *access)

@@ -91,6 +91,9 @@ struct race {
 
 typedef VEC(struct race) race_vec;
 
+/* The same line, in whatever build; without lines, the same instruction of the same build. */
+bool frame_same_place(const struct frame *a, const struct frame *b);
+
 const char *access_kind_name(enum access_kind kind);
 const char *verdict_name(enum verdict verdict);
 
@@ -103,6 +106,21 @@ enum race_kind race_kind_worse(enum race_kind a, enum race_kind b);
 
 /* The held side's, else the partner's. */
 const char *race_variable(const struct race *race);
+
+/* Negative if `a` is the more urgent: confirmed before possible, then the likely harmful. */
+int race_compare_urgency(const struct race *a, const struct race *b);
+
+/*
+ * Adds what another run saw of the same race, and frees `other`. Returns whether its evidence was
+ * the better, and has replaced that of `race`.
+ */
+bool race_merge(struct race *race, struct race *other);
+
+/* Counts come from files, so their sum stops at the top. */
+static inline uint64_t count_sum(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
 
 /* A copy that owns nothing. */
 struct access access_without_stacks(const struct access *access);

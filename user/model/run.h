@@ -23,3 +23,5 @@ struct run {
     VEC(uint64_t) suppressed_ids; /* kept only while recording, to count them */
     bool complete;                /* false when the recording was cut off */
 };
+
+void run_free(struct run *run);

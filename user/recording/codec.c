@@ -14,7 +14,11 @@ static const char *const drop_keys[] = {
 void encode_run_info(byte_vec *out, const struct run_info *info)
 {
     field_put_text(out, "host", info->host);
+    field_put_text(out, "container", info->container);
+    field_put_text(out, "pod", info->pod);
+    field_put_text(out, "pod_namespace", info->pod_namespace);
     field_put_text(out, "executable", info->executable);
+    field_put_text(out, "build_id", info->build_id);
     field_put_number(out, "pid", info->pid);
     field_put_number(out, "started_unix_ns", info->started_unix_ns);
     field_put_number(out, "budget", (info->budget + 0.5 / BUDGET_SCALE) * BUDGET_SCALE);
@@ -25,7 +29,11 @@ void decode_run_info(struct fields fields, struct run_info *info)
 {
     *info = (struct run_info){
         .host = field_text(fields, "host"),
+        .container = field_text(fields, "container"),
+        .pod = field_text(fields, "pod"),
+        .pod_namespace = field_text(fields, "pod_namespace"),
         .executable = field_text(fields, "executable"),
+        .build_id = field_text(fields, "build_id"),
         .pid = field_number(fields, "pid"),
         .started_unix_ns = field_number(fields, "started_unix_ns"),
         .budget = field_number(fields, "budget") / BUDGET_SCALE,
@@ -42,6 +50,8 @@ static void encode_frame(byte_vec *out, const char *key, const struct frame *fra
     field_put_text(out, "build_id", frame->build_id);
     field_put_number(out, "address", frame->address);
     field_put_number(out, "module_address", frame->module_address);
+    field_put_number(out, "file_offset", frame->file_offset);
+    field_put_number(out, "function_size", frame->function_size);
     field_put_number(out, "function_offset", frame->function_offset);
     field_put_number(out, "line", frame->line);
     field_put_number(out, "inlined", frame->inlined);
@@ -57,6 +67,8 @@ static struct frame decode_frame(struct fields fields)
         .build_id = field_text(fields, "build_id"),
         .address = field_number(fields, "address"),
         .module_address = field_number(fields, "module_address"),
+        .file_offset = field_number(fields, "file_offset"),
+        .function_size = field_number(fields, "function_size"),
         .function_offset = field_number(fields, "function_offset"),
         .line = field_number(fields, "line"),
         .inlined = field_number(fields, "inlined"),

@@ -9,9 +9,7 @@ static int compare_urgency(const void *first, const void *second)
 {
     const struct race *a = *(const struct race *const *)first;
     const struct race *b = *(const struct race *const *)second;
-    if (a->verdict != b->verdict)
-        return COMPARE(b->verdict, a->verdict);
-    return COMPARE(race_kind_harm(b->kind), race_kind_harm(a->kind)) ?: COMPARE(a, b);
+    return race_compare_urgency(a, b) ?: COMPARE(a, b);
 }
 
 const struct race **races_in_order(const race_vec *races)

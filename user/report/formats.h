@@ -8,6 +8,7 @@
 
 struct format_options {
     const char *source_root; /* NULL, or the folder that paths are made relative to */
+    const char *output_path; /* the name that `out` will get; NULL for standard output */
 };
 
 typedef struct error *format_writer(FILE *out, const struct digest *digest,

@@ -17,6 +17,15 @@ struct walk {
     frame_vec *stack;
 };
 
+/* What a profiler needs to find the frame's code in the file. */
+static void place_in_file(const struct image *image, bool is_return, struct frame *frame)
+{
+    uint64_t inside = frame->module_address - is_return, offset;
+    const struct function *function = image_function_at(image, inside);
+    frame->function_size = function ? function->size : 0;
+    frame->file_offset = image_offset_of(image, inside, &offset) ? offset + is_return : 0;
+}
+
 void stack_append(const module_vec *modules, uint64_t address, bool is_return, frame_vec *stack)
 {
     const struct module *module = modules_at(modules, address - is_return);
@@ -25,8 +34,11 @@ void stack_append(const module_vec *modules, uint64_t address, bool is_return, f
         image_symbolize(module->image, address - module->bias, is_return, stack);
     else
         vec_push(stack, (struct frame){0});
-    for (size_t i = first; i < stack->count; i++)
+    for (size_t i = first; i < stack->count; i++) {
         stack->items[i].address = address;
+        if (module)
+            place_in_file(module->image, is_return, &stack->items[i]);
+    }
 }
 
 /* The Go function at an address, or NULL. */

@@ -1,0 +1,207 @@
+#include "model/digest.h"
+
+#include <search.h>
+
+#include "base/util.h"
+
+/* An entry of `findings_by_id`. Moving the findings discards the tree, and adding rebuilds it. */
+struct place {
+    uint64_t id;
+    size_t index;
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    return COMPARE(((const struct place *)a)->id, ((const struct place *)b)->id);
+}
+
+static void index_finding(struct digest *digest, size_t index)
+{
+    struct place *place = xcalloc(1, sizeof(*place));
+    *place = (struct place){digest->findings.items[index].race.id, index};
+    tsearch(place, &digest->findings_by_id, compare_places);
+}
+
+static void discard_index(struct digest *digest)
+{
+    tdestroy(digest->findings_by_id, free);
+    digest->findings_by_id = NULL;
+}
+
+static struct finding *find_finding(struct digest *digest, uint64_t id)
+{
+    if (!digest->findings_by_id) {
+        for (size_t i = 0; i < digest->findings.count; i++)
+            index_finding(digest, i);
+    }
+    struct place **found = tfind(&(struct place){id, 0}, &digest->findings_by_id, compare_places);
+    return found ? &digest->findings.items[(*found)->index] : NULL;
+}
+
+/* A pid may come round again, in another pod or after a release. */
+static bool same_process(const struct run_info *a, const struct run_info *b)
+{
+    return a->pid == b->pid && a->host == b->host && a->executable == b->executable &&
+           a->build_id == b->build_id && a->container == b->container && a->pod == b->pod &&
+           a->pod_namespace == b->pod_namespace;
+}
+
+static struct origin *origin_for(struct digest *digest, const struct run_info *info)
+{
+    vec_for_each (origin, &digest->origins) {
+        if (same_process(&origin->info, info))
+            return origin;
+    }
+    vec_push(&digest->origins, (struct origin){.info = *info, .complete = true});
+    return vec_last(&digest->origins);
+}
+
+static void add_stats(struct stats *sum, const struct stats *added)
+{
+#define X(name) sum->name = count_sum(sum->name, added->name);
+    STATS_COUNTERS(X)
+#undef X
+    for (size_t i = 0; i < DROP_CAUSE_COUNT; i++)
+        sum->dropped[i] = count_sum(sum->dropped[i], added->dropped[i]);
+}
+
+/* Each recording of a process counts the same threads and code again, so the largest stands. */
+static struct stats news_in(const struct stats *stats, const struct stats *known)
+{
+    struct stats news = *stats;
+#define ONLY_THE_RISE(name) news.name -= MIN(news.name, known->name)
+    ONLY_THE_RISE(threads);
+    ONLY_THE_RISE(modules);
+    ONLY_THE_RISE(functions_known);
+    ONLY_THE_RISE(functions_scanned);
+    ONLY_THE_RISE(functions_skipped);
+    ONLY_THE_RISE(stores_known);
+    ONLY_THE_RISE(stores_probed);
+    ONLY_THE_RISE(stores_run);
+    ONLY_THE_RISE(stores_shared);
+    ONLY_THE_RISE(stores_held);
+#undef ONLY_THE_RISE
+    return news;
+}
+
+static uint32_t add_origin(struct digest *digest, const struct run *run)
+{
+    struct origin *origin = origin_for(digest, &run->info);
+    if (run->info.started_unix_ns < origin->info.started_unix_ns)
+        origin->info = run->info;
+    origin->recordings++;
+    origin->complete &= run->complete;
+
+    struct stats news = news_in(&run->stats, &origin->stats);
+    add_stats(&origin->stats, &news);
+    add_stats(&digest->stats, &news);
+    return origin - digest->origins.items;
+}
+
+static void add_occurrence(struct finding *finding, const struct occurrence *added)
+{
+    size_t at = finding->occurrences.count;
+    while (at && finding->occurrences.items[at - 1].origin > added->origin)
+        at--;
+    if (at && finding->occurrences.items[at - 1].origin == added->origin) {
+        struct occurrence *known = &finding->occurrences.items[at - 1];
+        known->verdict = MAX(known->verdict, added->verdict);
+        known->count = count_sum(known->count, added->count);
+        known->first_seen_unix_ns = MIN(known->first_seen_unix_ns, added->first_seen_unix_ns);
+        known->last_seen_unix_ns = MAX(known->last_seen_unix_ns, added->last_seen_unix_ns);
+        return;
+    }
+    vec_push(&finding->occurrences, *added);
+    struct occurrence *slot = &finding->occurrences.items[at];
+    memmove(slot + 1, slot, (vec_last(&finding->occurrences) - slot) * sizeof(*slot));
+    *slot = *added;
+}
+
+static void add_race(struct digest *digest, uint32_t origin, int64_t started_ns, struct race *race)
+{
+    /* Unsigned, because a file may hold any time at all. */
+    struct occurrence occurrence = {
+        .origin = origin,
+        .verdict = race->verdict,
+        .count = race->count,
+        .first_seen_unix_ns = (uint64_t)started_ns + race->first_seen_ns,
+        .last_seen_unix_ns = (uint64_t)started_ns + race->last_seen_ns,
+    };
+    struct finding *finding = find_finding(digest, race->id);
+    if (!finding) {
+        vec_push(&digest->findings, (struct finding){.race = *race, .origin = origin});
+        index_finding(digest, digest->findings.count - 1);
+        finding = vec_last(&digest->findings);
+    } else if (race_merge(&finding->race, race)) {
+        finding->origin = origin;
+    }
+    add_occurrence(finding, &occurrence);
+}
+
+void digest_add(struct digest *digest, struct run *run)
+{
+    uint32_t origin = add_origin(digest, run);
+    vec_for_each (race, &run->races)
+        add_race(digest, origin, run->info.started_unix_ns, race);
+    run->races.count = 0;
+    run_free(run);
+}
+
+static void time_from_origin(const struct digest *digest, struct finding *finding)
+{
+    uint64_t started_ns = digest->origins.items[finding->origin].info.started_unix_ns;
+    vec_for_each (occurrence, &finding->occurrences) {
+        if (occurrence->origin == finding->origin) {
+            finding->race.first_seen_ns = occurrence->first_seen_unix_ns - started_ns;
+            finding->race.last_seen_ns = occurrence->last_seen_unix_ns - started_ns;
+        }
+    }
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+    const struct finding *a = first, *b = second;
+    int order = race_compare_urgency(&a->race, &b->race);
+    order = order ?: COMPARE(finding_first_seen_unix_ns(a), finding_first_seen_unix_ns(b));
+    return order ?: COMPARE(a->race.id, b->race.id);
+}
+
+void digest_finish(struct digest *digest)
+{
+    discard_index(digest);
+    vec_for_each (finding, &digest->findings)
+        time_from_origin(digest, finding);
+    vec_sort(&digest->findings, compare_findings);
+}
+
+void digest_free(struct digest *digest)
+{
+    discard_index(digest);
+    vec_for_each (finding, &digest->findings)
+        finding_free(finding);
+    vec_free(&digest->findings);
+    vec_free(&digest->origins);
+    digest->stats = (struct stats){0};
+}
+
+int64_t finding_first_seen_unix_ns(const struct finding *finding)
+{
+    int64_t first = INT64_MAX;
+    vec_for_each (occurrence, &finding->occurrences)
+        first = MIN(first, occurrence->first_seen_unix_ns);
+    return first;
+}
+
+int64_t finding_last_seen_unix_ns(const struct finding *finding)
+{
+    int64_t last = INT64_MIN;
+    vec_for_each (occurrence, &finding->occurrences)
+        last = MAX(last, occurrence->last_seen_unix_ns);
+    return last;
+}
+
+void finding_free(struct finding *finding)
+{
+    race_free(&finding->race);
+    vec_free(&finding->occurrences);
+}
