@@ -1,14 +1,12 @@
 /* Quotes a line of source. Every answer is kept, since the same few lines come up again and again.
  */
 #include <ctype.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/intern.h"
 #include "base/util.h"
 #include "sampler/naming.h"
+#include "symbols/source_file.h"
 
-#define MAX_SOURCE_BYTES (4 << 20)
 #define MAX_LINE_BYTES 200
 #define REMEMBERED_QUOTES 256
 
@@ -18,27 +16,6 @@ struct quote {
     uint32_t line;
     const char *text;
 };
-
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
-/* NULL unless it is a text file of bounded size that was last changed before the image. */
-static char *read_source(const struct process *process, const struct image *image, const char *path)
-{
-    AUTO_CLOSE int fd = process_open_as_owner(process, path);
-    struct stat source, binary;
-    if (fd < 0 || fstat(fd, &source) != 0 || fstat(image_fd(image), &binary) != 0 ||
-        source.st_size > MAX_SOURCE_BYTES || is_later(source.st_mtim, binary.st_mtim))
-        return NULL;
-    char *text = xcalloc(source.st_size + 1, 1);
-    if (pread(fd, text, source.st_size, 0) == source.st_size &&
-        strlen(text) == (size_t)source.st_size)
-        return text;
-    free(text);
-    return NULL;
-}
 
 static bool is_inside_character(char byte)
 {
@@ -79,7 +56,8 @@ const char *naming_source_line(const module_vec *modules, const struct process *
             quote->module_serial == module->serial)
             return quote->text;
 
-    AUTO_FREE char *source = read_source(process, module->image, frame->file);
+    AUTO_CLOSE int fd = process_open_as_owner(process, frame->file);
+    AUTO_FREE char *source = source_file_read(module->image, fd);
     const char *text = source ? cut_line(source, frame->line) : NULL;
     quotes[made++ % ARRAY_SIZE(quotes)] =
         (struct quote){module->serial, frame->file, frame->line, text};

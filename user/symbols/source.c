@@ -2,16 +2,14 @@
 #include "symbols/source.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/util.h"
 #include "symbols/debug_info.h"
 #include "symbols/declarations.h"
 #include "symbols/image_parts.h"
 #include "symbols/names.h"
+#include "symbols/source_file.h"
 
-#define MAX_SOURCE_BYTES (2 << 20)
 #define MAX_INSTRUCTION_BYTES 15
 
 static const char *const atomic_libraries[] = {"std::", "core::", "boost::"};
@@ -67,28 +65,6 @@ static bool is_fenced(struct image *image, const struct function *function, uint
            memmem(code, size, "\x0f\xae\xf0", 3);
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
-/* NULL unless it is a text file of bounded size that was last changed before the image. */
-static char *read_source(struct image *image, const struct source_query *query, const char *path)
-{
-    AUTO_CLOSE int fd = query->open ? query->open(query->context, path) : -1;
-    struct stat source, binary;
-    if (fd < 0 || fstat(fd, &source) != 0 || fstat(image->fd, &binary) != 0 ||
-        !S_ISREG(source.st_mode) || source.st_size > MAX_SOURCE_BYTES ||
-        is_later(source.st_mtim, binary.st_mtim))
-        return NULL;
-    char *text = xcalloc(source.st_size + 1, 1);
-    if (pread(fd, text, source.st_size, 0) == source.st_size &&
-        strlen(text) == (size_t)source.st_size)
-        return text;
-    free(text);
-    return NULL;
-}
-
 struct names {
     struct image *image;
     const declaration_vec *declarations;
@@ -117,7 +93,8 @@ static enum source_evidence text_evidence(struct names *names, const struct sour
 {
     if (!position.file || position.line == 0)
         return SOURCE_UNKNOWN;
-    AUTO_FREE char *source = read_source(names->image, query, position.file);
+    AUTO_CLOSE int fd = query->open ? query->open(query->context, position.file) : -1;
+    AUTO_FREE char *source = source_file_read(names->image, fd);
     if (!source)
         return SOURCE_UNKNOWN;
     return statement_evidence(&(struct statement_query){
