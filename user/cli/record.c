@@ -1,8 +1,6 @@
 #include <sys/resource.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/intern.h"
 #include "base/util.h"
 #include "cli/commands.h"
 #include "cli/record_output.h"
@@ -10,6 +8,7 @@
 #include "cli/target.h"
 #include "probe/machine.h"
 #include "probe/uprobe_link.h"
+#include "sampler/modules.h"
 #include "sampler/sampler.h"
 
 struct recorder {
@@ -51,11 +50,15 @@ static struct error *take_over_process_settings(struct recorder *recorder)
 
 static void describe_run(struct recorder *recorder)
 {
-    struct utsname names;
-    uname(&names);
+    const struct whereabouts *given = &recorder->options.whereabouts;
+    struct whereabouts shown = whereabouts_of(recorder->target.process);
     recorder->run.info = (struct run_info){
-        .host = intern(names.nodename),
+        .host = recorder->options.host ?: whereabouts_host(),
+        .container = given->container ?: shown.container,
+        .pod = given->pod ?: shown.pod,
+        .pod_namespace = given->pod_namespace ?: shown.pod_namespace,
         .executable = process_executable(recorder->target.process),
+        .build_id = modules_executable_identity(recorder->target.process),
         .pid = process_pid(recorder->target.process),
         .started_unix_ns = clock_read(CLOCK_REALTIME),
         .budget = recorder->options.sampler.budget,

@@ -42,6 +42,10 @@ static const char help[] =
     "      --watch SYMBOL|ADDRESS[:LEN]\n"
     "                         guard one variable, of up to 4096 bytes\n"
     "      --no-uprobes       use debug registers alone; never patch the target's code\n"
+    "      --coverage DIR     remember here how far each build has been sampled, and go on\n"
+    "                         from there\n"
+    "      --host NAME, --container NAME, --pod NAMESPACE/NAME\n"
+    "                         where reports say that the target ran (default: what it shows)\n"
     "  -h, --help             show this help\n"
     "\n"
     "A PATTERN is a substring of a function, package, file or module. In it, * matches\n"
@@ -66,6 +70,10 @@ enum {
     OPTION_EXCLUDE,
     OPTION_WATCH,
     OPTION_NO_UPROBES,
+    OPTION_COVERAGE,
+    OPTION_HOST,
+    OPTION_CONTAINER,
+    OPTION_POD,
 };
 
 /* '+' stops at the first word that is no option, so that a command keeps its own. */
@@ -85,6 +93,10 @@ static const struct option long_options[] = {
     {"exclude", required_argument, NULL, OPTION_EXCLUDE},
     {"watch", required_argument, NULL, OPTION_WATCH},
     {"no-uprobes", no_argument, NULL, OPTION_NO_UPROBES},
+    {"coverage", required_argument, NULL, OPTION_COVERAGE},
+    {"host", required_argument, NULL, OPTION_HOST},
+    {"container", required_argument, NULL, OPTION_CONTAINER},
+    {"pod", required_argument, NULL, OPTION_POD},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -118,6 +130,14 @@ static struct error *set_watch(struct sampler_options *sampler, const char *text
         return error_new("--watch was given twice; guard one variable in each run");
     sampler->has_watch = true;
     return parse_watch(text, &sampler->watch);
+}
+
+static struct error *set_coverage(struct sampler_options *sampler, const char *path)
+{
+    if (!*path)
+        return error_new("--coverage: the path is empty; name a folder");
+    sampler->coverage_folder = path;
+    return NULL;
 }
 
 static struct error *add_pattern(pattern_vec *patterns, const char *option, const char *pattern)
@@ -162,6 +182,14 @@ static struct error *apply_option(int code, char **argv, struct record_options *
     case OPTION_NO_UPROBES:
         sampler->no_uprobes = true;
         return NULL;
+    case OPTION_COVERAGE:
+        return set_coverage(sampler, optarg);
+    case OPTION_HOST:
+        return parse_name("--host", optarg, &options->host);
+    case OPTION_CONTAINER:
+        return parse_name("--container", optarg, &options->whereabouts.container);
+    case OPTION_POD:
+        return parse_pod(optarg, &options->whereabouts.pod_namespace, &options->whereabouts.pod);
     default:
         return command_bad_option(code, argv);
     }

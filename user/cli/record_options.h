@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "detect/suppressions.h"
+#include "proc/whereabouts.h"
 #include "sampler/options.h"
 
 struct record_options {
@@ -13,6 +14,8 @@ struct record_options {
     char **command;      /* NULL when attaching to `pid` */
     int64_t duration_ns; /* 0 for no limit */
     const char *output;
+    const char *host; /* this and the next override what the target shows, unless NULL */
+    struct whereabouts whereabouts;
     bool halt_on_race;
     enum verdict fail_on;
     struct suppressions suppressions; /* `sampler` points to them */

@@ -152,3 +152,29 @@ struct error *parse_watch(const char *text, struct watch_option *watch)
     *watch = parsed;
     return NULL;
 }
+
+static bool is_name(const char *text)
+{
+    return *text && strlen(text) <= NAME_MAX_LENGTH;
+}
+
+struct error *parse_name(const char *option, const char *text, const char **name)
+{
+    if (!is_name(text))
+        return error_new("%s: the name has %zu bytes; give 1 to %d", option, strlen(text),
+                         NAME_MAX_LENGTH);
+    *name = intern(text);
+    return NULL;
+}
+
+struct error *parse_pod(const char *text, const char **namespace, const char **name)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    char *second = copy;
+    const char *first = strsep(&second, "/");
+    if (!second || strchr(second, '/') || !is_name(first) || !is_name(second))
+        return error_new("--pod: '%s' is not NAMESPACE/NAME, such as shop/cart-0", text);
+    *namespace = intern(first);
+    *name = intern(second);
+    return NULL;
+}

@@ -8,6 +8,7 @@
 #include "sampler/options.h"
 
 #define WATCH_MAX_SIZE 4096
+#define NAME_MAX_LENGTH 253
 
 enum bare_number {
     BARE_NUMBER_REFUSED,
@@ -25,3 +26,9 @@ struct error *parse_percentage(const char *option, const char *text, double *sha
 
 /* SYMBOL[:LEN] or 0xADDRESS[:LEN]. The symbol is interned. */
 struct error *parse_watch(const char *text, struct watch_option *watch);
+
+/* Any text of 1 to NAME_MAX_LENGTH bytes. It is interned. */
+struct error *parse_name(const char *option, const char *text, const char **name);
+
+/* NAMESPACE/NAME. Both are interned. */
+struct error *parse_pod(const char *text, const char **namespace, const char **name);

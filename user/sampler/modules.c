@@ -3,6 +3,7 @@
 #include <sys/user.h>
 
 #include "runtime/native.h"
+#include "symbols/identity.h"
 
 static bool same_mapping(const struct mapping *a, const struct mapping *b)
 {
@@ -127,6 +128,20 @@ struct error *modules_check_executable(const module_vec *modules, const struct p
     }
     return error_new("process %d has no code mapped from its executable; it may have just ended",
                      process_pid(process));
+}
+
+const char *modules_executable_identity(const struct process *process)
+{
+    mapping_vec mappings = {0};
+    error_free(maps_read_code(process, &mappings));
+    const char *executable = process_executable(process);
+    AUTO_CLOSE int fd = -1;
+    vec_for_each (mapping, &mappings) {
+        if (fd < 0 && mapping->path == executable)
+            error_free(maps_open_file(process, mapping, &fd));
+    }
+    vec_free(&mappings);
+    return fd < 0 ? NULL : identity_of_file(fd);
 }
 
 struct module *modules_at(const module_vec *modules, uint64_t address)

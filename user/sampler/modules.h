@@ -53,6 +53,8 @@ void modules_set_debug_search(const module_vec *modules, const struct process *p
 
 /* Fails if the executable itself is not among the modules, or cannot be read. */
 struct error *modules_check_executable(const module_vec *modules, const struct process *process);
+/* The build id of the executable, as symbols/identity.h has it; NULL if it cannot be read. */
+const char *modules_executable_identity(const struct process *process);
 
 /* The readable module at an address in the target, or NULL. */
 struct module *modules_at(const module_vec *modules, uint64_t address);

@@ -24,5 +24,6 @@ struct sampler_options {
     struct watch_option watch;
     bool no_uprobes;
     pattern_vec debug_folders;
+    const char *coverage_folder;             /* NULL to remember nothing */
     const struct suppressions *suppressions; /* NULL for none */
 };

@@ -1,0 +1,15 @@
+/* Where a process runs, in the names that people know. Its environment is never read. */
+#pragma once
+
+#include "proc/process.h"
+
+/* Interned, or NULL when unknown. */
+struct whereabouts {
+    const char *container; /* the name in its pod, or else the short id */
+    const char *pod, *pod_namespace;
+};
+
+struct whereabouts whereabouts_of(const struct process *process);
+
+/* Interned. It is what pid 1 calls the machine, so the host's in a container that sees its pids. */
+const char *whereabouts_host(void);
