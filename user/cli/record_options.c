@@ -24,6 +24,7 @@ static const char help[] =
     "\n"
     "Options:\n"
     "  -p, --pid PID          attach to this process\n"
+    "      --start-time TICKS refuse it unless it has this start time, as in /proc/PID/stat\n"
     "  -d, --duration TIME    stop after this long: 30s, 1.5m, 1h30m (default: no limit)\n"
     "  -o, --output FILE      the recording (default: " RECORDING_DEFAULT_PATH "); an earlier\n"
     "                         one is kept as FILE.old\n"
@@ -74,6 +75,7 @@ enum {
     OPTION_HOST,
     OPTION_CONTAINER,
     OPTION_POD,
+    OPTION_START_TIME,
 };
 
 /* '+' stops at the first word that is no option, so that a command keeps its own. */
@@ -81,6 +83,7 @@ static const char short_options[] = "+:p:d:o:h";
 
 static const struct option long_options[] = {
     {"pid", required_argument, NULL, 'p'},
+    {"start-time", required_argument, NULL, OPTION_START_TIME},
     {"duration", required_argument, NULL, 'd'},
     {"output", required_argument, NULL, 'o'},
     {"budget", required_argument, NULL, OPTION_BUDGET},
@@ -155,6 +158,8 @@ static struct error *apply_option(int code, char **argv, struct record_options *
     switch (code) {
     case 'p':
         return set_pid(options, optarg);
+    case OPTION_START_TIME:
+        return parse_start_time(optarg, &options->start_ticks);
     case 'd':
         return parse_duration("--duration", optarg, BARE_NUMBER_IS_SECONDS, &options->duration_ns);
     case 'o':
@@ -205,6 +210,8 @@ static struct error *set_target(struct record_options *options, char **words)
 
     if (options->pid && options->command)
         return error_new("both -p and a command were given; choose one");
+    if (options->start_ticks && !options->pid)
+        return error_new("--start-time describes the process of -p; give that too");
     if (!options->pid && !options->command)
         return error_new("nothing to record; give -p PID, or -- and a command");
     return NULL;

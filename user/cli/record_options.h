@@ -11,8 +11,9 @@
 struct record_options {
     bool help; /* --help was given and printed: there is nothing more to do */
     pid_t pid;
-    char **command;      /* NULL when attaching to `pid` */
-    int64_t duration_ns; /* 0 for no limit */
+    uint64_t start_ticks; /* 0 for any */
+    char **command;       /* NULL when attaching to `pid` */
+    int64_t duration_ns;  /* 0 for no limit */
     const char *output;
     const char *host; /* this and the next override what the target shows, unless NULL */
     struct whereabouts whereabouts;

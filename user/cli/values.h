@@ -5,24 +5,16 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/quantity.h"
 #include "sampler/options.h"
 
 #define WATCH_MAX_SIZE 4096
 #define NAME_MAX_LENGTH 253
 
-enum bare_number {
-    BARE_NUMBER_REFUSED,
-    BARE_NUMBER_IS_SECONDS,
-};
-
 struct error *parse_pid(const char *text, pid_t *pid);
 
-/* A positive duration such as 250us, 1.5m or 1h30m. `option` is named in errors. */
-struct error *parse_duration(const char *option, const char *text, enum bare_number bare,
-                             int64_t *ns);
-
-/* Above 0% and at most 100%. "2%" gives 0.02. */
-struct error *parse_percentage(const char *option, const char *text, double *share);
+/* A start time, in clock ticks since boot. */
+struct error *parse_start_time(const char *text, uint64_t *ticks);
 
 /* SYMBOL[:LEN] or 0xADDRESS[:LEN]. The symbol is interned. */
 struct error *parse_watch(const char *text, struct watch_option *watch);

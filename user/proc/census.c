@@ -21,9 +21,9 @@ static bool read_stat(int directory, const char *name, struct census_entry *entr
     unsigned flags;
     if (!closing ||
         sscanf(closing,
-               ") %*c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
+               ") %*c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d %*s "
                "%" SCNu64,
-               &entry->parent, &flags, &entry->start_ticks) != 3 ||
+               &entry->parent, &flags, &entry->threads, &entry->start_ticks) != 4 ||
         (flags & (TASK_KERNEL_THREAD | TASK_EXITING)))
         return false;
     entry->name = xasprintf("%.*s", (int)(closing - opening - 1), opening + 1);
@@ -58,18 +58,19 @@ static bool runs_program(int directory, const struct statx *program)
            file.stx_dev_minor == program->stx_dev_minor;
 }
 
-static void entry_free(struct census_entry *entry)
+void census_entry_free(struct census_entry *entry)
 {
     free(entry->name);
     free(entry->executable);
     free(entry->cgroups);
     free(entry->cgroup);
+    *entry = (struct census_entry){0};
 }
 
 /* All through one descriptor, so that all is of one process even if the pid is reused. */
-static bool read_entry(int directory, const struct statx *own_program, struct census_entry *entry)
+static bool read_entry(int directory, struct census_entry *entry)
 {
-    if (!read_stat(directory, "stat", entry) || runs_program(directory, own_program))
+    if (!read_stat(directory, "stat", entry))
         return false;
     entry->executable = read_executable(directory);
     entry->cgroups = procfs_read(directory, "cgroup");
@@ -78,6 +79,17 @@ static bool read_entry(int directory, const struct statx *own_program, struct ce
     entry->cgroup = container_main_cgroup(entry->cgroups);
     entry->ids = container_ids_from_cgroups(entry->cgroups);
     return true;
+}
+
+bool census_look_up(pid_t pid, struct census_entry *entry)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d", pid);
+    AUTO_CLOSE int directory = open(path, O_PATH | O_CLOEXEC);
+    *entry = (struct census_entry){.pid = pid};
+    if (directory >= 0 && read_entry(directory, entry))
+        return true;
+    census_entry_free(entry);
+    return false;
 }
 
 static void list_ancestors(tid_vec *ancestors)
@@ -114,10 +126,11 @@ struct error *census_take(census_vec *census)
         if (!isdigit((unsigned char)item->d_name[0]) || contains(&ancestors, entry.pid))
             continue;
         AUTO_CLOSE int directory = openat(dirfd(proc), item->d_name, O_PATH | O_CLOEXEC);
-        if (directory >= 0 && read_entry(directory, &own_program, &entry))
+        if (directory >= 0 && read_entry(directory, &entry) &&
+            !runs_program(directory, &own_program))
             vec_push(census, entry);
         else
-            entry_free(&entry);
+            census_entry_free(&entry);
     }
     vec_free(&ancestors);
     closedir(proc);
@@ -127,7 +140,7 @@ struct error *census_take(census_vec *census)
 void census_free(census_vec *census)
 {
     vec_for_each (entry, census)
-        entry_free(entry);
+        census_entry_free(entry);
     vec_free(census);
 }
 
@@ -136,7 +149,7 @@ bool census_is_alive(pid_t pid, uint64_t start_ticks)
     AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
     struct census_entry entry = {0};
     bool alive = read_stat(AT_FDCWD, path, &entry) && entry.start_ticks == start_ticks;
-    entry_free(&entry);
+    census_entry_free(&entry);
     return alive;
 }
 

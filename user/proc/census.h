@@ -12,6 +12,7 @@
 /* The strings belong to the census, and are not interned: it may be taken for weeks. */
 struct census_entry {
     pid_t pid, parent;
+    int threads;
     uint64_t start_ticks; /* since boot; with the pid, it tells one process from any other */
     char *name;           /* as ps shows it: 15 bytes at most, and the process's own choice */
     char *executable;     /* as the process sees it, without " (deleted)" */
@@ -28,6 +29,10 @@ typedef VEC(struct census_entry) census_vec;
  */
 struct error *census_take(census_vec *census);
 void census_free(census_vec *census);
+
+/* One process. False, with nothing to free, if it has ended or cannot be read. */
+bool census_look_up(pid_t pid, struct census_entry *entry);
+void census_entry_free(struct census_entry *entry);
 
 /* Whether the pid is still that process's. */
 bool census_is_alive(pid_t pid, uint64_t start_ticks);
