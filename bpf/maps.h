@@ -4,6 +4,7 @@
 
 #include "abi.h"
 #include "kernel.h"
+#include "site_key.h"
 
 struct rw_shared shared;
 
@@ -15,6 +16,14 @@ struct {
     __type(key, __u32);
     __type(value, struct rw_site);
 } sites SEC(".maps");
+
+/* Indexes into `sites`, for uprobes that have no cookie of their own. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, RW_EVENT_BATCHES *RW_BATCH_SITES);
+    __type(key, struct rw_site_key);
+    __type(value, __u32);
+} site_numbers SEC(".maps");
 
 /* Snapshots and samples. They wake nobody: the loader reads them at its own pace. */
 struct {

@@ -100,11 +100,22 @@ static __always_inline void send_stack(struct rw_site *site, const struct access
         bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
 }
 
+static __always_inline struct rw_site *find_site(__u64 cookie, __u64 address)
+{
+    __u32 number = cookie;
+    if (!(cookie & RW_COOKIE_OF_BATCH))
+        return bpf_map_lookup_elem(&sites, &number);
+    __u32 *found = bpf_map_lookup_elem(&site_numbers, &(struct rw_site_key){cookie, address});
+    return found ? bpf_map_lookup_elem(&sites, found) : NULL;
+}
+
 SEC("uprobe")
 int on_store(struct pt_regs *regs)
 {
-    __u32 cookie = bpf_get_attach_cookie(regs);
-    struct rw_site *site = bpf_map_lookup_elem(&sites, &cookie);
+    __u64 cookie = bpf_get_attach_cookie(regs);
+    /* A second mapping of the file is probed too. Its hits may find no site, but they count. */
+    bool allowed = spend_allowance((__u32)cookie / RW_BATCH_SITES);
+    struct rw_site *site = find_site(cookie, regs->rip);
     if (!site)
         return 0;
     struct access access = {
@@ -112,7 +123,6 @@ int on_store(struct pt_regs *regs)
         .goroutine = current_goroutine(),
         .position = RW_BEFORE,
     };
-    bool allowed = spend_allowance(cookie / RW_BATCH_SITES);
     if (site->permit == RW_PERMIT_STACK) {
         send_stack(site, &access);
         return 0;

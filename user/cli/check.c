@@ -7,7 +7,7 @@
 #include "cli/values.h"
 #include "probe/machine.h"
 #include "probe/programs.h"
-#include "probe/uprobe_link.h"
+#include "probe/uprobe_method.h"
 #include "sampler/modules.h"
 
 static const char help[] =
@@ -34,6 +34,22 @@ static void check_cpus(pid_t pid, const char *whose)
             whose);
 }
 
+static void describe_uprobes(void)
+{
+    switch (uprobe_method()) {
+    case UPROBES_MULTI:
+        say(OK, "uprobes, through uprobe_multi");
+        break;
+    case UPROBES_TRACEFS:
+        say(OK, "uprobes, through tracefs; uprobe_multi (Linux 6.10) finds rare stores sooner");
+        break;
+    case UPROBES_NONE:
+        say(WARNING, "neither uprobe_multi nor a writable tracefs, so sampling is as with "
+                     "--no-uprobes; use Linux 6.10 or later to find more");
+        break;
+    }
+}
+
 static struct error *check_machine(void)
 {
     TRY(machine_check_privileges());
@@ -49,11 +65,7 @@ static struct error *check_machine(void)
     int available;
     TRY(machine_check_debug_registers(getpid(), 1, &available));
     say(OK, "hardware watchpoints");
-    if (uprobe_link_supported())
-        say(OK, "uprobes");
-    else
-        say(WARNING, "no working uprobe_multi, so sampling is as with --no-uprobes; use Linux 6.10 "
-                     "or later to find more");
+    describe_uprobes();
     check_cpus(0, "racewatch");
     return NULL;
 }

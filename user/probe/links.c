@@ -10,6 +10,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/util.h"
+#include "probe/uprobe_events.h"
+#include "probe/uprobe_method.h"
 #include "probe/urgent.h"
 
 #define MAX_CLOSERS 256
@@ -17,7 +19,7 @@
 #define SPARE_CLOSERS 2 /* so that an alarm need not wait for a thread to start */
 
 struct link {
-    int fd;
+    int fd; /* or a handle, if there are `events` */
     size_t probes;
     atomic_bool urgent;
     sem_t hurried; /* ends the wait for its turn */
@@ -26,6 +28,7 @@ struct link {
 };
 
 struct links {
+    struct uprobe_events *events; /* NULL with uprobe_multi */
     pthread_mutex_t mutex;
     struct link links[RW_BATCHES];
 
@@ -65,7 +68,10 @@ static void *run_closer(void *context)
         bool urgent = link->urgent;
         if (!urgent)
             urgent_set(URGENCY_NONE);
-        close(link->fd);
+        if (links->events)
+            uprobe_events_close(links->events, link->fd);
+        else
+            close(link->fd);
         if (!urgent)
             urgent_set(URGENCY_PATCHING);
         link->state = LINK_NONE;
@@ -115,6 +121,16 @@ struct links *links_create(void)
     return links;
 }
 
+struct error *links_open(const struct programs *programs, struct links **opened)
+{
+    struct uprobe_events *events = NULL;
+    if (uprobe_method() == UPROBES_TRACEFS)
+        TRY(uprobe_events_create(programs->site_numbers, &events));
+    *opened = links_create();
+    (*opened)->events = events;
+    return NULL;
+}
+
 void links_destroy(struct links *links)
 {
     if (!links)
@@ -125,7 +141,18 @@ void links_destroy(struct links *links)
         sem_post(&links->queued);
     for (unsigned i = 0; i < links->closer_count; i++)
         pthread_join(links->closers[i], NULL);
+    uprobe_events_destroy(links->events);
     free(links);
+}
+
+bool links_are_scarce(const struct links *links)
+{
+    return links->events;
+}
+
+bool links_ready(const struct links *links)
+{
+    return !links->events || uprobe_events_ready(links->events);
 }
 
 int links_attach(struct links *links, unsigned batch, const struct uprobe_link_request *request)
@@ -139,7 +166,8 @@ int links_attach(struct links *links, unsigned batch, const struct uprobe_link_r
         link->unwanted = false;
     }
     urgent_set(URGENCY_PATCHING);
-    int fd = uprobe_link_create(request);
+    int fd =
+        links->events ? uprobe_events_attach(links->events, request) : uprobe_link_create(request);
     int failure = fd < 0 ? errno : 0;
     {
         LOCK(&links->mutex);

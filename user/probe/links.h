@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "probe/programs.h"
 #include "probe/uprobe_link.h"
 
 struct links;
@@ -15,8 +16,14 @@ enum link_state {
 };
 
 struct links *links_create(void);
+struct error *links_open(const struct programs *programs, struct links **opened);
 /* Closes what is still open, and waits. */
 void links_destroy(struct links *links);
+
+/* Whether only RW_EVENT_BATCHES can exist at once, as on a kernel without uprobe_multi. */
+bool links_are_scarce(const struct links *links);
+/* False while scarce links are being cleared away, when attaching would wait or fail. */
+bool links_ready(const struct links *links);
 
 /* Returns 0 or an errno. The batch must be in LINK_NONE. */
 int links_attach(struct links *links, unsigned batch, const struct uprobe_link_request *request);

@@ -11,6 +11,7 @@
 
 #include "base/memory.h"
 #include "probe/uprobe_link.h"
+#include "probe/uprobe_method.h"
 #ifdef __clang_analyzer__
 /* The analyser takes libbpf's function for one that frees nothing, and sees a leak in the skeleton.
  */
@@ -32,14 +33,15 @@ __attribute__((format(printf, 2, 0))) static int print_if_asked(enum libbpf_prin
 
 static struct error *load_skeleton(struct programs *programs)
 {
+    TRY(uprobe_method_check());
     libbpf_set_print(print_if_asked);
     programs->skeleton = racewatch_bpf__open();
     if (!programs->skeleton)
         return error_from_errno("cannot open the BPF programs");
-    if (uprobe_link_supported())
+    if (uprobe_method() == UPROBES_MULTI)
         bpf_program__set_expected_attach_type(programs->skeleton->progs.on_store,
                                               UPROBE_LINK_ATTACH_TYPE);
-    else
+    else if (uprobe_method() == UPROBES_NONE)
         bpf_program__set_autoload(programs->skeleton->progs.on_store, false);
 
     if (racewatch_bpf__load(programs->skeleton) != 0)
@@ -78,6 +80,7 @@ static struct error *load(struct programs *programs)
     programs->on_slot[0] = bpf_program__fd(skeleton->progs.on_slot_0);
     programs->on_slot[1] = bpf_program__fd(skeleton->progs.on_slot_1);
     programs->on_slot[2] = bpf_program__fd(skeleton->progs.on_slot_2);
+    programs->site_numbers = bpf_map__fd(skeleton->maps.site_numbers);
     programs->events = bpf_map__fd(skeleton->maps.events);
     programs->alarms = bpf_map__fd(skeleton->maps.alarms);
 

@@ -14,7 +14,7 @@ struct programs {
     struct rw_shared *shared;
     struct rw_site *sites; /* RW_BATCH_SITES for each batch */
     int on_store, on_timer, on_slot[RW_SLOTS];
-    int events, alarms, doorbells[RW_SLOTS][2];
+    int site_numbers, events, alarms, doorbells[RW_SLOTS][2];
     struct racewatch_bpf *skeleton;
 };
 

@@ -13,6 +13,7 @@ struct uprobe_link_request {
     pid_t pid;
     const uint64_t *file_offsets, *cookies;
     size_t count;
+    const uint64_t *addresses; /* in the process; only probe/uprobe_events.h needs them */
 };
 
 /* Whether the kernel has such links, and fires them in every thread of a process. */

@@ -18,6 +18,13 @@ static const unsigned most_batches[] = {
     [PURPOSE_STACK] = 32,
 };
 
+/* They leave room for the three that can be attached in one tick. */
+static const unsigned most_scarce_batches[] = {
+    [PURPOSE_SURVEY] = 7,
+    [PURPOSE_TURN] = 4,
+    [PURPOSE_STACK] = 2,
+};
+
 /* Hits between two reviews. */
 static const uint32_t allowances[] = {
     [PURPOSE_SURVEY] = 32,
@@ -53,7 +60,8 @@ static unsigned unused_batch(const struct batches *batches)
 
 bool batches_make_room(struct batches *batches, enum purpose purpose)
 {
-    if (batches->counts[purpose] < most_batches[purpose])
+    const unsigned *most = links_are_scarce(batches->links) ? most_scarce_batches : most_batches;
+    if (batches->counts[purpose] < most[purpose])
         return unused_batch(batches) < RW_BATCHES;
 
     struct batch *oldest = NULL;
@@ -112,7 +120,7 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
 {
     struct batch *batch = &batches->batches[number];
     const struct image *image = stores[0]->module->image;
-    uint64_t file_offsets[RW_BATCH_SITES], cookies[RW_BATCH_SITES];
+    uint64_t file_offsets[RW_BATCH_SITES], cookies[RW_BATCH_SITES], addresses[RW_BATCH_SITES];
 
     *batch = (struct batch){
         .account = purpose == PURPOSE_TURN ? ACCOUNT_SPIN : ACCOUNT_SURVEY,
@@ -127,12 +135,19 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     for (size_t i = 0; i < count; i++) {
         in_file &= image_offset_of(image, stores[i]->address, &file_offsets[i]);
         cookies[i] = (uint64_t)number * RW_BATCH_SITES + i;
+        addresses[i] = store_address(stores[i]);
         vec_push(&batch->stores, stores[i]);
         site_bind(batches->plan, stores[i], &batches->programs->sites[cookies[i]]);
         prepare_site(batches, purpose, stores[i]);
     }
     struct uprobe_link_request request = {
-        batches->programs->on_store, image_fd(image), batches->pid, file_offsets, cookies, count,
+        .program = batches->programs->on_store,
+        .file = image_fd(image),
+        .pid = batches->pid,
+        .file_offsets = file_offsets,
+        .cookies = cookies,
+        .count = count,
+        .addresses = addresses,
     };
     return in_file ? links_attach(batches->links, number, &request) : EINVAL;
 }
