@@ -2,8 +2,9 @@
 # A file that uses them calls containers_teardown, and then common_teardown, from its teardown.
 # shellcheck disable=SC2034 # the variables are for the tests
 
-# The least with which racewatch samples a process of any user.
-RACEWATCH_CAPABILITIES=SYS_ADMIN,SYS_PTRACE,DAC_READ_SEARCH
+# The least with which racewatch samples a process of any user, and the set that loses nothing.
+LEAST_CAPABILITIES=BPF,PERFMON,SYS_PTRACE,DAC_READ_SEARCH
+RACEWATCH_CAPABILITIES=$LEAST_CAPABILITIES,CHECKPOINT_RESTORE,SETUID,SETGID,SYS_NICE,IPC_LOCK
 
 # Every container of one test is below this cgroup, and no other process is.
 test_cgroup() {
@@ -41,7 +42,7 @@ make_rootfs() {
 #   --env NAME=VALUE       (repeatable)
 #   --edit FILTER          a jq filter for anything else in config.json (repeatable)
 write_bundle() {
-    local name=$1 root bundle=$BATS_TEST_TMPDIR/bundles/$1 options='[]' edits=.
+    local name=$1 root word bundle=$BATS_TEST_TMPDIR/bundles/$1 options='[]' edits=.
     root=$(realpath "$2")
     shift 2
     while [[ $1 != -- ]]; do
@@ -53,9 +54,9 @@ write_bundle() {
         shift 2
     done
     mkdir -p "$bundle"
-    printf '%s\0' "${@:2}" | jq --raw-input --slurp --arg name "$name" --arg root "$root" \
-        --arg cgroup "$(test_cgroup)" --argjson options "$options" "$BUNDLE_FILTER | $edits" \
-        >"$bundle/config.json" || return
+    for word in "${@:2}"; do jq --null-input --arg word "$word" '$word'; done |
+        jq --slurp --arg name "$name" --arg root "$root" --arg cgroup "$(test_cgroup)" \
+            --argjson options "$options" "$BUNDLE_FILTER | $edits" >"$bundle/config.json" || return
     echo "$bundle"
 }
 
@@ -71,7 +72,7 @@ BUNDLE_FILTER=$(
     hostname: ($o.hostname // $name),
     root: {path: $root, readonly: true},
     process: {
-        args: split("\u0000")[:-1],
+        args: .,
         cwd: "/",
         env: ["PATH=/bin", each("env")],
         user: {uid: $user, gid: $user},

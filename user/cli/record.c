@@ -100,6 +100,7 @@ static struct error *begin(struct recorder *recorder)
         fputs("racewatch: this kernel has no working uprobe_multi (Linux 6.10); sampling as with "
               "--no-uprobes, which finds fewer races\n",
               stderr);
+    machine_warn_of_privileges(stderr);
     TRY(sampler_start(recorder->sampler));
     target_release(&recorder->target);
     return NULL;

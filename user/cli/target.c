@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "probe/machine.h"
 #include "proc/census.h"
 #include "proc/launch.h"
 
 /* In this order: a process that has the pid after it was opened had it then too. */
 static struct error *attach(const struct record_options *options, struct target *target)
 {
+    TRY(machine_check_access(options->pid));
     TRY(process_open(options->pid, false, &target->process));
     if (options->start_ticks && !census_is_alive(options->pid, options->start_ticks))
         return error_new("the process that was chosen has ended, and pid %d is now another's",

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,25 +12,72 @@
 #include "base/util.h"
 #include "probe/watchpoints.h"
 
+#define FIRST_USER_NAMESPACE 0xeffffffd /* its inode, which the kernel fixes */
+
+#define CAPABILITY(name) (UINT64_C(1) << CAP_##name)
+
+struct privilege {
+    uint64_t any_of;
+    const char *name, *purpose;
+};
+
+static const struct privilege needed[] = {
+    {CAPABILITY(BPF) | CAPABILITY(SYS_ADMIN), "CAP_BPF", "load its programs"},
+    {CAPABILITY(PERFMON) | CAPABILITY(SYS_ADMIN), "CAP_PERFMON", "set probes and watchpoints"},
+    {CAPABILITY(SYS_PTRACE), "CAP_SYS_PTRACE", "read the target"},
+};
+
+static const struct privilege useful[] = {
+    {CAPABILITY(CHECKPOINT_RESTORE) | CAPABILITY(SYS_ADMIN), "CAP_CHECKPOINT_RESTORE",
+     "read code whose file was deleted"},
+    {CAPABILITY(SETUID), "CAP_SETUID", "read sources and debug files as another user"},
+    {CAPABILITY(SETGID), "CAP_SETGID", "read sources and debug files as another group"},
+    {CAPABILITY(SYS_NICE), "CAP_SYS_NICE", "arm watchpoints in time on a busy machine"},
+    {CAPABILITY(IPC_LOCK), "CAP_IPC_LOCK", "follow threads beyond the limit on locked memory"},
+};
+
+static uint64_t own_capabilities(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    return (uint64_t)sets[1].effective << 32 | sets[0].effective;
+}
+
 struct error *machine_check_privileges(void)
 {
-    /* CAP_SYS_ADMIN covers BPF and perf events, and recent kernels ask it for uprobes. */
-    static const struct {
-        int number;
-        const char *name;
-    } needed[] = {{CAP_SYS_ADMIN, "CAP_SYS_ADMIN"}, {CAP_SYS_PTRACE, "CAP_SYS_PTRACE"}};
-
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-    if (syscall(SYS_capget, &header, sets) != 0)
-        return error_from_errno("cannot read racewatch's capabilities");
     for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-        if (!(sets[CAP_TO_INDEX(needed[i].number)].effective & CAP_TO_MASK(needed[i].number)))
-            return error_new("missing privileges: sampling needs %s; run racewatch as root, for "
-                             "example with sudo",
-                             needed[i].name);
+        if (!(own_capabilities() & needed[i].any_of))
+            return error_new("missing privileges: racewatch needs %s to %s; run it as root, for "
+                             "example with sudo, or give its container that capability",
+                             needed[i].name, needed[i].purpose);
     }
+    struct stat namespace;
+    if (stat("/proc/self/ns/user", &namespace) == 0 && namespace.st_ino != FIRST_USER_NAMESPACE)
+        return error_new("missing privileges: capabilities in a user namespace do not reach BPF; "
+                         "run racewatch in the host's, where it can still sample this one");
     return NULL;
+}
+
+struct error *machine_check_access(pid_t pid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/mem", pid);
+    struct stat memory;
+    if (stat(path, &memory) != 0 || memory.st_uid == geteuid() ||
+        (own_capabilities() & (CAPABILITY(DAC_READ_SEARCH) | CAPABILITY(DAC_OVERRIDE))))
+        return NULL;
+    return error_new("missing privileges: racewatch needs CAP_DAC_READ_SEARCH to read process %d, "
+                     "which is another user's; give it that capability, or run it as that user",
+                     pid);
+}
+
+void machine_warn_of_privileges(FILE *out)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(useful); i++) {
+        if (!(own_capabilities() & useful[i].any_of))
+            fprintf(out, "racewatch: without %s, it cannot %s\n", useful[i].name,
+                    useful[i].purpose);
+    }
 }
 
 struct error *machine_check_btf(void)
@@ -51,7 +99,7 @@ struct error *machine_check_debug_registers(pid_t tid, int wanted, int *availabl
     if (*available < 0)
         return error_new(
             "cannot open a hardware watchpoint (%s); racewatch needs perf events, which "
-            "a seccomp profile or a hypervisor may forbid",
+            "a seccomp profile, a hypervisor or a kernel.perf_event_paranoid above 2 may forbid",
             strerror(errno));
     if (*available == 0)
         return error_new(
