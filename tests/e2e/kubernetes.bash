@@ -2,7 +2,8 @@
 # No kubelet or controller runs, so a test says what a Pod's status is.
 # shellcheck disable=SC2034 # the variables are for the tests
 
-load servers
+# shellcheck source=servers.bash
+source "$(dirname "${BASH_SOURCE[0]}")/servers.bash"
 
 # A folder with bin/kube-apiserver and bin/kubectl, which `make deps` installs.
 KUBERNETES=${KUBERNETES:-$BUILD/kubernetes}
@@ -65,7 +66,7 @@ stop_api_server() {
 start_kubernetes() {
     require_kubernetes
     local PORT peer
-    KUBE_STATE=$(mktemp -d -p "$BATS_TEST_TMPDIR" kubernetes.XXX)
+    KUBE_STATE=$(mktemp -d -p "$PWD" kubernetes.XXX)
     KUBE_CA=$KUBE_STATE/ca.crt
     make_cluster_credentials
 
