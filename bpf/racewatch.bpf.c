@@ -207,6 +207,19 @@ SLOT_PROGRAM(0)
 SLOT_PROGRAM(1)
 SLOT_PROGRAM(2)
 
+/* A watchpoint, wherever it is, makes a long string instruction many times slower. */
+static __always_inline bool is_in_long_string(__u64 ip, __u64 count)
+{
+    __u8 code[3] = {};
+    if ((__s64)ip < 0)
+        bpf_probe_read_kernel(code, sizeof(code), (void *)ip);
+    else
+        bpf_probe_read_user(code, sizeof(code), (void *)ip);
+    bool is_wide = code[1] == 0x48;
+    __u8 opcode = (is_wide ? code[2] : code[1]) & ~1;
+    return code[0] == 0xf3 && (opcode == 0xa4 || opcode == 0xaa) && count >= (is_wide ? 32 : 256);
+}
+
 /* Says which functions are running, and so which stores to probe first. */
 SEC("perf_event")
 int on_timer(struct bpf_perf_event_data *tick)
@@ -214,6 +227,8 @@ int on_timer(struct bpf_perf_event_data *tick)
     struct rw_sample sample = {.kind = RW_EVENT_SAMPLE};
     long size = bpf_get_stack(tick, sample.ips, sizeof(sample.ips), BPF_F_USER_STACK);
     __sync_fetch_and_add(&shared.samples, 1);
+    if (is_in_long_string(tick->regs.rip, tick->regs.rcx))
+        __sync_fetch_and_add(&shared.string_samples, 1);
     if (size > 0) {
         sample.count = size / sizeof(*sample.ips);
         bpf_ringbuf_output(&events, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);

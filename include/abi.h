@@ -35,6 +35,8 @@ struct rw_site {
     __u32 hits;
     __u16 shared_hits;  /* on an address that another thread or goroutine just stored to */
     __u16 private_hits; /* on the goroutine's stack, on nothing, or outside the wanted range */
+    __u64 address;      /* of the latest shared hit, or else of the first that was not private */
+    __u32 tids[2];      /* the last two threads to make such a hit */
 };
 
 /* Nothing in the kernel limits a probe, so passing `limit` raises an alarm. */
@@ -105,6 +107,7 @@ struct rw_shared {
 
     /* Counted by the programs. */
     __u64 traps, samples, holds, spun_ns, events_lost;
+    __u64 string_samples; /* that landed in a long `rep movs` or `rep stos` */
 
     struct rw_slot slots[RW_SLOTS];
     struct rw_allowance allowances[RW_BATCHES + RW_SLOTS];

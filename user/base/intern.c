@@ -1,6 +1,7 @@
 #include "base/intern.h"
 
 #include <search.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -22,4 +23,10 @@ const char *intern(const char *text)
     char *copy = xstrdup(text);
     tsearch(copy, &pool, compare);
     return copy;
+}
+
+void intern_forget_all(void)
+{
+    tdestroy(pool, free);
+    pool = NULL;
 }

@@ -12,6 +12,8 @@
 /* By then the stores that run have had many turns, and finishing the sweep is worth more. */
 #define SWEEP_FIRST_AFTER (60 * SECOND)
 
+#define REPAYMENT_SHARE 3 /* a third of the income goes to a debt */
+
 static double weight_of(const struct budget *budget, enum account account)
 {
     if (account == ACCOUNT_SURVEY)
@@ -50,6 +52,10 @@ void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_n
     budget->earned_ns += income_ns;
     budget->pace = (double)income_ns / (double)elapsed_ns;
 
+    int64_t repaid_ns = MIN(budget->debt_ns, income_ns / REPAYMENT_SHARE);
+    budget->debt_ns -= repaid_ns;
+    income_ns -= repaid_ns;
+
     /* Each round either hands out all that is left, or fills an account. */
     for (int round = 0; round < ACCOUNT_COUNT; round++) {
         double weight = open_weight(budget), pool_ns = (double)income_ns;
@@ -80,11 +86,20 @@ void budget_forgive(struct budget *budget, int64_t cost_ns)
     budget->assigned_ns += cost_ns;
 }
 
+void budget_borrow(struct budget *budget, int64_t cost_ns)
+{
+    budget->debt_ns += cost_ns;
+}
+
 void budget_charge_overhead(struct budget *budget, int64_t cost_ns)
 {
     int64_t assigned_ns = MIN(cost_ns, budget->assigned_ns);
     budget->assigned_ns -= assigned_ns;
-    cost_ns -= assigned_ns;
+    budget_charge_all(budget, cost_ns - assigned_ns);
+}
+
+void budget_charge_all(struct budget *budget, int64_t cost_ns)
+{
     double weight = open_weight(budget);
     if (weight == 0) {
         budget_charge(budget, ACCOUNT_SURVEY, cost_ns);

@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Of `--budget`. The rest is for what nobody can time, such as the caches that sampling cools. */
+#define BUDGET_AIM 0.75
+
 enum account {
     ACCOUNT_SURVEY, /* finding the stores that run */
     ACCOUNT_SPIN,   /* short holds */
@@ -19,7 +22,7 @@ enum account {
 struct budget {
     double share;
     double pace; /* income in each nanosecond of late */
-    int64_t age_ns, earned_ns;
+    int64_t age_ns, earned_ns, debt_ns;
     int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];
 };
@@ -31,7 +34,11 @@ void budget_charge(struct budget *budget, enum account account, int64_t cost_ns)
 void budget_assign(struct budget *budget, enum account account, int64_t cost_ns);
 /* Leaves a cost that is part of the overhead uncharged. */
 void budget_forgive(struct budget *budget, int64_t cost_ns);
+/* For a large cost that comes once. It is paid off from part of the income, so sampling goes on. */
+void budget_borrow(struct budget *budget, int64_t cost_ns);
 /* For what no one activity is known to have caused. Accounts pay in proportion to their income. */
+void budget_charge_all(struct budget *budget, int64_t cost_ns);
+/* The same, less what has been assigned or forgiven. */
 void budget_charge_overhead(struct budget *budget, int64_t cost_ns);
 /* Raises the balance to `credit_ns`, on top of the share, for a start-up that will not come again.
  */

@@ -53,6 +53,7 @@ void turns_observe(struct turns *turns, struct store *store, const struct observ
     if (!store->running) {
         store->running = xcalloc(1, sizeof(*store->running));
         store->running->store = store;
+        store->running->holds = store->earlier_holds;
         vec_push(&turns->running, store->running);
     }
     struct running *running = store->running;

@@ -42,14 +42,16 @@ static bool advance(struct rw_slot *slot, __u64 serial, enum rw_phase from, enum
     return __sync_bool_compare_and_swap(&slot->state, RW_STATE(serial, from), RW_STATE(serial, to));
 }
 
-static bool arm(const struct ambush *ambush, int64_t give_up_ns)
+/* Arming takes a CPU that the partner may need, so the idler threads get little of the time. */
+static bool arm(const struct ambush *ambush, int64_t length_ns)
 {
     const struct rw_slot *slot = ambush->slot;
     struct aim aim = {
         .address = slot->watched,
         .size = slot->watched_size,
         .spared = (pid_t)slot->tid,
-        .give_up_ns = give_up_ns,
+        .give_up_ns = (int64_t)slot->began_ns + length_ns * 3 / 4,
+        .give_up_rest_ns = (int64_t)slot->began_ns + length_ns * 2 / 5,
     };
     return watchpoints_arm(ambush->watchpoints, &aim);
 }
@@ -98,7 +100,7 @@ static bool park_holder(struct armer *armer, __u64 serial)
     if (parked) {
         SHARED_STORE(slot->state, RW_STATE(serial, RW_PARKED));
         setting->counts.parked++;
-        arm(armer->ambush, (int64_t)(slot->began_ns + slot->length_ns));
+        arm(armer->ambush, (int64_t)slot->length_ns);
         wait_out_park(armer);
     }
     SHARED_STORE(slot->state, RW_STATE(serial, RW_ENDED));
@@ -118,9 +120,9 @@ static void serve(struct armer *armer, __u64 serial)
     struct rw_slot *slot = ambush->slot;
 
     int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
-    bool armed =
-        phase_of(slot) == RW_SPINNING && arm(ambush, (int64_t)slot->began_ns + spin_ns * 3 / 4);
-    if (slot->length_ns > RW_SPIN_MAX_NS && may_park(ambush->setting, (pid_t)slot->tid))
+    bool armed = phase_of(slot) == RW_SPINNING && arm(ambush, spin_ns);
+    bool parks = slot->length_ns > RW_SPIN_MAX_NS || ambush->setting->parks_always;
+    if (parks && may_park(ambush->setting, (pid_t)slot->tid))
         armed |= park_holder(armer, serial);
     ambush->setting->counts.late += !armed;
 
@@ -129,7 +131,9 @@ static void serve(struct armer *armer, __u64 serial)
     while (phase_of(slot) != RW_ENDED &&
            (left_ns = (int64_t)slot->began_ns + RW_SPIN_MAX_NS - clock_now()) > 0)
         ring_wait(armer->doorbell, -1, left_ns);
+    int64_t ended_ns = clock_now();
     watchpoints_disarm(ambush->watchpoints);
+    ambush->setting->counts.disarming_ns += clock_now() - ended_ns;
     while (phase_of(slot) != RW_ENDED)
         ring_wait(armer->doorbell, -1, MILLISECOND);
     SHARED_STORE(slot->state, RW_STATE(serial, ambush->stopping ? RW_OFF : RW_FREE));

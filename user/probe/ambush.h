@@ -13,7 +13,7 @@
 struct ambush;
 
 struct ambush_counts {
-    atomic_ullong late, parked, cut_short, parked_ns;
+    atomic_ullong late, parked, cut_short, parked_ns, disarming_ns;
 };
 
 /* What the ambushes of all slots share. It outlives them. */
@@ -22,6 +22,7 @@ struct ambush_setting {
     struct stall_signs signs;
     struct ambush_counts counts;
     atomic_bool may_park_any; /* even a thread that park_may_interrupt_others() warns of */
+    atomic_bool parks_always; /* the target has one CPU, where a spin would keep the partner out */
     atomic_bool let_go;       /* ends parks at once, and starts none */
 };
 

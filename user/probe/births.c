@@ -9,7 +9,6 @@
 #include "probe/tracepoint.h"
 
 #define MOST_LOGS 128
-#define LASTING_TIME (20 * MILLISECOND)
 /* Few threads ever start another, so only those that have, and the first, get a large log. */
 #define SMALL_LOG (64 << 10)
 #define LARGE_LOG (1 << 20)
@@ -20,15 +19,9 @@
 #define BIRTH_INTERVAL (500 * MICROSECOND)
 #define EVICTION_TRIES 8
 
-struct newcomer {
-    pid_t tid;
-    int64_t follow_ns;
-};
-
 struct births {
     pid_t pid;
     int tracepoint, anchor;
-    VEC(struct newcomer) newcomers;
     VEC(struct clone_log) logs;
     VEC(struct birth *) known;
     size_t next_to_evict;
@@ -53,7 +46,7 @@ struct births *births_create(pid_t pid)
     struct births *births = xcalloc(1, sizeof(*births));
     births->pid = pid;
     births->tracepoint = tracepoint_id("task/task_newtask");
-    births->anchor = open_anchor(births->tracepoint);
+    births->anchor = -1;
     return births;
 }
 
@@ -61,12 +54,8 @@ void births_destroy(struct births *births)
 {
     if (!births)
         return;
-    vec_for_each (log, &births->logs)
-        clone_log_close(log);
-    cleanup_close(&births->anchor);
-    vec_free(&births->logs);
+    births_drop(births);
     births_forget(births);
-    vec_free(&births->newcomers);
     free(births);
 }
 
@@ -82,23 +71,6 @@ void births_forget(struct births *births)
     vec_free(&births->known);
 }
 
-static void follow(struct births *births, pid_t tid, size_t size)
-{
-    struct clone_log log;
-    if (births->logs.count < MOST_LOGS && clone_log_open(&log, births->tracepoint, tid, size))
-        vec_push(&births->logs, log);
-}
-
-void births_add_thread(struct births *births, pid_t tid)
-{
-    if (births->anchor < 0)
-        return;
-    if (births->logs.count == 0)
-        follow(births, tid, LARGE_LOG);
-    else
-        vec_push(&births->newcomers, (struct newcomer){tid, clock_now() + LASTING_TIME});
-}
-
 /* Takes the place of a thread that has ended, once there is no other. */
 static void keep(struct births *births, const struct birth *birth)
 {
@@ -108,7 +80,7 @@ static void keep(struct births *births, const struct birth *birth)
     }
     for (int try = 0; try < EVICTION_TRIES; try++) {
         struct birth *old = births->known.items[births->next_to_evict++ % MOST_BIRTHS];
-        if (tgkill(births->pid, old->tid, 0) != 0) {
+        if (tgkill(births->pid, old->tid, 0) != 0 && errno == ESRCH) {
             *old = *birth;
             return;
         }
@@ -143,34 +115,61 @@ static void enlarge(struct births *births, struct clone_log *log, int64_t now_ns
     *log = larger;
 }
 
-void births_remove_thread(struct births *births, pid_t tid)
+static void close_log(struct births *births, size_t place)
 {
-    for (size_t i = 0; i < births->newcomers.count; i++) {
-        if (births->newcomers.items[i].tid == tid)
-            vec_swap_remove(&births->newcomers, i);
+    read_log(births, &births->logs.items[place], clock_now());
+    clone_log_close(&births->logs.items[place]);
+    vec_swap_remove(&births->logs, place);
+}
+
+static bool has_log(const struct births *births, pid_t tid)
+{
+    vec_for_each (log, &births->logs) {
+        if (log->tid == tid)
+            return true;
     }
-    for (size_t i = 0; i < births->logs.count; i++) {
-        struct clone_log *log = &births->logs.items[i];
-        if (log->tid != tid)
-            continue;
-        read_log(births, log, clock_now());
-        clone_log_close(log);
-        vec_swap_remove(&births->logs, i);
+    return false;
+}
+
+static void open_log(struct births *births, const struct member *member)
+{
+    struct clone_log log;
+    size_t size = member->tid == births->pid ? LARGE_LOG : SMALL_LOG;
+    if (!member->restless && !has_log(births, member->tid) &&
+        clone_log_open(&log, births->tracepoint, member->tid, size))
+        vec_push(&births->logs, log);
+}
+
+void births_follow(struct births *births, const struct roster *roster)
+{
+    if (births->anchor < 0)
+        births->anchor = open_anchor(births->tracepoint);
+    if (births->anchor < 0)
+        return;
+    for (size_t i = births->logs.count; i-- > 0;) {
+        const struct member *member = roster_find(roster, births->logs.items[i].tid);
+        if (!member || member->restless)
+            close_log(births, i);
     }
+    /* One that the roster has read has lasted a while. */
+    vec_for_each (member, &roster->members) {
+        if (births->logs.count < MOST_LOGS && (member->read_ns || member->tid == births->pid))
+            open_log(births, member);
+    }
+}
+
+void births_drop(struct births *births)
+{
+    while (births->logs.count)
+        close_log(births, 0);
+    vec_free(&births->logs);
+    cleanup_close(&births->anchor);
+    births->anchor = -1;
 }
 
 void births_collect(struct births *births)
 {
     int64_t now_ns = clock_now();
-    size_t waiting = 0;
-    vec_for_each (newcomer, &births->newcomers) {
-        if (now_ns < newcomer->follow_ns)
-            births->newcomers.items[waiting++] = *newcomer;
-        else
-            follow(births, newcomer->tid, SMALL_LOG);
-    }
-    births->newcomers.count = waiting;
-
     vec_for_each (log, &births->logs) {
         if (read_log(births, log, now_ns) && log->size == SMALL_LOG)
             enlarge(births, log, now_ns);

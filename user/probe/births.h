@@ -5,15 +5,17 @@
 #pragma once
 
 #include "probe/clone_log.h"
+#include "probe/roster.h"
 
 struct births;
 
 struct births *births_create(pid_t pid);
 void births_destroy(struct births *births);
 
-/* A thread that may start others. Unless it is the first, it is followed once it has lasted. */
-void births_add_thread(struct births *births, pid_t tid);
-void births_remove_thread(struct births *births, pid_t tid);
+/* Logs the threads that are started by those on the roster, but for the restless ones. */
+void births_follow(struct births *births, const struct roster *roster);
+/* Closes every event. What is known stays so. */
+void births_drop(struct births *births);
 
 /* Call it often: it empties the logs. */
 void births_collect(struct births *births);

@@ -4,6 +4,7 @@
 #include "probe/ambush.h"
 #include "probe/births.h"
 #include "probe/guard.h"
+#include "probe/prices.h"
 #include "probe/profiler.h"
 #include "probe/ring.h"
 
@@ -13,6 +14,7 @@ struct rig_request {
     unsigned slots;    /* debug registers to take, at most RW_SLOTS */
     unsigned ambushes; /* the first so many of them; the caller drives the rest */
     bool inherited;    /* see watchpoints_create() */
+    bool starts_watching;
     ring_handler *on_event;
     void *context;
 };
@@ -28,7 +30,10 @@ struct rig {
     struct guard *guard;
     struct profiler profiler;
     struct births *births;
-    tid_vec threads;
+    struct roster roster;
+    struct prices prices;
+    bool watching, inherited;
+    int anchor;
 };
 
 /* It touches the target only once threads are added and probes attached. */
@@ -37,6 +42,16 @@ void rig_destroy(struct rig *rig);
 
 void rig_add_thread(struct rig *rig, pid_t tid);
 void rig_remove_thread(struct rig *rig, pid_t tid);
+/* Keeps up with the threads. `pace` is the budget's. */
+void rig_tend(struct rig *rig, int64_t now_ns, double pace);
+
+/*
+ * Watchpoints, timers and births all need perf events, which slow the target's context switches.
+ * Without them, holds still meet other threads at probed stores.
+ */
+void rig_watch(struct rig *rig, bool watching);
+/* What the target loses while it is watched, in each nanosecond. */
+double rig_watching_cost(const struct rig *rig);
 
 /* Takes out every uprobe and timer, and ends every hold. Racewatch may then be stopped. */
 void rig_halt(struct rig *rig);

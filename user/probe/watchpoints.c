@@ -1,32 +1,34 @@
 #include "probe/watchpoints.h"
 
 #include <linux/hw_breakpoint.h>
+#include <signal.h>
 
 #include "base/clock.h"
-#include "base/vec.h"
-#include "probe/perf_event.h"
 #include "probe/urgent.h"
 
 #define DEBUG_REGISTERS 4
 
+/* It is opened when it is first armed. */
 struct watchpoint {
     pid_t tid;
     int fd;
-    bool armed;
+    bool armed, favoured, restless;
 };
+
+typedef VEC(struct watchpoint) watchpoint_vec;
 
 struct watchpoints {
     pthread_mutex_t mutex;
     int program;
-    bool inherited;
-    VEC(struct watchpoint) threads;
-    size_t first; /* to be armed: the one after the last that there was time for */
-    bool armed;
+    pid_t pid;
+    bool inherited;         /* `threads` then has the first thread alone */
+    watchpoint_vec threads; /* in the order of their ids */
+    size_t next_in_turn;    /* of those that are not favoured */
     struct aim aim;
+    int64_t armed_since_ns, armed_ns; /* the first is 0 when disarmed */
 };
 
-/* Moving a watchpoint takes the attributes that it was opened with, but for the aim. */
-static struct perf_event_attr attributes_for(const struct aim *aim, bool inherited)
+struct perf_event_attr watchpoint_attributes(const struct aim *aim)
 {
     static const __u32 types[] = {
         [AIM_ACCESS] = HW_BREAKPOINT_RW,
@@ -37,8 +39,6 @@ static struct perf_event_attr attributes_for(const struct aim *aim, bool inherit
         .type = PERF_TYPE_BREAKPOINT,
         .size = sizeof(struct perf_event_attr),
         .sample_period = 1,
-        .inherit = inherited,
-        .inherit_thread = inherited,
         .exclude_kernel = true,
         .exclude_hv = true,
         .bp_type = types[aim->kind],
@@ -49,7 +49,8 @@ static struct perf_event_attr attributes_for(const struct aim *aim, bool inherit
 
 static int open_disarmed(pid_t tid, int program, bool inherited)
 {
-    struct perf_event_attr attributes = attributes_for(&(struct aim){.size = 1}, inherited);
+    struct perf_event_attr attributes = watchpoint_attributes(&(struct aim){.size = 1});
+    attributes.inherit = attributes.inherit_thread = inherited;
     attributes.disabled = true;
     return perf_event_open_on(&attributes, tid, program);
 }
@@ -67,89 +68,131 @@ int watchpoints_available(pid_t tid, int wanted)
     return count;
 }
 
-struct watchpoints *watchpoints_create(int program, bool inherited)
+struct watchpoints *watchpoints_create(int program, pid_t pid, bool inherited)
 {
     struct watchpoints *watchpoints = xcalloc(1, sizeof(*watchpoints));
     urgent_mutex_init(&watchpoints->mutex);
     watchpoints->program = program;
-    watchpoints->inherited = inherited;
+    watchpoints->pid = pid;
+    int fd = inherited ? open_disarmed(pid, program, true) : -1;
+    watchpoints->inherited = fd >= 0;
+    if (watchpoints->inherited)
+        vec_push(&watchpoints->threads,
+                 (struct watchpoint){.tid = pid, .fd = fd, .favoured = true});
     return watchpoints;
 }
 
 void watchpoints_destroy(struct watchpoints *watchpoints)
 {
-    if (!watchpoints)
-        return;
-    vec_for_each (thread, &watchpoints->threads)
-        close(thread->fd);
-    vec_free(&watchpoints->threads);
+    if (watchpoints)
+        watchpoints_drop(watchpoints);
     free(watchpoints);
 }
 
+/* A thread may have ended since it was listed, and its id be another process's by now. */
+static bool is_still_ours(const struct watchpoints *watchpoints, pid_t tid)
+{
+    return tgkill(watchpoints->pid, tid, 0) == 0 || errno != ESRCH;
+}
+
+/* Moving a watchpoint takes the attributes that it was opened with, but for the aim. */
 static void arm(const struct watchpoints *watchpoints, struct watchpoint *thread)
 {
-    struct perf_event_attr attributes = attributes_for(&watchpoints->aim, watchpoints->inherited);
-    if (!thread->armed && (thread->tid != watchpoints->aim.spared || watchpoints->inherited))
+    if (thread->armed || (thread->tid == watchpoints->aim.spared && !watchpoints->inherited))
+        return;
+    struct perf_event_attr attributes = watchpoint_attributes(&watchpoints->aim);
+    attributes.inherit = attributes.inherit_thread = watchpoints->inherited;
+    if (thread->fd >= 0) {
         thread->armed = ioctl(thread->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attributes) == 0;
-}
-
-void watchpoints_add_thread(struct watchpoints *watchpoints, pid_t tid)
-{
-    if (watchpoints->inherited && watchpoints->threads.count)
-        return;
-    int fd = open_disarmed(tid, watchpoints->program, watchpoints->inherited);
-    if (fd < 0)
-        return;
-    LOCK(&watchpoints->mutex);
-    vec_push(&watchpoints->threads, (struct watchpoint){.tid = tid, .fd = fd});
-    if (watchpoints->armed)
-        arm(watchpoints, vec_last(&watchpoints->threads));
-}
-
-static int take_thread(struct watchpoints *watchpoints, pid_t tid)
-{
-    LOCK(&watchpoints->mutex);
-    vec_for_each (thread, &watchpoints->threads) {
-        if (thread->tid != tid)
-            continue;
-        int fd = thread->fd;
-        if (thread->armed)
-            ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-        vec_swap_remove(&watchpoints->threads, thread - watchpoints->threads.items);
-        return fd;
+    } else if (is_still_ours(watchpoints, thread->tid)) {
+        thread->fd = perf_event_open_on(&attributes, thread->tid, watchpoints->program);
+        thread->armed = thread->fd >= 0;
     }
-    return -1;
 }
 
-void watchpoints_remove_thread(struct watchpoints *watchpoints, pid_t tid)
+/* Closing takes effect at once unless a child that is being forked has a copy of the descriptor. */
+static void disarm(struct watchpoint *thread, bool for_good)
 {
-    int fd = watchpoints->inherited ? -1 : take_thread(watchpoints, tid);
-    cleanup_close(&fd);
+    if (thread->armed)
+        ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0);
+    thread->armed = false;
+    if (for_good && thread->fd >= 0) {
+        close(thread->fd);
+        thread->fd = -1;
+    }
+}
+
+void watchpoints_follow(struct watchpoints *watchpoints, const struct roster *roster)
+{
+    LOCK(&watchpoints->mutex);
+    if (watchpoints->inherited)
+        return;
+    watchpoint_vec old = watchpoints->threads, new = {0};
+    size_t next = 0;
+    vec_for_each (member, &roster->members) {
+        while (next < old.count && old.items[next].tid < member->tid)
+            disarm(&old.items[next++], true);
+        bool is_known = next < old.count && old.items[next].tid == member->tid;
+        struct watchpoint thread =
+            is_known ? old.items[next++] : (struct watchpoint){.tid = member->tid, .fd = -1};
+        thread.favoured = member->favoured;
+        thread.restless = member->restless;
+        if (!watchpoints->armed_since_ns)
+            disarm(&thread, thread.restless);
+        else if (thread.favoured)
+            arm(watchpoints, &thread);
+        vec_push(&new, thread);
+    }
+    while (next < old.count)
+        disarm(&old.items[next++], true);
+    vec_free(&old);
+    watchpoints->threads = new;
+}
+
+void watchpoints_drop(struct watchpoints *watchpoints)
+{
+    LOCK(&watchpoints->mutex);
+    vec_for_each (thread, &watchpoints->threads)
+        disarm(thread, true);
+    vec_free(&watchpoints->threads);
+    watchpoints->inherited = false;
 }
 
 bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim)
 {
     LOCK(&watchpoints->mutex);
     watchpoints->aim = *aim;
-    watchpoints->armed = true;
-    for (size_t done = 0; done < watchpoints->threads.count; done++) {
-        size_t next = (watchpoints->first + done) % watchpoints->threads.count;
-        if (aim->give_up_ns && clock_now() >= aim->give_up_ns) {
-            watchpoints->first = next;
+    watchpoints->armed_since_ns = watchpoints->armed_since_ns ?: clock_now();
+    vec_for_each (thread, &watchpoints->threads) {
+        if (!thread->favoured)
+            continue;
+        if (clock_now() >= aim->give_up_ns)
             return false;
-        }
-        arm(watchpoints, &watchpoints->threads.items[next]);
+        arm(watchpoints, thread);
     }
-    return true;
+    size_t count = watchpoints->threads.count;
+    for (size_t left = count; left && clock_now() < aim->give_up_rest_ns; left--)
+        arm(watchpoints, &watchpoints->threads.items[watchpoints->next_in_turn++ % count]);
+    return count;
+}
+
+static int64_t armed_ns(const struct watchpoints *watchpoints)
+{
+    int64_t since_ns = watchpoints->armed_since_ns;
+    return watchpoints->armed_ns + (since_ns ? clock_now() - since_ns : 0);
 }
 
 void watchpoints_disarm(struct watchpoints *watchpoints)
 {
     LOCK(&watchpoints->mutex);
-    watchpoints->armed = false;
-    vec_for_each (thread, &watchpoints->threads) {
-        if (thread->armed)
-            ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0);
-        thread->armed = false;
-    }
+    vec_for_each (thread, &watchpoints->threads)
+        disarm(thread, thread->restless);
+    watchpoints->armed_ns = armed_ns(watchpoints);
+    watchpoints->armed_since_ns = 0;
+}
+
+int64_t watchpoints_armed_ns(struct watchpoints *watchpoints)
+{
+    LOCK(&watchpoints->mutex);
+    return armed_ns(watchpoints);
 }

@@ -1,9 +1,8 @@
 /* One debug register in each of the target's threads. Safe in any thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "probe/perf_event.h"
+#include "probe/roster.h"
 
 struct watchpoints;
 
@@ -14,27 +13,31 @@ struct aim {
         AIM_EXECUTE
     } kind;
     uint64_t address;
-    uint32_t size;      /* 1, 2, 4 or 8, and aligned; unused for AIM_EXECUTE */
-    pid_t spared;       /* a thread to leave unarmed, or 0 */
-    int64_t give_up_ns; /* leave the remaining threads unarmed at this time, if not 0 */
+    uint32_t size; /* 1, 2, 4 or 8, and aligned; unused for AIM_EXECUTE */
+    pid_t spared;  /* a thread to leave unarmed, or 0 */
+    /* Threads that are not armed by then stay unarmed: the favoured ones, and the rest. */
+    int64_t give_up_ns, give_up_rest_ns;
 };
 
+struct perf_event_attr watchpoint_attributes(const struct aim *aim);
 /* How many of the thread's debug registers are free, up to `wanted`; or -1 with errno set. */
 int watchpoints_available(pid_t tid, int wanted);
 
 /*
- * With `inherited`, the first thread to be added must be the only one, and the kernel hands its
- * watchpoint on. No new thread then runs unwatched, but arming can no longer be cut short.
+ * With `inherited`, the process must have one thread, and the kernel hands its watchpoint on. No
+ * new thread then runs unwatched, but all of them pay for it, and arming cannot be cut short.
  */
-struct watchpoints *watchpoints_create(int program, bool inherited);
+struct watchpoints *watchpoints_create(int program, pid_t pid, bool inherited);
 void watchpoints_destroy(struct watchpoints *watchpoints);
 
-/* A thread that comes while the rest are armed is armed too. One with no register free is left out.
- */
-void watchpoints_add_thread(struct watchpoints *watchpoints, pid_t tid);
-void watchpoints_remove_thread(struct watchpoints *watchpoints, pid_t tid);
+/* A thread that comes while the rest are armed is armed too, if it is favoured. */
+void watchpoints_follow(struct watchpoints *watchpoints, const struct roster *roster);
+/* Closes every event and forgets the threads. An inherited watchpoint does not come back. */
+void watchpoints_drop(struct watchpoints *watchpoints);
 
-/* False if it gave up. Arming again, with the same aim, goes on from there. */
+/* Whether the favoured threads were armed in time. Arming again, with the same aim, goes on. */
 bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim);
 /* When it returns, no hit is left in flight: disarming a running thread waits for its trap. */
 void watchpoints_disarm(struct watchpoints *watchpoints);
+/* The time spent armed so far. */
+int64_t watchpoints_armed_ns(struct watchpoints *watchpoints);

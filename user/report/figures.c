@@ -31,9 +31,8 @@ size_t count_races(const race_vec *races, enum verdict verdict)
 
 double cost_share(const struct stats *stats)
 {
-    double cost = (double)stats->cost_traps_ns + stats->cost_holds_ns + stats->cost_own_ns;
     uint64_t base = MAX(stats->target_cpu_ns, stats->elapsed_ns);
-    return base ? cost / base : 0;
+    return base ? (double)stats_cost_ns(stats) / (double)base : 0;
 }
 
 __attribute__((format(printf, 1, 2))) static struct figure figure_of(const char *format, ...)

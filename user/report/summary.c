@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/util.h"
 #include "report/figures.h"
@@ -60,13 +61,18 @@ static void write_overlaps(FILE *out, const struct stats *stats)
 static void write_cost(FILE *out, const struct run *run)
 {
     const struct stats *stats = &run->stats;
-    fprintf(out, "  cost:      %s against a budget of %s (traps %s, holds %s, racewatch %s)\n",
-            figure_percent(cost_share(stats)).text, figure_percent(run->info.budget).text,
+    fprintf(out, "  cost:      %s against a budget of %s\n", figure_percent(cost_share(stats)).text,
+            figure_percent(run->info.budget).text);
+    fprintf(out, "               in the target: traps %s, holds %s, stalls %s, switches %s\n",
             figure_duration(stats->cost_traps_ns).text, figure_duration(stats->cost_holds_ns).text,
-            figure_duration(stats->cost_own_ns).text);
-    if (stats->loading_ns)
-        fprintf(out, "  loading:   %s of CPU time before that\n",
-                figure_duration(stats->loading_ns).text);
+            figure_duration(stats->cost_stalls_ns).text,
+            figure_duration(stats->cost_switches_ns).text);
+    fprintf(out, "               in racewatch: loading %s, sampling %s\n",
+            figure_duration(stats->loading_ns).text, figure_duration(stats->cost_own_ns).text);
+    /* The first moments always go to measuring the target. */
+    if (stats->unwatched_ns > SECOND)
+        fprintf(out, "  unwatched: %s, as the target switches threads too often for this budget\n",
+                figure_duration(stats->unwatched_ns).text);
 }
 
 static void warn_if_blind(FILE *out, const struct stats *stats)

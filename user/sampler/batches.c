@@ -8,8 +8,6 @@
 #define REVIEW_INTERVAL SECOND
 #define STANDING_COST_SHARE 0.15 /* of the budget, for the hits on probes that stay in */
 #define MOST_SKIPPED 4
-#define LINK_CLOSING_COST_NS 100000
-#define PROBE_CLOSING_COST_NS 10000
 
 /* At 128 stores each, the tripwires take about 120 MB of the kernel's memory. */
 static const unsigned most_batches[] = {
@@ -102,8 +100,7 @@ static void prepare_site(struct batches *batches, enum purpose purpose, struct s
 
 static void release_stores(struct batches *batches, struct batch *batch)
 {
-    budget_assign(batches->plan->budget, batch->account,
-                  LINK_CLOSING_COST_NS + (int64_t)batch->stores.count * PROBE_CLOSING_COST_NS);
+    meter_note_closing(batches->meter, batch->stores.count, batch->deposit_ns);
     vec_for_each (each, &batch->stores) {
         struct store *store = *each;
         site_unbind(batches->plan, store);
@@ -149,7 +146,10 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
         .count = count,
         .addresses = addresses,
     };
-    return in_file ? links_attach(batches->links, number, &request) : EINVAL;
+    int failure = in_file ? links_attach(batches->links, number, &request) : EINVAL;
+    if (!failure)
+        batch->deposit_ns = meter_note_attaching(batches->meter, batch->account, count);
+    return failure;
 }
 
 void batches_attach(struct batches *batches, enum purpose purpose, struct store *const *stores,
@@ -181,13 +181,18 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct store 
     batches_attach(batches, purpose, stores + count / 2, count - count / 2);
 }
 
+static int64_t trap_price_ns(const struct batches *batches)
+{
+    return batches->meter->rig->prices.trap_ns;
+}
+
 /* Returns whether there were any. */
 static bool pay_for_hits(struct batches *batches, unsigned number)
 {
     struct batch *batch = &batches->batches[number];
     uint32_t hits = SHARED_LOAD(allowance_of(batches, number)->hits) - batch->hits_collected;
     batch->hits_collected += hits;
-    budget_assign(batches->plan->budget, batch->account, (int64_t)hits * TRAP_COST_NS);
+    budget_assign(batches->plan->budget, batch->account, hits * trap_price_ns(batches));
     return hits;
 }
 
@@ -226,8 +231,8 @@ static uint32_t recent_hits(const struct batch *batch)
 /* Many batches that each keep within their allowance could still cost too much together. */
 static void close_noisiest(struct batches *batches, int64_t elapsed_ns)
 {
-    double affordable =
-        batches->plan->budget->pace * STANDING_COST_SHARE * (double)elapsed_ns / TRAP_COST_NS;
+    double affordable = batches->plan->budget->pace * STANDING_COST_SHARE * (double)elapsed_ns /
+                        (double)trap_price_ns(batches);
     for (;;) {
         struct batch *noisiest = batches->batches;
         double hits = 0;

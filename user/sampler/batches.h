@@ -8,10 +8,8 @@
 
 #include "probe/links.h"
 #include "probe/programs.h"
+#include "sampler/meter.h"
 #include "sampler/sites.h"
-
-/* What a hit costs the target, as measured in a virtual machine. Bare metal is cheaper. */
-#define TRAP_COST_NS 12000
 
 enum purpose {
     PURPOSE_NONE,
@@ -25,17 +23,18 @@ struct batch {
     enum purpose purpose;
     enum account account; /* which pays for it */
     store_vec stores;
-    int64_t attached_ns, collected_ns;
+    int64_t attached_ns, collected_ns, deposit_ns;
     uint32_t hits_collected, hits_reviewed;
     bool evicted; /* not for being hit */
 };
 
-/* Start with the first four set, and the rest zero. */
+/* Start with the first five set, and the rest zero. */
 struct batches {
     const struct programs *programs;
     struct links *links;
     pid_t pid;
     struct plan *plan;
+    struct meter *meter;
 
     struct batch batches[RW_BATCHES];
     unsigned used; /* none from here on has ever been */

@@ -51,7 +51,7 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     campaign->setting = *setting;
 
     struct plan *plan = &campaign->plan;
-    plan->budget = setting->budget;
+    plan->budget = setting->meter->budget;
     plan->stats = &setting->run->stats;
     plan->random = clock_now();
     plan->turns.max_pause_ns =
@@ -68,6 +68,7 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     campaign->batches.links = rig->links;
     campaign->batches.pid = process_pid(process);
     campaign->batches.plan = plan;
+    campaign->batches.meter = setting->meter;
     campaign->survey = (struct survey){.batches = &campaign->batches, .process = process};
     campaign->findings = (struct findings){
         .run = setting->run,
@@ -92,8 +93,8 @@ void campaign_destroy(struct campaign *campaign)
         return;
     campaign_withdraw(campaign);
     findings_free(&campaign->findings);
-    turns_free(&campaign->plan.turns);
     catalog_free(&campaign->plan.catalog);
+    turns_free(&campaign->plan.turns);
     modules_free(&campaign->modules);
     free(campaign);
 }
@@ -169,8 +170,10 @@ static int64_t tend_profiler(struct campaign *campaign, int64_t now_ns)
         campaign->burst_gap_ns = CLAMP(gap_ns, SHORTEST_BURST_GAP, LONGEST_BURST_GAP);
         campaign->burst_change_ns = now_ns + campaign->burst_gap_ns;
         campaign->in_burst = campaign->burst_had_news = false;
+    } else if (!rig->watching) {
+        return LONGEST_REST;
     } else if (budget_in_credit(campaign->plan.budget, ACCOUNT_SURVEY)) {
-        profiler_start(&rig->profiler, &rig->threads);
+        profiler_start(&rig->profiler, &rig->roster);
         campaign->burst_change_ns = now_ns + BURST_TIME;
         campaign->in_burst = true;
     } else {
@@ -204,6 +207,10 @@ int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
         rest_ns = MIN(rest_ns, wait_ns);
     }
     for (unsigned i = 0; i < campaign->lookout_count; i++) {
+        if (!campaign->setting.rig->watching) {
+            lookout_stop(&campaign->lookouts[i]);
+            continue;
+        }
         int64_t wait_ns = lookout_tend(&campaign->lookouts[i], now_ns);
         rest_ns = MIN(rest_ns, wait_ns);
     }

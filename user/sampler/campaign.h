@@ -11,7 +11,7 @@
 struct campaign_setting {
     const struct sampler_options *options;
     struct rig *rig;
-    struct budget *budget;
+    struct meter *meter;
     struct run *run;
     race_listener *listener;
     void *listener_context;

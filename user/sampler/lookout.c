@@ -6,11 +6,11 @@
 #define TEND_INTERVAL (10 * MILLISECOND)
 #define EXPLORE_TIME (20 * MILLISECOND)
 #define TASK_TIME (100 * MILLISECOND)
+#define ARMING_TIME MILLISECOND
 #define LEARN_HITS 4
 #define WATCH_HITS 16
 
-static void begin(struct lookout *lookout, enum rw_role role, const struct aim *aim,
-                  int64_t time_ns)
+static void begin(struct lookout *lookout, enum rw_role role, struct aim *aim, int64_t time_ns)
 {
     struct rw_slot *slot = lookout->slot;
     lookout->task = role == RW_ROLE_BREAKPOINT ? TASK_LEARN : TASK_WATCH;
@@ -24,6 +24,8 @@ static void begin(struct lookout *lookout, enum rw_role role, const struct aim *
     slot->watched_size = aim->size;
     slot->last_ip = 0;
     SHARED_STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), RW_FREE));
+    aim->give_up_ns = lookout->until_ns;
+    aim->give_up_rest_ns = lookout->began_ns + ARMING_TIME;
     watchpoints_arm(lookout->watchpoints, aim);
 }
 

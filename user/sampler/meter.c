@@ -1,25 +1,46 @@
 #include "sampler/meter.h"
 
+#include "base/clock.h"
 #include "base/util.h"
-#include "sampler/batches.h"
 
-#define SAMPLE_COST_NS 7000
-#define GAUGE_INTERVAL                                                        \
-    (200 * MILLISECOND) /* the CPU time of a running thread advances in steps \
-                         */
+/* The CPU time of a running thread advances in steps. */
+#define GAUGE_INTERVAL (200 * MILLISECOND)
 #define USUAL_USE_TIME SECOND
+#define SAMPLES_REMEMBERED 1000
+
+#define WATCHING_SHARE 0.4 /* of the income, at most, for slower context switches */
+/* The kernel keeps its perf hooks in the scheduler for so long after the last event is closed. */
+#define MARK_LINGERS SECOND
+
+#define LINK_CLOSING_NS 100000
+#define PROBE_CLOSING_NS 10000
+
+static int64_t lookout_armed_ns(const struct rig *rig)
+{
+    int64_t armed_ns = 0;
+    for (unsigned slot = rig->request.ambushes; slot < rig->request.slots; slot++)
+        armed_ns += watchpoints_armed_ns(rig->watchpoints[slot]);
+    return armed_ns;
+}
 
 static struct reading take_reading(const struct meter *meter, int64_t now_ns)
 {
-    const struct rw_shared *shared = meter->rig->programs->shared;
+    const struct rig *rig = meter->rig;
+    const struct rw_shared *shared = rig->programs->shared;
+    uint64_t samples = SHARED_LOAD(shared->samples);
     return (struct reading){
         .time_ns = now_ns,
         .target_cpu_ns = meter->last.target_cpu_ns,
         .own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
-        .traps_ns = (int64_t)(SHARED_LOAD(shared->traps) * TRAP_COST_NS +
-                              SHARED_LOAD(shared->samples) * SAMPLE_COST_NS),
+        .traps_ns = (int64_t)SHARED_LOAD(shared->traps) * rig->prices.trap_ns +
+                    (int64_t)samples * rig->prices.interrupt_ns + meter->patching_ns,
         .spun_ns = (int64_t)SHARED_LOAD(shared->spun_ns),
-        .parked_ns = (int64_t)meter->rig->ambush_setting.counts.parked_ns,
+        .parked_ns = (int64_t)rig->ambush_setting.counts.parked_ns,
+        .disarming_ns = (int64_t)rig->ambush_setting.counts.disarming_ns,
+        .lookout_armed_ns = lookout_armed_ns(rig),
+        .timed_switches_ns = (int64_t)rig->profiler.switches * rig->prices.timed_switch_ns,
+        .samples = samples,
+        .string_samples = SHARED_LOAD(shared->string_samples),
     };
 }
 
@@ -41,7 +62,9 @@ void meter_start(struct meter *meter, struct rig *rig)
                    (double)(meter->began_ns - meter->gauged.time_ns);
     rig->ambush_setting.signs.usual_cores = meter->cores;
     meter->gauged = meter->last;
+    meter->watching.on = rig->watching;
     meter->stats->loading_ns = meter->last.own_cpu_ns;
+    budget_borrow(meter->budget, meter->last.own_cpu_ns);
 }
 
 static void gauge_target(struct meter *meter, struct reading *now)
@@ -53,12 +76,90 @@ static void gauge_target(struct meter *meter, struct reading *now)
 
     /* Spins and traps run on the target's clock, and must not earn the means for more. */
     used_ns -= now->spun_ns - meter->gauged.spun_ns + now->traps_ns - meter->gauged.traps_ns;
-    meter->cores = (double)used_ns / (double)elapsed_ns;
+    meter->cores = MAX((double)used_ns / (double)elapsed_ns, 0);
     meter->gauged = *now;
 
     struct stall_signs *signs = &meter->rig->ambush_setting.signs;
     double weight = MIN((double)elapsed_ns / USUAL_USE_TIME, 1);
     signs->usual_cores = signs->usual_cores * (1 - weight) + meter->cores * weight;
+}
+
+/*
+ * Nothing shows whether the other threads got on with their work during a hold: they may have spun
+ * on its lock, or crawled through a `rep movs`. So a hold is charged as if it stopped them all. The
+ * usual figure counts, since a program that holds slow down must not make them cheaper.
+ */
+static double cores_beside_holder(const struct meter *meter)
+{
+    return MAX(meter->rig->ambush_setting.signs.usual_cores - 1, 0);
+}
+
+static void charge_holds(struct meter *meter, const struct reading *now)
+{
+    int64_t spun_ns = now->spun_ns - meter->last.spun_ns;
+    int64_t parked_ns = now->parked_ns - meter->last.parked_ns;
+    int64_t disarming_ns = now->disarming_ns - meter->last.disarming_ns;
+    int64_t spin_stall_ns =
+        (int64_t)((double)(spun_ns + disarming_ns) * cores_beside_holder(meter));
+    int64_t park_stall_ns = (int64_t)((double)parked_ns * cores_beside_holder(meter));
+    budget_charge(meter->budget, ACCOUNT_SPIN, spun_ns + spin_stall_ns);
+    budget_charge(meter->budget, ACCOUNT_PARK, parked_ns + park_stall_ns);
+    meter->stats->cost_stalls_ns += spin_stall_ns + park_stall_ns;
+}
+
+/* The share of its time that an armed thread loses in `rep movs`, by where timer samples land. */
+static double string_loss(struct meter *meter, const struct reading *now)
+{
+    meter->recent_samples += (double)(now->samples - meter->last.samples);
+    meter->recent_string_samples += (double)(now->string_samples - meter->last.string_samples);
+    if (meter->recent_samples > SAMPLES_REMEMBERED) {
+        meter->recent_samples /= 2;
+        meter->recent_string_samples /= 2;
+    }
+    double added = meter->recent_string_samples / MAX(meter->recent_samples, 1) *
+                   (meter->rig->prices.string_slowdown - 1);
+    return added / (1 + added);
+}
+
+/* A lookout is armed for far longer than it holds. */
+static void charge_lookouts(struct meter *meter, const struct reading *now)
+{
+    const struct rig *rig = meter->rig;
+    int64_t armed_ns = now->lookout_armed_ns - meter->last.lookout_armed_ns;
+    int64_t any_armed_ns = MIN(armed_ns, now->time_ns - meter->last.time_ns);
+    int64_t stall_ns = (int64_t)((double)any_armed_ns * meter->cores * string_loss(meter, now));
+    int64_t switches_ns =
+        (int64_t)((double)armed_ns * rig->roster.switch_rate) * rig->prices.armed_switch_ns;
+    budget_charge_all(meter->budget, stall_ns + switches_ns);
+    meter->stats->cost_stalls_ns += stall_ns;
+    meter->stats->cost_switches_ns += switches_ns;
+}
+
+static void charge_watching(struct meter *meter, const struct reading *now)
+{
+    struct rig *rig = meter->rig;
+    int64_t elapsed_ns = now->time_ns - meter->last.time_ns;
+    int64_t timed_ns = now->timed_switches_ns - meter->last.timed_switches_ns;
+    budget_charge(meter->budget, ACCOUNT_SURVEY, timed_ns);
+    meter->stats->cost_switches_ns += timed_ns;
+    if (!roster_has_rates(&rig->roster))
+        return;
+
+    struct duty_terms terms = {
+        .income = meter->budget->pace * WATCHING_SHARE,
+        .cost = rig_watching_cost(rig),
+        .ending_ns =
+            (int64_t)(rig->roster.switch_rate * MARK_LINGERS) * rig->prices.marked_switch_ns,
+    };
+    /* A start-up comes only once, and has had an advance. */
+    if (!rig->ambush_setting.signs.starting)
+        budget_charge_all(meter->budget, duty_advance(&meter->watching, &terms, elapsed_ns));
+    if (rig->watching)
+        meter->stats->cost_switches_ns +=
+            (int64_t)(terms.cost * (double)elapsed_ns) + (meter->watching.on ? 0 : terms.ending_ns);
+    else
+        meter->stats->unwatched_ns += elapsed_ns;
+    rig_watch(rig, meter->watching.on);
 }
 
 static void publish(const struct meter *meter)
@@ -68,7 +169,7 @@ static void publish(const struct meter *meter)
     const struct reading *last = &meter->last;
     struct stats *stats = meter->stats;
     stats->elapsed_ns = last->time_ns - meter->began_ns;
-    stats->budget_ns = meter->budget->earned_ns;
+    stats->budget_ns = (uint64_t)((double)meter->budget->earned_ns / BUDGET_AIM);
     stats->cost_traps_ns = last->traps_ns;
     stats->cost_holds_ns = last->spun_ns + last->parked_ns;
     stats->cost_own_ns = last->own_cpu_ns - stats->loading_ns;
@@ -82,8 +183,9 @@ static void publish(const struct meter *meter)
 void meter_read(struct meter *meter, int64_t now_ns)
 {
     struct reading now = take_reading(meter, now_ns), last = meter->last;
-    budget_charge(meter->budget, ACCOUNT_SPIN, now.spun_ns - last.spun_ns);
-    budget_charge(meter->budget, ACCOUNT_PARK, now.parked_ns - last.parked_ns);
+    charge_holds(meter, &now);
+    charge_lookouts(meter, &now);
+    charge_watching(meter, &now);
     budget_charge_overhead(meter->budget,
                            now.own_cpu_ns - last.own_cpu_ns + now.traps_ns - last.traps_ns);
     if (now_ns - meter->gauged.time_ns >= GAUGE_INTERVAL)
@@ -94,9 +196,38 @@ void meter_read(struct meter *meter, int64_t now_ns)
     publish(meter);
 }
 
+static int64_t hold_time_ns(const struct meter *meter, enum account account)
+{
+    return (int64_t)((double)budget_hold_credit_ns(meter->budget, account) /
+                     (1 + cores_beside_holder(meter)));
+}
+
 void meter_allow_holds(const struct meter *meter)
 {
     struct rw_shared *shared = meter->rig->programs->shared;
-    SHARED_STORE(shared->spin_credit_ns, budget_hold_credit_ns(meter->budget, ACCOUNT_SPIN));
-    SHARED_STORE(shared->park_credit_ns, budget_hold_credit_ns(meter->budget, ACCOUNT_PARK));
+    SHARED_STORE(shared->spin_credit_ns, hold_time_ns(meter, ACCOUNT_SPIN));
+    SHARED_STORE(shared->park_credit_ns, hold_time_ns(meter, ACCOUNT_PARK));
+}
+
+/* Each probe that goes in or out interrupts every CPU that is running the target. */
+static int64_t interrupts_ns(const struct meter *meter, size_t probes)
+{
+    return (int64_t)((double)probes * meter->cores) * meter->rig->prices.interrupt_ns;
+}
+
+int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes)
+{
+    int64_t cost_ns = interrupts_ns(meter, probes);
+    meter->patching_ns += cost_ns;
+    budget_assign(meter->budget, account, cost_ns);
+
+    int64_t deposit_ns = LINK_CLOSING_NS + (int64_t)probes * PROBE_CLOSING_NS + cost_ns;
+    budget_charge(meter->budget, account, deposit_ns);
+    return deposit_ns;
+}
+
+void meter_note_closing(struct meter *meter, size_t probes, int64_t deposit_ns)
+{
+    meter->patching_ns += interrupts_ns(meter, probes);
+    budget_forgive(meter->budget, deposit_ns);
 }

@@ -1,26 +1,45 @@
-/* Measures what sampling costs, charges it to the budget, and tells BPF what is left for holds. */
+/*
+ * Measures what sampling costs, charges it to the budget, and tells BPF what is left for holds.
+ * What cannot be timed is counted, and priced. docs/cost.md lists each item.
+ */
 #pragma once
 
 #include "detect/budget.h"
+#include "detect/duty.h"
 #include "model/stats.h"
 #include "probe/rig.h"
+
+/* Totals since the start. */
+struct reading {
+    int64_t time_ns, target_cpu_ns, own_cpu_ns;
+    int64_t traps_ns, spun_ns, parked_ns, disarming_ns, lookout_armed_ns;
+    int64_t timed_switches_ns;
+    uint64_t samples, string_samples;
+};
 
 struct meter {
     struct rig *rig;
     struct budget *budget;
     struct stats *stats;
     int64_t began_ns;
-    struct reading {
-        int64_t time_ns, target_cpu_ns, own_cpu_ns, traps_ns, spun_ns, parked_ns;
-    } last, gauged; /* `gauged` is the last to have read the target's clock */
-    double cores;   /* that the target was using then */
+    struct reading last, gauged; /* `gauged` is the last to have read the target's clock */
+    double cores;                /* that the target was using then */
+    double recent_samples, recent_string_samples;
+    int64_t patching_ns; /* what the target has lost to probes going in and out */
+    struct duty watching;
 };
 
 /* The time from here to meter_start() shows how busy the target usually is. */
 void meter_init(struct meter *meter, const struct process *process, struct budget *budget,
                 struct stats *stats);
-/* What racewatch has used so far, to load and to read the binary, is reported apart. */
+/* What racewatch has used so far, to load and to read the binary, becomes the budget's debt. */
 void meter_start(struct meter *meter, struct rig *rig);
+/* Also opens or closes the target's perf events, as the budget can afford them. */
 void meter_read(struct meter *meter, int64_t now_ns);
 /* Lets holds begin, as far as the budget has credit for them. */
 void meter_allow_holds(const struct meter *meter);
+
+/* Charges for taking the probes out too, so that detaching is within the budget. Returns that part.
+ */
+int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes);
+void meter_note_closing(struct meter *meter, size_t probes, int64_t deposit_ns);

@@ -85,7 +85,7 @@ static void begin_campaign(struct sampler *sampler)
     sampler->campaign = campaign_create(&(struct campaign_setting){
         .options = request->options,
         .rig = sampler->rig,
-        .budget = &sampler->budget,
+        .meter = &sampler->meter,
         .run = request->run,
         .listener = request->listener,
         .listener_context = request->listener_context,
@@ -98,6 +98,7 @@ static struct error *set_up(struct sampler *sampler)
     struct rig_request rig = {
         .process = request->process,
         .watchdog = request->watchdog,
+        .starts_watching = request->launched,
         .on_event = on_event,
         .context = sampler,
     };
@@ -105,7 +106,7 @@ static struct error *set_up(struct sampler *sampler)
     meter_init(&sampler->meter, request->process, &sampler->budget, &request->run->stats);
     TRY(choose_slots(request, &rig));
     TRY(rig_create(&rig, &sampler->rig));
-    budget_init(&sampler->budget, request->options->budget);
+    budget_init(&sampler->budget, request->options->budget * BUDGET_AIM);
     begin_campaign(sampler);
     return campaign_aim(sampler->campaign);
 }
@@ -139,8 +140,10 @@ void sampler_destroy(struct sampler *sampler)
 
 static void begin_start_up(struct sampler *sampler)
 {
-    int64_t credit_ns = (int64_t)(sampler->budget.share * START_UP_CREDIT_TIME);
+    int64_t credit_ns = (int64_t)(sampler->request.options->budget * START_UP_CREDIT_TIME);
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     campaign_prime(sampler->campaign);
+    budget_forgive(&sampler->budget, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
     sampler->started_ns = clock_now();
     for (enum account account = 0; account < ACCOUNT_COUNT; account++)
         budget_advance(&sampler->budget, account,
@@ -231,25 +234,27 @@ static void decide_parking(struct sampler *sampler, int64_t now_ns)
     sampler->rig->ambush_setting.may_park_any = starting || campaign_is_go(sampler->campaign);
 }
 
-/* Judging takes long only when a module's debug information is first read. That counts as loading.
- */
+/* Judging takes long only when a module's debug information is first read. */
 static void judge_events(struct sampler *sampler)
 {
     int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     ring_drain(sampler->rig->events);
     int64_t cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-    budget_forgive(&sampler->budget, MAX(cost_ns - LONGEST_JUDGING, 0));
+    int64_t loading_ns = MAX(cost_ns - LONGEST_JUDGING, 0);
+    budget_forgive(&sampler->budget, loading_ns);
+    budget_borrow(&sampler->budget, loading_ns);
 }
 
 struct error *sampler_start(struct sampler *sampler)
 {
     TRY(tracker_open(sampler->request.process, &sampler->tracker));
     follow_changes(sampler, true);
+    rig_tend(sampler->rig, clock_now(), sampler->budget.pace);
+    meter_start(&sampler->meter, sampler->rig);
     if (sampler->request.launched)
         begin_start_up(sampler);
     sampler->woke_ns = clock_now();
     decide_parking(sampler, sampler->woke_ns);
-    meter_start(&sampler->meter, sampler->rig);
     meter_allow_holds(&sampler->meter);
     return NULL;
 }
@@ -279,8 +284,8 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     int64_t now_ns = clock_now();
     free_children(sampler, now_ns);
     decide_parking(sampler, now_ns);
+    rig_tend(sampler->rig, now_ns, sampler->budget.pace);
     meter_read(&sampler->meter, now_ns);
-    births_collect(sampler->rig->births);
     judge_events(sampler);
     meter_allow_holds(&sampler->meter);
     sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);

@@ -41,7 +41,10 @@ static bool finds_marked_thread(struct births *births, uint64_t number)
 static int follow_self(void **state)
 {
     *state = births_create(getpid());
-    births_add_thread(*state, gettid());
+    struct roster roster = {0};
+    roster_add(&roster, gettid());
+    births_follow(*state, &roster);
+    roster_free(&roster);
     return 0;
 }
 
