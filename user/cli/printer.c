@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "probe/urgent.h"
@@ -18,11 +19,18 @@ struct job {
 
 struct printer {
     pthread_t thread;
+    int lock;
     sem_t filled;
     struct job *first, *last;
     atomic_uint waiting;
     atomic_int failure; /* the errno of stdout */
 };
+
+static void set_lock(const struct printer *printer, int command)
+{
+    if (printer->lock >= 0)
+        (void)!lockf(printer->lock, command, 0);
+}
 
 static void *run_printer(void *context)
 {
@@ -33,19 +41,22 @@ static void *run_printer(void *context)
         AUTO_FREE struct job *job = printer->first;
         if (!job->text)
             return NULL;
+        set_lock(printer, F_LOCK);
         bool written = fputs(job->text, job->stream) >= 0 && fflush(job->stream) == 0;
         if (!written && job->stream == stdout)
             printer->failure = errno;
+        set_lock(printer, F_ULOCK);
         free(job->text);
         printer->first = job->next;
         printer->waiting--;
     }
 }
 
-struct error *printer_start(struct printer **started)
+struct error *printer_start(int lock, struct printer **started)
 {
     struct printer *printer = xcalloc(1, sizeof(*printer));
     printer->first = printer->last = xcalloc(1, sizeof(struct job));
+    printer->lock = lock;
     sem_init(&printer->filled, 0, 0);
     if (urgent_thread_start(&printer->thread, URGENCY_NONE, run_printer, printer)) {
         *started = printer;

@@ -9,7 +9,8 @@
 
 struct printer;
 
-struct error *printer_start(struct printer **started);
+/* Processes whose printers have the same file as `lock` never mix their texts. -1 is none. */
+struct error *printer_start(int lock, struct printer **started);
 /* Waits until all has been written. Fails if stdout did. NULL is fine. */
 struct error *printer_finish(struct printer *printer);
 

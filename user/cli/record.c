@@ -1,20 +1,24 @@
+#include "cli/record.h"
+
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "cli/commands.h"
+#include "cli/record_group.h"
 #include "cli/record_output.h"
+#include "cli/record_signals.h"
 #include "cli/shared_options.h"
 #include "cli/target.h"
 #include "probe/machine.h"
-#include "probe/uprobe_link.h"
+#include "probe/uprobe_method.h"
 #include "sampler/modules.h"
 #include "sampler/sampler.h"
 
 struct recorder {
     struct record_options options;
     struct target target;
-    int signal_fd;
+    int signal_fd, print_lock;
     struct watchdog *watchdog;
     struct sampler *sampler;
     struct run run;
@@ -28,24 +32,7 @@ static struct error *take_over_process_settings(struct recorder *recorder)
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
-
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGTTOU, SIG_IGN);
-
-    static const int handled[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
-                                  SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
-        struct sigaction inherited;
-        sigaction(handled[i], NULL, &inherited);
-        if (handled[i] != SIGHUP || inherited.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&signals, handled[i]);
-    }
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    recorder->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    return recorder->signal_fd < 0 ? error_from_errno("cannot create a signalfd") : NULL;
+    return record_signals_take_over(&recorder->signal_fd);
 }
 
 static void describe_run(struct recorder *recorder)
@@ -67,6 +54,7 @@ static void describe_run(struct recorder *recorder)
     /* A command has the terminal to itself. */
     recorder->output = (struct record_output){
         .run = &recorder->run,
+        .print_lock = recorder->print_lock,
         .shows_status = isatty(STDERR_FILENO) && !recorder->target.child,
     };
 }
@@ -79,10 +67,14 @@ static struct error *begin(struct recorder *recorder)
     TRY(machine_check_btf());
     TRY(recording_check_path(options->output));
     TRY(target_open(options, &recorder->target));
+    if (options->coverage.path) {
+        TRY(progress_folder_prepare(&options->coverage));
+        options->sampler.coverage = &options->coverage;
+    }
     TRY(take_over_process_settings(recorder));
     describe_run(recorder);
 
-    bool falls_back = !options->sampler.no_uprobes && !uprobe_link_supported();
+    bool falls_back = !options->sampler.no_uprobes && uprobe_method() == UPROBES_NONE;
     options->sampler.no_uprobes |= falls_back;
     TRY(watchdog_start(&recorder->watchdog));
     struct sampler_request request = {
@@ -97,10 +89,11 @@ static struct error *begin(struct recorder *recorder)
     TRY(sampler_create(&request, &recorder->sampler));
     TRY(record_output_open(&recorder->output, options->output));
     if (falls_back)
-        fputs("racewatch: this kernel has no working uprobe_multi (Linux 6.10); sampling as with "
-              "--no-uprobes, which finds fewer races\n",
+        fputs("racewatch: this kernel has neither uprobe_multi (Linux 6.10) nor a writable "
+              "tracefs; sampling as with --no-uprobes, which finds fewer races\n",
               stderr);
-    machine_warn_of_privileges(stderr);
+    if (!record_options_choose_group(options))
+        machine_warn_of_privileges(stderr);
     TRY(sampler_start(recorder->sampler));
     target_release(&recorder->target);
     return NULL;
@@ -150,6 +143,8 @@ static int record(struct recorder *recorder)
     if (recorder->watchdog)
         watchdog_stop(recorder->watchdog);
     errors[1] = record_output_close(&recorder->output);
+    if (recorder->options.coverage.error)
+        command_fail(EXIT_NO_RACE, recorder->options.coverage.error);
 
     int status = EXIT_NO_RACE;
     for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
@@ -159,19 +154,29 @@ static int record(struct recorder *recorder)
     return target_close(&recorder->target, recorder->signal_fd) ?: status;
 }
 
-int command_record(int argc, char **argv)
+struct record_outcome record_target(const struct record_options *options, int print_lock)
 {
-    struct recorder recorder = {.signal_fd = -1};
-    struct error *error = record_options_parse(argc, argv, &recorder.options);
-    int status = EXIT_NO_RACE;
-    if (error)
-        status = command_fail(EXIT_USAGE, error);
-    else if (!recorder.options.help)
-        status = record(&recorder);
+    struct recorder recorder = {.options = *options, .signal_fd = -1, .print_lock = print_lock};
+    struct record_outcome outcome = {.status = record(&recorder)};
+    outcome.began = recorder.target.released;
+    outcome.halted = options->halt_on_race && has_race(&recorder.run.races, VERDICT_CONFIRMED);
 
     cleanup_close(&recorder.signal_fd);
     races_free(&recorder.run.races);
     vec_free(&recorder.run.suppressed_ids);
-    record_options_free(&recorder.options);
+    return outcome;
+}
+
+int command_record(int argc, char **argv)
+{
+    struct record_options options;
+    struct error *error = record_options_parse(argc, argv, &options);
+    int status = EXIT_NO_RACE;
+    if (error)
+        status = command_fail(EXIT_USAGE, error);
+    else if (!options.help)
+        status = record_options_choose_group(&options) ? record_group(&options)
+                                                       : record_target(&options, -1).status;
+    record_options_free(&options);
     return status;
 }

@@ -10,6 +10,7 @@
 #include "cli/values.h"
 #include "recording/writer.h"
 
+#define DEFAULT_FOLDER "racewatch.d"
 #define DEFAULT_BUDGET 0.02
 #define DEFAULT_MAX_PAUSE MILLISECOND
 #define SHORTEST_MAX_PAUSE (100 * MICROSECOND)
@@ -17,6 +18,7 @@
 
 static const char help[] =
     "Usage: racewatch record [OPTION...] -p PID\n"
+    "       racewatch record [OPTION...] [--cgroup PATH] [--name PATTERN]\n"
     "       racewatch record [OPTION...] -- COMMAND [ARGUMENT...]\n"
     "\n"
     "Samples a process until the duration ends, it exits, or racewatch gets SIGINT or\n"
@@ -25,9 +27,12 @@ static const char help[] =
     "Options:\n"
     "  -p, --pid PID          attach to this process\n"
     "      --start-time TICKS refuse it unless it has this start time, as in /proc/PID/stat\n"
+    "      --cgroup PATH      attach to the processes in this cgroup or below (repeatable)\n"
+    "      --name PATTERN     attach to the processes with a matching name (repeatable)\n"
     "  -d, --duration TIME    stop after this long: 30s, 1.5m, 1h30m (default: no limit)\n"
     "  -o, --output FILE      the recording (default: " RECORDING_DEFAULT_PATH "); an earlier\n"
-    "                         one is kept as FILE.old\n"
+    "                         one is kept as FILE.old. With --cgroup or --name, a folder of\n"
+    "                         recordings (default: " DEFAULT_FOLDER ")\n"
     "      --budget PERCENT   share of the target's CPU time to spend (default: 2%)\n"
     "      --max-pause TIME   longest hold of one thread, 100us to 10s (default: 1ms);\n"
     "                         above 5ms, threads are parked with ptrace instead of spinning\n"
@@ -56,6 +61,7 @@ static const char help[] =
     "  racewatch record -p 1234 -d 30s\n"
     "  racewatch record -p 1234 --focus reverseproxy --budget 10%\n"
     "  racewatch record -p 1234 --watch main.counter\n"
+    "  racewatch record --cgroup /system.slice/nginx.service -d 5m\n"
     "  racewatch record --max-pause 200ms --halt-on-race -- ./server.test\n"
     "\n"
     "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage.\n";
@@ -75,6 +81,8 @@ enum {
     OPTION_HOST,
     OPTION_CONTAINER,
     OPTION_POD,
+    OPTION_CGROUP,
+    OPTION_NAME,
     OPTION_START_TIME,
 };
 
@@ -84,6 +92,8 @@ static const char short_options[] = "+:p:d:o:h";
 static const struct option long_options[] = {
     {"pid", required_argument, NULL, 'p'},
     {"start-time", required_argument, NULL, OPTION_START_TIME},
+    {"cgroup", required_argument, NULL, OPTION_CGROUP},
+    {"name", required_argument, NULL, OPTION_NAME},
     {"duration", required_argument, NULL, 'd'},
     {"output", required_argument, NULL, 'o'},
     {"budget", required_argument, NULL, OPTION_BUDGET},
@@ -107,7 +117,7 @@ static const struct option long_options[] = {
 static struct error *set_pid(struct record_options *options, const char *text)
 {
     if (options->pid)
-        return error_new("-p was given twice; run one racewatch for each process");
+        return error_new("-p was given twice; choose several processes with --cgroup or --name");
     return parse_pid(text, &options->pid);
 }
 
@@ -135,11 +145,19 @@ static struct error *set_watch(struct sampler_options *sampler, const char *text
     return parse_watch(text, &sampler->watch);
 }
 
-static struct error *set_coverage(struct sampler_options *sampler, const char *path)
+static struct error *set_coverage(struct record_options *options, const char *path)
 {
     if (!*path)
         return error_new("--coverage: the path is empty; name a folder");
-    sampler->coverage_folder = path;
+    options->coverage.path = path;
+    return NULL;
+}
+
+static struct error *add_choice(pattern_vec *choices, const char *option, const char *text)
+{
+    if (!text[strspn(text, "^*$")])
+        return error_new("%s: '%s' would choose every process; be more precise", option, text);
+    vec_push(choices, text);
     return NULL;
 }
 
@@ -188,7 +206,11 @@ static struct error *apply_option(int code, char **argv, struct record_options *
         sampler->no_uprobes = true;
         return NULL;
     case OPTION_COVERAGE:
-        return set_coverage(sampler, optarg);
+        return set_coverage(options, optarg);
+    case OPTION_CGROUP:
+        return add_choice(&options->cgroups, "--cgroup", optarg);
+    case OPTION_NAME:
+        return add_choice(&options->names, "--name", optarg);
     case OPTION_HOST:
         return parse_name("--host", optarg, &options->host);
     case OPTION_CONTAINER:
@@ -198,6 +220,11 @@ static struct error *apply_option(int code, char **argv, struct record_options *
     default:
         return command_bad_option(code, argv);
     }
+}
+
+bool record_options_choose_group(const struct record_options *options)
+{
+    return options->cgroups.count || options->names.count;
 }
 
 /* `words` is what follows the options. Without "--", a stray word must not be run as root. */
@@ -212,15 +239,20 @@ static struct error *set_target(struct record_options *options, char **words)
         return error_new("both -p and a command were given; choose one");
     if (options->start_ticks && !options->pid)
         return error_new("--start-time describes the process of -p; give that too");
-    if (!options->pid && !options->command)
-        return error_new("nothing to record; give -p PID, or -- and a command");
+    bool is_group = record_options_choose_group(options);
+    if (is_group && (options->pid || options->command))
+        return error_new("--cgroup and --name choose the processes; leave out %s",
+                         options->pid ? "-p" : "the command");
+    if (!is_group && !options->pid && !options->command)
+        return error_new("nothing to record; give -p PID, --cgroup, --name, or -- and a command");
+    if (!options->output)
+        options->output = is_group ? DEFAULT_FOLDER : RECORDING_DEFAULT_PATH;
     return NULL;
 }
 
 struct error *record_options_parse(int argc, char **argv, struct record_options *options)
 {
     *options = (struct record_options){
-        .output = RECORDING_DEFAULT_PATH,
         .fail_on = VERDICT_CONFIRMED,
         .sampler = {.budget = DEFAULT_BUDGET, .max_pause_ns = DEFAULT_MAX_PAUSE},
     };
@@ -241,6 +273,8 @@ struct error *record_options_parse(int argc, char **argv, struct record_options 
 
 void record_options_free(struct record_options *options)
 {
+    vec_free(&options->cgroups);
+    vec_free(&options->names);
     vec_free(&options->sampler.focus);
     vec_free(&options->sampler.exclude);
     vec_free(&options->sampler.debug_folders);

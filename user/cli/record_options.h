@@ -7,16 +7,19 @@
 #include "detect/suppressions.h"
 #include "proc/whereabouts.h"
 #include "sampler/options.h"
+#include "sampler/progress_file.h"
 
 struct record_options {
     bool help; /* --help was given and printed: there is nothing more to do */
     pid_t pid;
     uint64_t start_ticks; /* 0 for any */
-    char **command;       /* NULL when attaching to `pid` */
-    int64_t duration_ns;  /* 0 for no limit */
+    pattern_vec cgroups, names;
+    char **command;      /* NULL when attaching */
+    int64_t duration_ns; /* 0 for no limit */
     const char *output;
     const char *host; /* this and the next override what the target shows, unless NULL */
     struct whereabouts whereabouts;
+    struct progress_folder coverage; /* its path is NULL unless one was given */
     bool halt_on_race;
     enum verdict fail_on;
     struct suppressions suppressions; /* `sampler` points to them */
@@ -26,3 +29,6 @@ struct record_options {
 /* An error here is bad usage. Free the options either way. */
 struct error *record_options_parse(int argc, char **argv, struct record_options *options);
 void record_options_free(struct record_options *options);
+
+/* Whether --cgroup or --name was given. */
+bool record_options_choose_group(const struct record_options *options);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/escape.h"
 #include "report/summary.h"
 #include "report/text.h"
 
@@ -61,6 +62,9 @@ void record_output_race(void *context, const struct race *race, enum race_change
     keep_first(output, recording_write_race(output->writer, race));
     if (!draft_open(&draft))
         return;
+    const struct run_info *info = &output->run->info;
+    if (output->print_lock >= 0)
+        escape_print_line(draft.stream, "In %s (pid %u):", info->executable ?: "?", info->pid);
     if (change == RACE_FOUND)
         text_write_race(draft.stream, &output->run->info, race);
     else
@@ -92,7 +96,7 @@ bool record_output_has_failed(const struct record_output *output)
 struct error *record_output_open(struct record_output *output, const char *path)
 {
     output->progress_ns = clock_now();
-    TRY(printer_start(&output->printer));
+    TRY(printer_start(output->print_lock, &output->printer));
     return recording_create(path, &output->run->info, &output->writer);
 }
 

@@ -5,10 +5,11 @@
 #include "recording/writer.h"
 #include "sampler/findings.h"
 
-/* Start with `run` and `shows_status` set, and the rest zero. */
+/* Start with the first three set, and the rest zero. */
 struct record_output {
     const struct run *run;
     bool shows_status;
+    int print_lock; /* -1 unless other runs share stdout */
 
     struct recording_writer *writer;
     struct printer *printer;

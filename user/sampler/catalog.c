@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "runtime/native.h"
+#include "sampler/progress.h"
 #include "sampler/selection.h"
 
 #define NEIGHBOURS 16 /* on each side */
@@ -9,6 +10,10 @@
 
 void catalog_free(struct catalog *catalog)
 {
+    vec_for_each (module, catalog->modules) {
+        if ((*module)->identity)
+            progress_save(*module, catalog->inventory.options->coverage);
+    }
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         vec_free(&catalog->queues[queue].functions);
     inventory_free(&catalog->inventory);
@@ -24,6 +29,18 @@ static void enqueue(struct catalog *catalog, enum queue number, struct queued_fu
                 queue->functions.count * sizeof(function));
         queue->head = 0;
     }
+}
+
+static void recall(struct catalog *catalog, struct module *module)
+{
+    progress_load(module, catalog->inventory.options->coverage);
+    function_number_vec ran = progress_functions_that_ran(module);
+    vec_for_each (number, &ran) {
+        bool is_standard = module->entries[*number].standing == STANDING_STANDARD_LIBRARY;
+        enqueue(catalog, is_standard ? QUEUE_RUNNING_STANDARD : QUEUE_REMEMBERED,
+                (struct queued_function){.module = module, .function = *number});
+    }
+    vec_free(&ran);
 }
 
 static void add_module(struct catalog *catalog, struct module *module)
@@ -44,17 +61,49 @@ static void add_module(struct catalog *catalog, struct module *module)
         if (start < module->mapping.start || start + function->size > module->mapping.end)
             standing = STANDING_RUNTIME;
         module->entries[number].standing = standing;
-        if (standing == STANDING_RUNTIME)
-            continue;
-        catalog->inventory.stats->functions_known++;
-        enqueue(catalog, QUEUE_SWEEP + standing, (struct queued_function){module, number, false});
+        catalog->inventory.stats->functions_known += standing != STANDING_RUNTIME;
     }
+    if (catalog->inventory.options->coverage)
+        recall(catalog, module);
+}
+
+static void enqueue_sweep(struct catalog *catalog, struct module *module, enum standing standing)
+{
+    /* A run that is steered passes over most stores, so its sweep is no progress for the next. */
+    const struct sampler_options *options = catalog->inventory.options;
+    struct queued_function queued = {
+        .module = module,
+        .moves_sweep = !options->focus.count && !options->has_watch,
+    };
+    for (size_t i = 0; module->may_probe && i < module->function_count; i++) {
+        queued.function = (module->sweeps[standing].next + i) % module->function_count;
+        if (module->entries[queued.function].standing == standing)
+            enqueue(catalog, QUEUE_SWEEP + standing, queued);
+    }
+}
+
+static int longest_unswept_first(const void *a, const void *b, void *standing)
+{
+    const struct module *left = *(struct module *const *)a, *right = *(struct module *const *)b;
+    enum standing which = *(enum standing *)standing;
+    return COMPARE(left->sweeps[which].moved_at, right->sweeps[which].moved_at)
+               ?: COMPARE(left->serial, right->serial);
 }
 
 void catalog_add_modules(struct catalog *catalog)
 {
-    while (catalog->modules_added < catalog->modules->count)
-        add_module(catalog, catalog->modules->items[catalog->modules_added++]);
+    module_vec added = {0};
+    while (catalog->modules_added < catalog->modules->count) {
+        vec_push(&added, catalog->modules->items[catalog->modules_added++]);
+        add_module(catalog, *vec_last(&added));
+    }
+    for (enum standing standing = 0; added.count && standing < STANDING_RUNTIME; standing++) {
+        qsort_r(added.items, added.count, sizeof(struct module *), longest_unswept_first,
+                &standing);
+        vec_for_each (module, &added)
+            enqueue_sweep(catalog, *module, standing);
+    }
+    vec_free(&added);
 }
 
 static enum queue running_queue(const struct function_entry *entry)
@@ -66,7 +115,8 @@ static void promote(struct catalog *catalog, struct module *module, uint32_t fun
 {
     struct function_entry *entry = &module->entries[function];
     if (!entry->promoted)
-        enqueue(catalog, running_queue(entry), (struct queued_function){module, function, false});
+        enqueue(catalog, running_queue(entry),
+                (struct queued_function){.module = module, .function = function});
     entry->promoted = true;
 }
 
@@ -88,7 +138,8 @@ static void enqueue_neighbours(struct catalog *catalog, struct module *module, s
     for (size_t number = function - MIN(function, NEIGHBOURS); number < end; number++) {
         struct function_entry *entry = &module->entries[number];
         if (!entry->is_nearby && entry->standing < STANDING_STANDARD_LIBRARY)
-            enqueue(catalog, QUEUE_NEARBY, (struct queued_function){module, number, false});
+            enqueue(catalog, QUEUE_NEARBY,
+                    (struct queued_function){.module = module, .function = number});
         entry->is_nearby = true;
     }
 }
@@ -101,7 +152,7 @@ bool catalog_note_running(struct catalog *catalog, uint64_t address)
         return false;
     entry->seen_running = entry->promoted = true;
     enqueue(catalog, running_queue(entry),
-            (struct queued_function){module, entry - module->entries, true});
+            (struct queued_function){module, entry - module->entries, .with_callees = true});
     enqueue_neighbours(catalog, module, entry - module->entries);
     return true;
 }
@@ -162,6 +213,7 @@ enum queue catalog_pick_queue(struct catalog *catalog)
     static const unsigned strides[QUEUE_COUNT] = {
         [QUEUE_RUNNING] = 2,
         [QUEUE_SWEEP + STANDING_OWN] = 4,
+        [QUEUE_REMEMBERED] = 4,
         [QUEUE_NEARBY] = 6,
         [QUEUE_SWEEP + STANDING_DEPENDENCY] = 12,
         [QUEUE_RUNNING_STANDARD] = 24,
@@ -215,6 +267,9 @@ void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, sto
         if (!take_from(entry, wanted, stores))
             return;
         queue->head++;
+        if (next.moves_sweep)
+            next.module->sweeps[entry->standing] =
+                (struct sweep){.next = next.function + 1, .has_moved = true};
         for (uint32_t i = 0; next.with_callees && i < entry->callee_count; i++)
             promote(catalog, next.module, entry->callees[i]);
     }
@@ -233,7 +288,8 @@ void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
                      vec_last(&queue->functions)->module == store->module &&
                      vec_last(&queue->functions)->function == store->function;
     if (!is_queued)
-        enqueue(catalog, number, (struct queued_function){store->module, store->function, false});
+        enqueue(catalog, number,
+                (struct queued_function){.module = store->module, .function = store->function});
 }
 
 struct store *catalog_store_at(struct catalog *catalog, uint64_t address, bool ending)

@@ -3,6 +3,8 @@
  * they call. Then come their neighbours, since a rare setter is mostly written beside its busy
  * getter. A sweep of all the rest, the program's own code first, gets a share meanwhile. A function
  * is scanned only when its turn comes, so sampling starts at once in a binary of any size.
+ *
+ * With --coverage, what ran in earlier runs has a queue too, and each sweep goes on where it was.
  */
 #pragma once
 
@@ -11,6 +13,7 @@
 enum queue {
     QUEUE_RUNNING,
     QUEUE_RUNNING_STANDARD,
+    QUEUE_REMEMBERED,
     QUEUE_NEARBY,
     QUEUE_SWEEP, /* plus a standing */
     QUEUE_COUNT = QUEUE_SWEEP + STANDING_RUNTIME,
@@ -20,6 +23,7 @@ struct queued_function {
     struct module *module;
     uint32_t function;
     bool with_callees;
+    bool moves_sweep; /* it was queued for the sweep, and not put back */
 };
 
 /* Start with `inventory` and `modules` set, and the rest zero. */
@@ -35,6 +39,7 @@ struct catalog {
     uint64_t round;
 };
 
+/* Saves the coverage, for which the modules and their running stores must still be there. */
 void catalog_free(struct catalog *catalog);
 
 /* Queues the functions of modules that are new since the last call. */

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "runtime/native.h"
 #include "sampler/hazards.h"
+#include "sampler/progress.h"
 #include "sampler/selection.h"
 
 typedef VEC(struct store) found_vec;
@@ -30,6 +31,7 @@ static void add_store(const struct inventory *inventory, struct store store, fou
     const struct sampler_options *options = inventory->options;
     store.standing =
         options->focus.count ? STANDING_OWN : store.module->entries[store.function].standing;
+    store.earlier_holds = progress_earlier_holds(store.module, store.address);
     uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;
     if (!coverage_may_be_counter(&store.module->coverage, &store.extent, global) &&
         selection_admits(options, store.module, store.address))

@@ -57,6 +57,7 @@ static void module_free(struct module *module)
     }
     free(module->entries);
     free(module->patched_pages);
+    vec_free(&module->marks);
     image_close(module->image);
     free(module);
 }

@@ -6,6 +6,7 @@
 #include "runtime/coverage.h"
 #include "runtime/go.h"
 #include "sampler/options.h"
+#include "sampler/progress_file.h"
 
 /* What the catalog knows of one function. */
 struct function_entry {
@@ -18,6 +19,13 @@ struct function_entry {
     bool promoted; /* to the queue of what probably runs */
     bool seen_running;
     bool is_nearby; /* one that was */
+};
+
+/* How far the sweep of a module's functions of one standing has come. */
+struct sweep {
+    uint32_t next;
+    uint32_t moved_at; /* in an earlier run, in seconds since 1970; 0 if never */
+    bool has_moved;    /* in this one */
 };
 
 struct module {
@@ -36,6 +44,10 @@ struct module {
     struct function_entry *entries; /* beside `functions`, if `may_probe` */
     size_t function_count;
     uint8_t *patched_pages; /* a flag for each page of the mapping */
+    struct sweep sweeps[STANDING_RUNTIME];
+
+    const char *identity; /* these two only with --coverage */
+    mark_vec marks;
 };
 
 typedef VEC(struct module *) module_vec;

@@ -8,6 +8,7 @@
 
 typedef VEC(const char *) pattern_vec;
 
+struct progress_folder;
 struct suppressions;
 
 struct watch_option {
@@ -24,6 +25,6 @@ struct sampler_options {
     struct watch_option watch;
     bool no_uprobes;
     pattern_vec debug_folders;
-    const char *coverage_folder;             /* NULL to remember nothing */
+    struct progress_folder *coverage;        /* NULL to remember nothing */
     const struct suppressions *suppressions; /* NULL for none */
 };

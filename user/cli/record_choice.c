@@ -1,0 +1,102 @@
+#include "cli/record_choice.h"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/intern.h"
+#include "base/util.h"
+#include "detect/pattern.h"
+
+static bool is_on_device(const char *path, size_t length, dev_t device)
+{
+    AUTO_FREE char *start = xasprintf("%.*s", (int)length, path);
+    struct stat folder;
+    return stat(start, &folder) == 0 && folder.st_dev == device;
+}
+
+/* As /proc/PID/cgroup writes it: a folder of a mounted hierarchy loses its mount point. */
+static const char *cgroup_path(const char *given)
+{
+    AUTO_FREE char *path = given[0] == '/' ? realpath(given, NULL) : xasprintf("/%s", given);
+    struct statfs system;
+    struct stat folder;
+    if (!path || statfs(path, &system) != 0 || stat(path, &folder) != 0 ||
+        (system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC))
+        return given[0] == '/' ? given : intern(path);
+
+    size_t length = 0;
+    do
+        length += 1 + strcspn(path + length + 1, "/");
+    while (path[length] && !is_on_device(path, length, folder.st_dev));
+    return intern(path + length);
+}
+
+static bool is_in_any(const struct census_entry *entry, const pattern_vec *cgroups)
+{
+    vec_for_each (path, cgroups) {
+        if (census_in_cgroup(entry, *path))
+            return true;
+    }
+    return !cgroups->count;
+}
+
+/* Only a pattern with a slash looks at folders, or "bin" would choose nearly everything. */
+static bool has_any_name(const struct census_entry *entry, const pattern_vec *names)
+{
+    vec_for_each (name, names) {
+        const char *file = strchr(*name, '/') ? entry->executable : basename(entry->executable);
+        if (pattern_matches(*name, file) || pattern_matches(*name, entry->name))
+            return true;
+    }
+    return !names->count;
+}
+
+static struct error *read_cgroups(const pattern_vec *given, pattern_vec *paths)
+{
+    vec_for_each (each, given) {
+        const char *path = cgroup_path(*each);
+        if (!path[strspn(path, "/")])
+            return error_new("--cgroup: %s holds every process; name a cgroup below it", *each);
+        vec_push(paths, path);
+    }
+    return NULL;
+}
+
+static struct error *keep_chosen(const pattern_vec *cgroups, const pattern_vec *names,
+                                 census_vec *census)
+{
+    size_t in_cgroups = 0, kept = 0;
+    vec_for_each (entry, census) {
+        bool is_inside = is_in_any(entry, cgroups);
+        in_cgroups += is_inside;
+        if (is_inside && has_any_name(entry, names))
+            census->items[kept++] = *entry;
+        else
+            census_entry_free(entry);
+    }
+    census->count = kept;
+
+    if (cgroups->count && !in_cgroups)
+        return error_new("no process to sample is in the cgroup %s%s; /proc/PID/cgroup shows the "
+                         "path for a process",
+                         cgroups->items[0], cgroups->count > 1 ? " or the others" : "");
+    if (!kept)
+        return error_new("no process to sample%s has a name that matches '%s'%s; ps -e lists them",
+                         cgroups->count ? " in that cgroup" : "", names->items[0],
+                         names->count > 1 ? " or the other patterns" : "");
+    if (kept > MOST_TARGETS)
+        return error_new("%zu processes match, and at most %d are sampled at once; narrow --name "
+                         "or --cgroup, or let racewatch agent give them turns",
+                         kept, MOST_TARGETS);
+    return NULL;
+}
+
+struct error *record_choose(const struct record_options *options, census_vec *census)
+{
+    pattern_vec cgroups = {0};
+    struct error *error =
+        read_cgroups(&options->cgroups, &cgroups) ?: keep_chosen(&cgroups, &options->names, census);
+    vec_free(&cgroups);
+    return error;
+}

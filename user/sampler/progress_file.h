@@ -1,0 +1,50 @@
+/*
+ * The folder of --coverage, with a file of marks for each build. Anyone may have written a file,
+ * so a mark is only ever a key to look up, never an address to use.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#define MOST_MARKS 65000 /* a file stays under 1 MiB */
+#define MOST_PROGRESS_FILES 1024
+
+/* The numbers are part of the format. A kind that is not known is kept and ignored. */
+enum mark_kind {
+    MARK_SWEEP = 1,  /* plus a standing: the last function that was swept, and when */
+    MARK_RAN = 16,   /* a function that was seen to run, and when it was last surveyed */
+    MARK_HOLDS = 17, /* a store, and how often it was held */
+};
+
+struct mark {
+    uint64_t address; /* as linked */
+    uint32_t kind;
+    uint32_t value; /* a count, or seconds since 1970 */
+};
+
+typedef VEC(struct mark) mark_vec;
+
+/* By kind, and then by address. */
+int mark_compare(const void *a, const void *b);
+
+/* Start with `path` set, and the rest zero. */
+struct progress_folder {
+    const char *path;
+    struct error *error; /* the first failure to save, which must not fail the run */
+};
+
+/* Makes the folder if it is missing. A full or read-only disk is left for the saving to report. */
+struct error *progress_folder_prepare(const struct progress_folder *folder);
+
+/* Sorted. Empty if the file is missing, damaged, of another version or of another build. */
+mark_vec progress_file_read(const struct progress_folder *folder, const char *build_id);
+
+/*
+ * Replaces the file in one step, with the first MOST_MARKS marks. Beyond MOST_PROGRESS_FILES, the
+ * files that were written longest ago are removed.
+ */
+void progress_file_write(struct progress_folder *folder, const char *build_id,
+                         const mark_vec *marks);
