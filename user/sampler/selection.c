@@ -1,6 +1,7 @@
 #include "sampler/selection.h"
 
 #include "detect/pattern.h"
+#include "runtime/code.h"
 #include "symbols/names.h"
 
 static bool matches_frames(const char *pattern, const frame_vec *frames)
@@ -54,11 +55,8 @@ bool selection_names_function(const char *pattern, const struct module *module,
 static bool names_inlined_store(const char *pattern, const struct module *module,
                                 const struct function *function)
 {
-    const uint8_t *code = image_bytes(module->image, function->start, function->size);
-    struct instruction step;
-    for (size_t offset = 0;
-         code && decode(code + offset, function->size - offset, function->start + offset, &step);
-         offset += step.length) {
+    struct listing code = code_of(module->image, function);
+    listing_for_each (step, &code) {
         if (step.probeable && selection_names_address(pattern, module, step.address))
             return true;
     }

@@ -16,14 +16,6 @@ struct trail {
     bool address_changed;
 };
 
-static bool decode_in(const struct listing *function, uint64_t address,
-                      struct instruction *instruction)
-{
-    uint64_t offset = address - function->start;
-    return offset < function->size &&
-           decode(function->bytes + offset, function->size - offset, address, instruction);
-}
-
 static uint32_t address_registers(const struct instruction *instruction)
 {
     return REGISTER_BIT(instruction->extent.base) | REGISTER_BIT(instruction->extent.index);
@@ -100,7 +92,7 @@ struct load_uses dataflow_uses(const struct listing *function, const struct inst
     };
     struct instruction next = *load;
     for (int step = 0; step < MAX_STEPS && next.flow == FLOW_NEXT; step++) {
-        if (!decode_in(function, instruction_end(&next), &next))
+        if (!listing_decode(function, instruction_end(&next), &next))
             break;
         uses.dereferenced |= dereferences(&trail, &next);
         if (!uses.updated_at && stores_back(&trail, &next))
@@ -119,10 +111,10 @@ bool dataflow_is_update(const struct listing *function, const struct instruction
 {
     if (store->reads)
         return !store->string;
-    struct instruction load;
-    for (uint64_t address = function->start;
-         address < store->address && decode_in(function, address, &load); address += load.length) {
-        if (store->address - address <= MAX_UPDATE_BYTES &&
+    listing_for_each (load, function) {
+        if (load.address >= store->address)
+            break;
+        if (store->address - load.address <= MAX_UPDATE_BYTES &&
             dataflow_uses(function, &load).updated_at == store->address)
             return true;
     }
@@ -131,7 +123,7 @@ bool dataflow_is_update(const struct listing *function, const struct instruction
 
 bool dataflow_end_of_path(const struct listing *function, uint64_t address, struct instruction *end)
 {
-    for (int step = 0; step < MAX_STEPS && decode_in(function, address, end); step++) {
+    for (int step = 0; step < MAX_STEPS && listing_decode(function, address, end); step++) {
         if (end->flow == FLOW_NEXT)
             address = instruction_end(end);
         else if (end->flow == FLOW_JUMP && end->target - function->start < function->size)

@@ -1,14 +1,7 @@
 /* Follows a loaded value through the straight-line code after it. */
 #pragma once
 
-#include "x86/decode.h"
-
-/* One function's code. */
-struct listing {
-    const uint8_t *bytes;
-    uint64_t start;
-    size_t size;
-};
+#include "x86/listing.h"
 
 /* Only what surely happens once the load has run. */
 struct load_uses {

@@ -2,6 +2,8 @@
 
 #include <Zydis/Zydis.h>
 
+#include "x86/listing.h"
+
 struct rw_extent extent_at_register(enum rw_register base, uint16_t size)
 {
     return (struct rw_extent){
@@ -262,9 +264,11 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
 bool decode_ending_at(const uint8_t *function, uint64_t start, uint64_t end,
                       struct instruction *instruction)
 {
-    for (uint64_t address = start; address < end; address += instruction->length) {
-        if (!decode(function + (address - start), end - address, address, instruction))
-            return false;
+    struct listing before = {function, start, end > start ? end - start : 0};
+    listing_for_each (step, &before) {
+        *instruction = step;
+        if (listing_ends_with(&before, &step))
+            return true;
     }
-    return end > start;
+    return false;
 }

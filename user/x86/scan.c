@@ -1,6 +1,7 @@
 #include "x86/scan.h"
 
 #include "base/util.h"
+#include "x86/listing.h"
 
 #define TIGHT_LOOP_BYTES 512
 
@@ -41,15 +42,15 @@ static bool jumps_within(const struct scan_request *request, const struct instru
 
 static bool decode_all(const struct scan_request *request, step_vec *steps)
 {
-    for (size_t offset = 0; offset < request->size;) {
-        struct step step = {.privacy = {ALL_REGISTERS, ALL_REGISTERS}};
-        if (!decode(request->code + offset, request->size - offset, request->address + offset,
-                    &step.instruction) ||
-            step.instruction.privileged)
+    struct listing code = {request->code, request->address, request->size};
+    listing_for_each (instruction, &code) {
+        if (instruction.privileged)
             return false;
-        vec_push(steps, step);
-        offset += step.instruction.length;
+        vec_push(steps, (struct step){.instruction = instruction,
+                                      .privacy = {ALL_REGISTERS, ALL_REGISTERS}});
     }
+    if (steps->count == 0 || !listing_ends_with(&code, &vec_last(steps)->instruction))
+        return false;
     vec_for_each (step, steps) {
         if (!jumps_within(request, &step->instruction))
             continue;
@@ -58,7 +59,7 @@ static bool decode_all(const struct scan_request *request, step_vec *steps)
             return false;
         target->jumped_to = true;
     }
-    return steps->count > 0;
+    return true;
 }
 
 /* Whether the function reads its own bytes as data, as some hand-written assembly does. */

@@ -1,6 +1,7 @@
 #include "x86/trap.h"
 
 #include "base/util.h"
+#include "x86/listing.h"
 
 /* Fast strings deliver a trap only after a run of iterations. */
 #define STRING_TRAP_LAG (1 << 20)
@@ -54,16 +55,14 @@ static bool explain(const struct trap *trap, struct trapped_access *access)
 bool trap_explain(const struct trap *trap, struct trapped_access *access)
 {
     uint64_t ip = trap->registers[RW_IP];
-    uint64_t offset = ip - trap->function_start;
-    if (offset >= trap->function_size)
+    struct listing code = {trap->function, trap->function_start, trap->function_size};
+    if (ip - code.start >= code.size)
         return false;
 
-    if (!trap->stepped &&
-        decode_ending_at(trap->function, trap->function_start, ip, &access->instruction) &&
+    if (!trap->stepped && decode_ending_at(code.bytes, code.start, ip, &access->instruction) &&
         explain(trap, access))
         return true;
     /* A repeated string instruction that has more to do reports its own address. */
-    return decode(trap->function + offset, trap->function_size - offset, ip,
-                  &access->instruction) &&
+    return listing_decode(&code, ip, &access->instruction) &&
            (trap->stepped || access->instruction.string) && explain(trap, access);
 }

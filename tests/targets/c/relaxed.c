@@ -33,9 +33,7 @@ int main(void)
 {
     target_init();
     struct conn *conn = calloc(1, sizeof(*conn));
-    pthread_t threads[] = {spawn(serve, (uintptr_t)conn), spawn(serve, (uintptr_t)conn)};
-    announce_ready();
-    join_all(threads, ARRAY_SIZE(threads));
+    run_pair(serve, (uintptr_t)conn);
     free(conn);
     return 0;
 }

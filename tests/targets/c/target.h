@@ -82,6 +82,14 @@ static inline void join_all(const pthread_t *threads, size_t count)
         pthread_join(threads[i], NULL);
 }
 
+/* Runs `body` in two threads with the same argument, until both return. */
+static inline void run_pair(void *(*body)(void *), uintptr_t argument)
+{
+    pthread_t threads[] = {spawn(body, argument), spawn(body, argument)};
+    announce_ready();
+    join_all(threads, ARRAY_SIZE(threads));
+}
+
 /* Calls `step` in a tight loop until told to stop, and prints "iterations N" every 100 ms. */
 static inline void spin_and_report(void (*step)(void))
 {

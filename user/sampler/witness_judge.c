@@ -1,0 +1,158 @@
+/* Whether the program's source made an access, and whether it is atomic. */
+#include "base/intern.h"
+#include "base/util.h"
+#include "runtime/native.h"
+#include "sampler/naming.h"
+#include "sampler/stacks.h"
+#include "sampler/witness_parts.h"
+
+/* Makes the helper's caller the top of the stack. */
+static void charge_to_caller(struct access *access, size_t helper_frames, const char *helper)
+{
+    access->via = intern(helper);
+    stack_drop_innermost(&access->stack, helper_frames);
+}
+
+static void judge_go(const struct scene *scene, struct access *access, struct evidence *evidence)
+{
+    size_t helper_frames = go_judge_access(&scene->module->go, scene->function,
+                                           &scene->found.instruction, &access->stack, evidence);
+    if (helper_frames && evidence->origin == ORIGIN_SOURCE)
+        charge_to_caller(access, helper_frames, access->stack.items[helper_frames - 1].function);
+}
+
+static bool is_native_runtime(const struct module *module, const struct function *function)
+{
+    return module->is_runtime_library ||
+           native_standing(function, module->is_executable) == STANDING_RUNTIME;
+}
+
+/* The C library's copies of memcpy have no names, so it is known by the call that led to it. */
+static const char *copier_called_before(const module_vec *modules, uint64_t return_address)
+{
+    const struct module *module = modules_at(modules, return_address - 1);
+    const struct function *caller = module_function_at(module, return_address - 1);
+    struct instruction call;
+    if (!caller || is_native_runtime(module, caller) ||
+        !module_call_before(module, return_address, &call))
+        return NULL;
+    const char *callee = native_callee_of(module->image, &call, 0);
+    return native_call_stores(callee, &call.extent) ? callee : NULL;
+}
+
+static void judge_native_runtime(const struct scene *scene, struct access *access,
+                                 struct evidence *evidence)
+{
+    size_t frames = 1;
+    while (frames < access->stack.count && access->stack.items[frames - 1].inlined)
+        frames++;
+    const char *copier =
+        frames < access->stack.count
+            ? copier_called_before(scene->modules, access->stack.items[frames].address)
+            : NULL;
+    evidence->origin = copier ? ORIGIN_SOURCE : ORIGIN_RUNTIME;
+    if (copier) {
+        evidence->atomicity = ATOMICITY_PLAIN;
+        charge_to_caller(access, frames, copier);
+    }
+}
+
+/* In a stripped static program, nothing tells the C library's code from the program's. */
+static bool may_be_static_libc(const struct scene *scene)
+{
+    vec_for_each (module, scene->modules) {
+        if ((*module)->is_runtime_library)
+            return false;
+    }
+    return !scene->function->name;
+}
+
+static int open_source(void *process, const char *path)
+{
+    return process_open_as_owner(process, path);
+}
+
+/* Reading a unit and its source takes milliseconds, and the same few instructions keep coming. */
+static enum atomicity cached_atomicity(const struct scene *scene, const struct source_query *query)
+{
+    static struct answer {
+        uint64_t module_serial;
+        struct source_query query;
+        enum atomicity atomicity;
+    } answers[1021];
+
+    struct answer *answer = &answers[(query->instruction + query->data) % ARRAY_SIZE(answers)];
+    if (answer->module_serial != scene->module->serial ||
+        answer->query.instruction != query->instruction || answer->query.data != query->data ||
+        answer->query.is_write != query->is_write)
+        *answer = (struct answer){
+            scene->module->serial, *query,
+            native_atomicity(scene->module->image, &scene->found.instruction, query)};
+    return answer->atomicity;
+}
+
+/* A load may be widened over several fields, of which the source reads only some. */
+static bool reads_only_watched_bytes(const struct scene *scene)
+{
+    const struct instruction *load = &scene->found.instruction;
+    const struct rw_snapshot *snapshot = scene->snapshot;
+    if (load->changed & (REGISTER_BIT(load->extent.base) | REGISTER_BIT(load->extent.index)))
+        return load->extent.size == 1; /* its address is lost */
+    return !load->thread_local && scene->found.address >= snapshot->address &&
+           scene->found.address + scene->found.size <= snapshot->address + snapshot->size;
+}
+
+/*
+ * A compiler may invent a load, but not a store. That a load seems atomic is no help: an invented
+ * one takes the source position of whatever it lands beside.
+ */
+static bool is_made_by_source(const struct scene *scene)
+{
+    return scene->found.is_write ||
+           (reads_only_watched_bytes(scene) &&
+            native_load_is_needed(scene->module->image, scene->module->bias, &scene->code,
+                                  &scene->found.instruction));
+}
+
+static void judge_native(const struct scene *scene, struct access *access,
+                         struct evidence *evidence)
+{
+    const struct instruction *instruction = &scene->found.instruction;
+    const struct module *module = scene->module;
+    if (access->via) {
+        evidence->origin = ORIGIN_SOURCE;
+        evidence->atomicity = ATOMICITY_PLAIN;
+        return;
+    }
+    uint64_t data = access->address - module->bias;
+    struct source_query query = {
+        .instruction = instruction->address - module->bias,
+        .data = image_occupies(module->image, data) ? data : 0,
+        .is_write = scene->found.is_write,
+        .open = open_source,
+        .context = (void *)scene->process,
+    };
+    evidence->atomicity = cached_atomicity(scene, &query);
+    if (evidence->atomicity == ATOMICITY_UNKNOWN &&
+        naming_is_atomic(scene->modules, module, scene->snapshot, &scene->found))
+        evidence->atomicity = ATOMICITY_ATOMIC;
+    if (evidence->atomicity == ATOMICITY_PLAIN && may_be_static_libc(scene))
+        evidence->atomicity = ATOMICITY_UNKNOWN;
+    evidence->origin = is_made_by_source(scene) ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;
+}
+
+void witness_judge(const struct scene *scene, struct access *access, struct evidence *evidence)
+{
+    const struct instruction *instruction = &scene->found.instruction;
+    if (instruction->inexact)
+        evidence->origin = ORIGIN_OVER_READ;
+    else if (coverage_may_be_counter(&scene->module->coverage, &instruction->extent,
+                                     access->address - scene->module->bias))
+        evidence->origin = ORIGIN_RUNTIME;
+    else if (scene->function->is_go)
+        judge_go(scene, access, evidence);
+    else if (is_native_runtime(scene->module, scene->function))
+        judge_native_runtime(scene, access, evidence);
+    else
+        judge_native(scene, access, evidence);
+}
