@@ -79,17 +79,22 @@ static __always_inline __u64 current_stepped_ip(void)
     return BPF_CORE_READ(utask, active_uprobe) ? BPF_CORE_READ(utask, vaddr) : 0;
 }
 
-static __always_inline void copy_frame_chain(struct rw_snapshot *snapshot, __u64 frame)
+struct chain_walk {
+    struct rw_snapshot *snapshot;
+    __u64 frame;
+};
+
+/* Returns 1 at the end of the chain. */
+static long copy_frame(__u64 number, struct chain_walk *walk)
 {
-    __u32 length = 0;
-    while (length < RW_CHAIN_FRAMES) {
-        struct rw_link saved;
-        if (bpf_probe_read_user(&saved, sizeof(saved), (void *)frame))
-            break;
-        snapshot->chain[length++] = (struct rw_link){frame, saved.return_address};
-        frame = saved.frame;
-    }
-    snapshot->chain_length = length;
+    struct rw_link saved;
+    if (bpf_probe_read_user(&saved, sizeof(saved), (void *)walk->frame))
+        return 1;
+    walk->snapshot->chain[number % RW_CHAIN_FRAMES] =
+        (struct rw_link){walk->frame, saved.return_address};
+    walk->snapshot->chain_length = number + 1;
+    walk->frame = saved.frame;
+    return 0;
 }
 
 /* Returns the size copied. A page at a time, because a read that runs off the end fails whole. */
@@ -129,15 +134,11 @@ static __always_inline void copy_other_stack(struct rw_snapshot *snapshot, __u64
         copy_stack(snapshot->other_stack, RW_OTHER_STACK_BYTES, snapshot->other_sp);
 }
 
-/* The caller submits or discards it. */
-static __always_inline struct rw_snapshot *snapshot_take(__u32 kind, const struct access *access)
+/* Global too: it is most of each program, and verifying it is most of racewatch's start. */
+__noinline int snapshot_fill(struct rw_snapshot *snapshot, const struct access *access)
 {
-    struct rw_snapshot *snapshot = bpf_ringbuf_reserve(&events, sizeof(*snapshot), 0);
-    if (!snapshot) {
-        __sync_fetch_and_add(&shared.events_lost, 1);
-        return NULL;
-    }
-    snapshot->kind = kind;
+    if (!snapshot || !access)
+        return 0;
     struct task_struct *task = current_task();
     snapshot->tid = current_tid();
     snapshot->thread_started_ns = BPF_CORE_READ(task, start_time);
@@ -155,6 +156,21 @@ static __always_inline struct rw_snapshot *snapshot_take(__u32 kind, const struc
     __builtin_memcpy(snapshot->registers, access->registers, sizeof(snapshot->registers));
     snapshot->stack_size = copy_stack(snapshot->stack, RW_STACK_BYTES, access->registers[RW_SP]);
     copy_other_stack(snapshot, access->goroutine, access->registers[RW_SP]);
-    copy_frame_chain(snapshot, access->registers[RW_BP]);
+    snapshot->chain_length = 0;
+    bpf_loop(RW_CHAIN_FRAMES, copy_frame, &(struct chain_walk){snapshot, access->registers[RW_BP]},
+             0);
+    return 0;
+}
+
+/* The caller submits or discards it. */
+static __always_inline struct rw_snapshot *snapshot_take(__u32 kind, const struct access *access)
+{
+    struct rw_snapshot *snapshot = bpf_ringbuf_reserve(&events, sizeof(*snapshot), 0);
+    if (!snapshot) {
+        __sync_fetch_and_add(&shared.events_lost, 1);
+        return NULL;
+    }
+    snapshot->kind = kind;
+    snapshot_fill(snapshot, access);
     return snapshot;
 }

@@ -58,7 +58,7 @@ static struct error *check_machine(void)
     say(OK, "kernel BTF");
 
     struct programs *programs;
-    TRY(programs_load(&programs));
+    TRY(programs_load(RW_SLOTS, &programs));
     programs_unload(programs);
     say(OK, "the BPF programs load");
 

@@ -5,6 +5,7 @@
 
 /* An account saves the income of so long, and no more: saving would mean a burst later. */
 #define SAVING_TIME (100 * MILLISECOND)
+#define LEAST_SAVINGS (2 * MILLISECOND) /* more than is earned between two wake-ups */
 #define OVERDRAFT_TIME (500 * MILLISECOND)
 /* Waking costs something too: waking for any credit at all would use it up. */
 #define WORTH_WAKING_FOR (500 * MICROSECOND)
@@ -23,8 +24,7 @@ static double weight_of(const struct budget *budget, enum account account)
 
 static int64_t room_in(const struct budget *budget, enum account account)
 {
-    return MAX((int64_t)(budget->pace * SAVING_TIME), WORTH_WAKING_FOR) -
-           budget->balance_ns[account];
+    return MAX((int64_t)(budget->pace * SAVING_TIME), LEAST_SAVINGS) - budget->balance_ns[account];
 }
 
 void budget_init(struct budget *budget, double share)

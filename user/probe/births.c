@@ -135,7 +135,8 @@ static void open_log(struct births *births, const struct member *member)
 {
     struct clone_log log;
     size_t size = member->tid == births->pid ? LARGE_LOG : SMALL_LOG;
-    if (!member->restless && !has_log(births, member->tid) &&
+    /* A log is dear to open, so a thread on the edge must not get one again and again. */
+    if (!member->ever_restless && !has_log(births, member->tid) &&
         clone_log_open(&log, births->tracepoint, member->tid, size))
         vec_push(&births->logs, log);
 }

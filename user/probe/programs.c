@@ -31,7 +31,7 @@ __attribute__((format(printf, 2, 0))) static int print_if_asked(enum libbpf_prin
                                                                 : 0;
 }
 
-static struct error *load_skeleton(struct programs *programs)
+static struct error *load_skeleton(struct programs *programs, unsigned slots)
 {
     TRY(uprobe_method_check());
     libbpf_set_print(print_if_asked);
@@ -43,6 +43,8 @@ static struct error *load_skeleton(struct programs *programs)
                                               UPROBE_LINK_ATTACH_TYPE);
     else if (uprobe_method() == UPROBES_NONE)
         bpf_program__set_autoload(programs->skeleton->progs.on_store, false);
+    bpf_program__set_autoload(programs->skeleton->progs.on_slot_1, slots > 1);
+    bpf_program__set_autoload(programs->skeleton->progs.on_slot_2, slots > 2);
 
     if (racewatch_bpf__load(programs->skeleton) != 0)
         return error_new("the kernel refused the BPF programs (%s); racewatch needs Linux 5.17 or "
@@ -63,9 +65,9 @@ static struct error *create_doorbells(struct programs *programs)
     return NULL;
 }
 
-static struct error *load(struct programs *programs)
+static struct error *load(struct programs *programs, unsigned slots)
 {
-    TRY(load_skeleton(programs));
+    TRY(load_skeleton(programs, slots));
     TRY(create_doorbells(programs));
 
     const struct racewatch_bpf *skeleton = programs->skeleton;
@@ -91,11 +93,11 @@ static struct error *load(struct programs *programs)
     return NULL;
 }
 
-struct error *programs_load(struct programs **loaded)
+struct error *programs_load(unsigned slots, struct programs **loaded)
 {
     struct programs *programs = xcalloc(1, sizeof(*programs));
     memset(programs->doorbells, -1, sizeof(programs->doorbells));
-    struct error *error = load(programs);
+    struct error *error = load(programs, slots);
     if (error)
         programs_unload(programs);
     else

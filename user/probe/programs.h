@@ -19,5 +19,6 @@ struct programs {
 };
 
 /* Loading attaches nothing. */
-struct error *programs_load(struct programs **loaded);
+/* Verifying a program takes milliseconds, so only the first `slots` slots get one. */
+struct error *programs_load(unsigned slots, struct programs **loaded);
 void programs_unload(struct programs *programs);

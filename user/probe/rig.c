@@ -6,9 +6,9 @@
 static struct error *set_up(struct rig *rig)
 {
     const struct rig_request *request = &rig->request;
-    TRY(programs_load(&rig->programs));
+    TRY(programs_load(request->slots, &rig->programs));
     TRY(ring_open(rig->programs->events, request->on_event, request->context, &rig->events));
-    rig->links = links_create();
+    TRY(links_open(rig->programs, &rig->links));
     rig->prices = prices_measure();
     rig->roster.process = request->process;
     rig->births = births_create(process_pid(request->process));

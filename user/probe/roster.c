@@ -130,6 +130,7 @@ bool roster_update(struct roster *roster, int64_t now_ns, double restless_rate)
     roster->switch_rate = roster->restless_switch_rate = 0;
     vec_for_each (member, &roster->members) {
         member->restless = member->switch_rate > restless_rate / (member->restless ? 2 : 1);
+        member->ever_restless |= member->restless;
         roster->switch_rate += member->switch_rate;
         roster->restless_switch_rate += member->restless ? member->switch_rate : 0;
     }

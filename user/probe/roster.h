@@ -11,8 +11,9 @@
 
 struct member {
     pid_t tid;
-    bool favoured;      /* one of the ROSTER_FAVOURED most active */
-    bool restless;      /* switches too often to keep an event open */
+    bool favoured; /* one of the ROSTER_FAVOURED most active */
+    bool restless; /* switches too often to keep an event open */
+    bool ever_restless;
     double switch_rate; /* in a nanosecond */
     double activity;    /* about the share of a core that it uses */
 

@@ -4,7 +4,11 @@
 #include "sampler/variable.h"
 
 #define SHORTEST_REST (2 * MILLISECOND)
-#define LONGEST_REST (60 * MILLISECOND) /* which is also how long a debugger can go unnoticed */
+#define USUAL_REST (60 * MILLISECOND)
+#define LONGEST_REST (250 * MILLISECOND) /* which is also how long a debugger can go unnoticed */
+#define CLEARING_REST (30 * MILLISECOND)
+/* A wake-up, with cold caches, costs about a tenth of this. */
+#define INCOME_IN_A_REST (1500 * MICROSECOND)
 
 #define BURST_TIME (10 * MILLISECOND)
 #define SHORTEST_BURST_GAP (200 * MILLISECOND)
@@ -186,6 +190,8 @@ static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
 {
     int64_t rest_ns = LONGEST_REST;
     batches_collect(&campaign->batches, now_ns);
+    if (!links_ready(campaign->batches.links))
+        return CLEARING_REST;
     for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
         int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
         bool has_more = account == ACCOUNT_SURVEY
@@ -201,10 +207,13 @@ static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
 int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
 {
     campaign->findings.creations.halted = false;
-    int64_t rest_ns = tend_profiler(campaign, now_ns);
+    int64_t thrifty_ns = (int64_t)(INCOME_IN_A_REST / campaign->plan.budget->pace);
+    int64_t rest_ns = CLAMP(thrifty_ns, USUAL_REST, LONGEST_REST);
+    int64_t burst_ns = tend_profiler(campaign, now_ns);
+    rest_ns = MIN(rest_ns, campaign->in_burst ? burst_ns : MAX(burst_ns, thrifty_ns));
     if (!campaign->setting.options->no_uprobes) {
         int64_t wait_ns = tend_uprobes(campaign, now_ns);
-        rest_ns = MIN(rest_ns, wait_ns);
+        rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns));
     }
     for (unsigned i = 0; i < campaign->lookout_count; i++) {
         if (!campaign->setting.rig->watching) {
@@ -214,7 +223,9 @@ int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
         int64_t wait_ns = lookout_tend(&campaign->lookouts[i], now_ns);
         rest_ns = MIN(rest_ns, wait_ns);
     }
-    return CLAMP(rest_ns, SHORTEST_REST, LONGEST_REST);
+    if (!roster_has_rates(&campaign->setting.rig->roster))
+        rest_ns = MIN(rest_ns, campaign->setting.rig->roster.due_ns - now_ns);
+    return MAX(rest_ns, SHORTEST_REST);
 }
 
 void campaign_add_event(struct campaign *campaign, const void *event)
