@@ -1,4 +1,4 @@
-# `make` builds build/racewatch and installs nothing. `make help` lists the other targets.
+# `make` builds the programs in build/ and installs nothing. `make help` lists the other targets.
 
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
@@ -23,13 +23,19 @@ SKELETON := $(BUILD)/bpf/racewatch.skel.h
 all: $(BUILD)/racewatch
 
 help:
-	@echo 'make         build $(BUILD)/racewatch'
-	@echo 'make deps    install the packages that building and testing need (Debian 12)'
-	@echo 'make demo    attach to a small racy server and show the report'
-	@echo 'make test    run the unit tests, then the end-to-end tests (needs root)'
-	@echo 'make lint    run clang-format, clang-tidy and shellcheck'
-	@echo 'make bench   measure the time to a first report'
-	@echo 'make fuzz    run each fuzzer for FUZZ_SECONDS (default 600); make fuzz-NAME runs one'
+	@echo 'make               build $(BUILD)/racewatch and $(BUILD)/racewatch-agent'
+	@echo 'make deps          install the packages that building and testing need (Debian 12)'
+	@echo 'make demo          attach to a small racy server and show the report'
+	@echo 'make install       install under DESTDIR and PREFIX (default /usr/local)'
+	@echo 'make uninstall     remove what make install put there'
+	@echo 'make deb           build $(BUILD)/racewatch_VERSION_amd64.deb'
+	@echo 'make static        build $(BUILD)/static/racewatch, which needs no library'
+	@echo 'make test          run the unit tests, then the end-to-end tests (needs root)'
+	@echo 'make test-kernels  run the end-to-end tests in QEMU on older kernels; or test-kernels-quick'
+	@echo 'make lint          run clang-format, clang-tidy, shellcheck and go vet'
+	@echo 'make bench         measure the time to a first report'
+	@echo 'make fuzz          run each fuzzer for FUZZ_SECONDS (default 600); make fuzz-NAME runs one'
+	@echo 'make clean         remove $(BUILD)/'
 
 $(BUILD)/racewatch: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
