@@ -63,7 +63,6 @@ refuses() {
 @test "bad usage of report" {
     refuses 2 "use text or json" report --format xml
     refuses 2 "--format needs a value" report --format
-    refuses 2 "give one recording" report a b
 }
 
 @test "report prints the default recording, and exits 66 for a confirmed race" {
@@ -91,7 +90,8 @@ refuses() {
     : >empty
     printf '\x89RACEW\r\n\x02\0\0\0' >newer
     refuses 1 "No such file" report -o out missing
-    refuses 1 "Is a directory" report -o out .
+    mkdir folder
+    refuses 1 "no recording could be read from folder" report -o out folder
     refuses 1 "is empty" report -o out empty
     refuses 1 "not a racewatch recording" report -o out "$racewatch"
     refuses 1 "format version 2" report -o out newer

@@ -10,7 +10,7 @@
 #include "fuzz/fuzz.h"
 #include "recording/format.h"
 #include "recording/reader.h"
-#include "report/json.h"
+#include "report/formats.h"
 #include "report/summary.h"
 #include "report/text.h"
 
@@ -45,34 +45,47 @@ static int file_of_records(const uint8_t *data, uint16_t size)
     return fuzz_file(file, file_size);
 }
 
-static void write_for_people(FILE *out, const struct run *run)
+/* No report may pass a control character on to a terminal. */
+static void assert_printable(const char *text, size_t size)
 {
-    text_write_run(out, run);
-    vec_for_each (race, &run->races)
-        text_write_sampled_creations(out, race);
-    summary_write_status(out, run, run->info.pid % 128);
+    for (size_t i = 0; i < size; i++)
+        assert((uint8_t)text[i] >= ' ' || text[i] == '\n');
 }
 
-/* No report may pass a control character on to a terminal. */
-static char *report(void (*write)(FILE *out, const struct run *run), const struct run *run)
+static char *report(format_writer *write, const struct digest *digest,
+                    struct format_options options)
 {
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    write(out, run);
+    bool written = succeeded(write(out, digest, &options));
+    assert(written);
     fclose(out);
-    for (size_t i = 0; i < size; i++)
-        assert((uint8_t)text[i] >= ' ' || text[i] == '\n');
+    assert_printable(text, size);
     return text;
 }
 
-static void check_reports(const struct run *run)
+static void check_reports(const struct digest *digest, unsigned width)
 {
-    free(report(write_for_people, run));
-    AUTO_FREE char *json = report(json_write_run, run);
+    free(report(text_write, digest, (struct format_options){0}));
+    free(report(table_write, digest, (struct format_options){.call_graphs = true, .width = width}));
+    free(report(table_write, digest, (struct format_options){.shared = true, .width = width}));
+    AUTO_FREE char *json = report(json_write, digest, (struct format_options){.shared = true});
     json_t *parsed = json_loads(json, JSON_DECODE_INT_AS_REAL, NULL);
     assert(parsed);
     json_decref(parsed);
+}
+
+static void print_as_record_does(const struct run *run)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    vec_for_each (race, &run->races)
+        text_write_sampled_creations(out, race);
+    summary_write_status(out, run, run->info.pid % 128);
+    fclose(out);
+    assert_printable(text, size);
 }
 
 static void suppress_some(struct run *run)
@@ -81,17 +94,32 @@ static void suppress_some(struct run *run)
     suppressions_apply(&(struct suppressions){{.items = &rule, .count = 1}}, run);
 }
 
+static void add_run(void *digest, struct run *run)
+{
+    if (run->info.pid % 2)
+        suppress_some(run);
+    print_as_record_does(run);
+    digest_add(digest, run);
+}
+
+static void ignore_fault(void *digest, enum recording_fault fault, struct error *error)
+{
+    (void)digest, (void)fault;
+    error_free(error);
+}
+
 void fuzz(const uint8_t *data, size_t size)
 {
     bool is_whole = size >= 2 && memcmp(data, RECORDING_MAGIC, 2) == 0;
     AUTO_CLOSE int fd =
         is_whole ? fuzz_file(data, size) : file_of_records(data, MIN(size, UINT16_MAX));
     AUTO_FREE char *path = fuzz_path_of(fd);
-    struct run run;
-    if (!succeeded(recording_read(path, &run)))
-        return;
-    if (run.info.pid % 2)
-        suppress_some(&run);
-    check_reports(&run);
-    races_free(&run.races);
+    struct digest digest = {0};
+    /* Twice, so that everything is merged too. */
+    for (int round = 0; round < 2; round++)
+        recording_read_each(path, &(struct recording_visitor){add_run, ignore_fault, &digest});
+    digest_finish(&digest);
+    if (digest.origins.count)
+        check_reports(&digest, size % 128);
+    digest_free(&digest);
 }

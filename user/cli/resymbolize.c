@@ -74,30 +74,51 @@ static bool starts_at_return(const struct access accesses[2], int side)
     return side == 0 && accesses[side].via;
 }
 
-static void resymbolize_sighting(struct library *library, struct sighting *sighting, int side)
+static void resymbolize_frame(struct library *library, struct frame *frame, bool is_return)
 {
     frame_vec frames = {0};
-    expand(library, &sighting->frames[side], starts_at_return(sighting->accesses, side), &frames);
-    sighting->frames[side] = frames.items[0];
+    expand(library, frame, is_return, &frames);
+    *frame = frames.items[0];
     vec_free(&frames);
 }
 
-void resymbolize_run(struct run *run, const pattern_vec *debug_folders)
+static void resymbolize_race(struct library *library, struct race *race)
 {
-    struct library library = {
-        .search = {.folders = debug_folders->items, .folder_count = debug_folders->count},
-    };
-    debuginfod_allow(DOWNLOAD_TIME);
-    vec_for_each (race, &run->races) {
-        for (int side = 0; side < 2; side++) {
-            resymbolize_stack(&library, &race->accesses[side].stack,
-                              starts_at_return(race->accesses, side));
-            resymbolize_stack(&library, &race->accesses[side].created_at, true);
-            vec_for_each (sighting, &race->sightings)
-                resymbolize_sighting(&library, sighting, side);
-        }
+    for (int side = 0; side < 2; side++) {
+        resymbolize_stack(library, &race->accesses[side].stack,
+                          starts_at_return(race->accesses, side));
+        resymbolize_stack(library, &race->accesses[side].created_at, true);
+        vec_for_each (sighting, &race->sightings)
+            resymbolize_frame(library, &sighting->frames[side],
+                              starts_at_return(sighting->accesses, side));
     }
-    vec_for_each (build, &library.builds)
+}
+
+struct library *library_create(const pattern_vec *debug_folders)
+{
+    struct library *library = xcalloc(1, sizeof(*library));
+    library->search.folders = debug_folders->items;
+    library->search.folder_count = debug_folders->count;
+    debuginfod_allow(DOWNLOAD_TIME);
+    return library;
+}
+
+void library_destroy(struct library *library)
+{
+    if (!library)
+        return;
+    vec_for_each (build, &library->builds)
         image_close(build->image);
-    vec_free(&library.builds);
+    vec_free(&library->builds);
+    free(library);
+}
+
+void resymbolize_run(struct library *library, struct run *run)
+{
+    vec_for_each (race, &run->races)
+        resymbolize_race(library, race);
+    vec_for_each (spot, &run->spots) {
+        vec_for_each (user, &spot->users)
+            resymbolize_frame(library, &user->frame, false);
+    }
 }

@@ -4,15 +4,20 @@
 #include <fcntl.h>
 #include <string.h>
 
-struct error *parse_fail_on(const char *text, enum verdict *weakest)
+struct error *parse_verdict(const char *option, const char *text, enum verdict *verdict)
 {
-    for (enum verdict verdict = VERDICT_POSSIBLE; verdict <= VERDICT_CONFIRMED; verdict++) {
-        if (strcmp(text, verdict_name(verdict)) == 0) {
-            *weakest = verdict;
+    for (enum verdict each = VERDICT_POSSIBLE; each <= VERDICT_CONFIRMED; each++) {
+        if (strcmp(text, verdict_name(each)) == 0) {
+            *verdict = each;
             return NULL;
         }
     }
-    return error_new("--fail-on: '%s' is not a verdict; use confirmed or possible", text);
+    return error_new("%s: '%s' is not a verdict; use confirmed or possible", option, text);
+}
+
+struct error *parse_fail_on(const char *text, enum verdict *weakest)
+{
+    return parse_verdict("--fail-on", text, weakest);
 }
 
 bool has_race(const race_vec *races, enum verdict weakest)

@@ -5,6 +5,7 @@
 #include "model/race.h"
 #include "sampler/options.h"
 
+struct error *parse_verdict(const char *option, const char *text, enum verdict *verdict);
 /* --fail-on: the weakest verdict that sets the exit status. */
 struct error *parse_fail_on(const char *text, enum verdict *weakest);
 bool has_race(const race_vec *races, enum verdict weakest);

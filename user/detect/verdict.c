@@ -33,7 +33,8 @@ static bool may_have_released(const struct evidence *side)
     return side->may_be_first && writes(side) && !is_plain(side);
 }
 
-static bool has_origin(const struct evidence *a, const struct evidence *b, enum origin origin)
+static bool has_origin(const struct evidence *a, const struct evidence *b,
+                       enum access_origin origin)
 {
     return a->origin == origin || b->origin == origin;
 }

@@ -22,13 +22,13 @@ static void index_finding(struct digest *digest, size_t index)
     tsearch(place, &digest->findings_by_id, compare_places);
 }
 
-static void discard_index(struct digest *digest)
+void digest_findings_moved(struct digest *digest)
 {
     tdestroy(digest->findings_by_id, free);
     digest->findings_by_id = NULL;
 }
 
-static struct finding *find_finding(struct digest *digest, uint64_t id)
+struct finding *digest_find(struct digest *digest, uint64_t id)
 {
     if (!digest->findings_by_id) {
         for (size_t i = 0; i < digest->findings.count; i++)
@@ -38,22 +38,32 @@ static struct finding *find_finding(struct digest *digest, uint64_t id)
     return found ? &digest->findings.items[(*found)->index] : NULL;
 }
 
-/* A pid may come round again, in another pod or after a release. */
-static bool same_process(const struct run_info *a, const struct run_info *b)
+/* An entry of `origins_by_process`. A pid may come round again, in another pod or build. */
+struct known_process {
+    uintptr_t key[7];
+    size_t index;
+};
+
+static int compare_processes(const void *first, const void *second)
 {
-    return a->pid == b->pid && a->host == b->host && a->executable == b->executable &&
-           a->build_id == b->build_id && a->container == b->container && a->pod == b->pod &&
-           a->pod_namespace == b->pod_namespace;
+    const struct known_process *a = first, *b = second;
+    return memcmp(a->key, b->key, sizeof(a->key));
 }
 
 static struct origin *origin_for(struct digest *digest, const struct run_info *info)
 {
-    vec_for_each (origin, &digest->origins) {
-        if (same_process(&origin->info, info))
-            return origin;
-    }
-    vec_push(&digest->origins, (struct origin){.info = *info, .complete = true});
-    return vec_last(&digest->origins);
+    struct known_process *process = xcalloc(1, sizeof(*process));
+    *process = (struct known_process){
+        {info->pid, (uintptr_t)info->host, (uintptr_t)info->executable, (uintptr_t)info->build_id,
+         (uintptr_t)info->container, (uintptr_t)info->pod, (uintptr_t)info->pod_namespace},
+        digest->origins.count,
+    };
+    struct known_process **known = tsearch(process, &digest->origins_by_process, compare_processes);
+    if (*known == process)
+        vec_push(&digest->origins, (struct origin){.info = *info, .complete = true});
+    else
+        free(process);
+    return &digest->origins.items[(*known)->index];
 }
 
 static void add_stats(struct stats *sum, const struct stats *added)
@@ -127,7 +137,7 @@ static void add_race(struct digest *digest, uint32_t origin, int64_t started_ns,
         .first_seen_unix_ns = (uint64_t)started_ns + race->first_seen_ns,
         .last_seen_unix_ns = (uint64_t)started_ns + race->last_seen_ns,
     };
-    struct finding *finding = find_finding(digest, race->id);
+    struct finding *finding = digest_find(digest, race->id);
     if (!finding) {
         vec_push(&digest->findings, (struct finding){.race = *race, .origin = origin});
         index_finding(digest, digest->findings.count - 1);
@@ -144,6 +154,7 @@ void digest_add(struct digest *digest, struct run *run)
     vec_for_each (race, &run->races)
         add_race(digest, origin, run->info.started_unix_ns, race);
     run->races.count = 0;
+    spots_merge(&digest->spots, &run->spots, DIGEST_MAX_SPOTS);
     run_free(run);
 }
 
@@ -158,7 +169,7 @@ static void time_from_origin(const struct digest *digest, struct finding *findin
     }
 }
 
-static int compare_findings(const void *first, const void *second)
+int finding_compare_urgency(const void *first, const void *second)
 {
     const struct finding *a = first, *b = second;
     int order = race_compare_urgency(&a->race, &b->race);
@@ -168,20 +179,28 @@ static int compare_findings(const void *first, const void *second)
 
 void digest_finish(struct digest *digest)
 {
-    discard_index(digest);
+    /* A race that a report has suppressed is no longer there to point to. */
+    vec_for_each (spot, &digest->spots) {
+        const struct finding *finding = spot->race_id ? digest_find(digest, spot->race_id) : NULL;
+        spot->race_id = finding ? spot->race_id : 0;
+        spot->verdict = finding ? finding->race.verdict : VERDICT_POSSIBLE;
+    }
     vec_for_each (finding, &digest->findings)
         time_from_origin(digest, finding);
-    vec_sort(&digest->findings, compare_findings);
+    vec_sort(&digest->findings, finding_compare_urgency);
+    digest_findings_moved(digest);
 }
 
 void digest_free(struct digest *digest)
 {
-    discard_index(digest);
+    digest_findings_moved(digest);
     vec_for_each (finding, &digest->findings)
         finding_free(finding);
     vec_free(&digest->findings);
     vec_free(&digest->origins);
-    digest->stats = (struct stats){0};
+    spots_free(&digest->spots);
+    tdestroy(digest->origins_by_process, free);
+    *digest = (struct digest){0};
 }
 
 int64_t finding_first_seen_unix_ns(const struct finding *finding)

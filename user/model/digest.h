@@ -3,6 +3,8 @@
 
 #include "model/run.h"
 
+#define DIGEST_MAX_SPOTS 512
+
 /* One sampled process. Recordings of the same one are added up. */
 struct origin {
     struct run_info info; /* with the earliest start */
@@ -29,7 +31,12 @@ struct digest {
     VEC(struct origin) origins;
     VEC(struct finding) findings; /* in the order in which to show them */
     struct stats stats;           /* of all the origins */
-    void *findings_by_id;         /* private */
+    spot_vec spots;               /* the hottest first */
+    struct {
+        size_t known, filtered; /* races: in the baseline; not asked for */
+        size_t recordings;      /* that could not be read */
+    } left_out;
+    void *findings_by_id, *origins_by_process; /* private */
 };
 
 /* Start with a zeroed digest. Takes all that the run owns, and merges its races by id. */
@@ -41,6 +48,21 @@ void digest_add(struct digest *digest, struct run *run);
 void digest_finish(struct digest *digest);
 void digest_free(struct digest *digest);
 
+/* NULL if there is none. */
+struct finding *digest_find(struct digest *digest, uint64_t id);
+/* Call after removing or reordering findings. */
+void digest_findings_moved(struct digest *digest);
+
+/* Whether every recording was read to its proper end. */
+bool digest_is_complete(const struct digest *digest);
+size_t digest_count_races(const struct digest *digest, enum verdict verdict);
+/* What all the origins have in common, with the earliest start; the rest is unknown. */
+struct run_info digest_common_info(const struct digest *digest);
+/* The hosts on which a finding was seen, or with NULL, those of all the origins. */
+size_t digest_count_hosts(const struct digest *digest, const struct finding *finding);
+
+/* For qsort(): by race_compare_urgency(), and then the earliest first. */
+int finding_compare_urgency(const void *first, const void *second);
 /* Over all its occurrences. */
 int64_t finding_first_seen_unix_ns(const struct finding *finding);
 int64_t finding_last_seen_unix_ns(const struct finding *finding);

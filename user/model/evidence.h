@@ -11,7 +11,7 @@ enum standing {
     STANDING_RUNTIME, /* never probed */
 };
 
-enum origin {
+enum access_origin {
     ORIGIN_UNKNOWN,
     ORIGIN_SOURCE,        /* the program's source makes this access, itself or through a helper */
     ORIGIN_MAYBE_MADE_UP, /* a load that the compiler is free to have invented */
@@ -28,7 +28,7 @@ enum atomicity {
 
 struct evidence {
     enum access_kind kind;
-    enum origin origin;
+    enum access_origin origin;
     enum atomicity atomicity;
     /* It may have been made before the other thread came to its own access. */
     bool may_be_first;

@@ -22,6 +22,17 @@ bool frame_same_place(const struct frame *a, const struct frame *b)
            (a->build_id || a->module == b->module);
 }
 
+const char *frame_module_name(const struct frame *frame)
+{
+    return frame->module ? basename(frame->module) : NULL;
+}
+
+const struct frame *access_top(const struct access *access)
+{
+    static const struct frame unknown;
+    return access->stack.count ? access->stack.items : &unknown;
+}
+
 const char *access_kind_name(enum access_kind kind)
 {
     return kind == ACCESS_WRITE ? "write" : "read";

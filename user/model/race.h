@@ -94,6 +94,11 @@ typedef VEC(struct race) race_vec;
 /* The same line, in whatever build; without lines, the same instruction of the same build. */
 bool frame_same_place(const struct frame *a, const struct frame *b);
 
+/* Without its folder. */
+const char *frame_module_name(const struct frame *frame);
+/* The innermost frame, or an empty one. */
+const struct frame *access_top(const struct access *access);
+
 const char *access_kind_name(enum access_kind kind);
 const char *verdict_name(enum verdict verdict);
 

@@ -4,10 +4,7 @@
 
 static unsigned sides_with_lines(const struct race *race)
 {
-    unsigned count = 0;
-    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++)
-        count += race->accesses[side].stack.count && race->accesses[side].stack.items[0].line;
-    return count;
+    return !!access_top(&race->accesses[0])->line + !!access_top(&race->accesses[1])->line;
 }
 
 static int compare_evidence(const struct race *a, const struct race *b)

@@ -3,5 +3,6 @@
 void run_free(struct run *run)
 {
     races_free(&run->races);
+    spots_free(&run->spots);
     vec_free(&run->suppressed_ids);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/race.h"
+#include "model/spot.h"
 #include "model/stats.h"
 
 /* Strings are interned. */
@@ -19,6 +20,7 @@ struct run_info {
 struct run {
     struct run_info info;
     race_vec races;
+    spot_vec spots; /* known only once the run has ended */
     struct stats stats;
     VEC(uint64_t) suppressed_ids; /* kept only while recording, to count them */
     bool complete;                /* false when the recording was cut off */

@@ -41,7 +41,7 @@ void decode_run_info(struct fields fields, struct run_info *info)
     };
 }
 
-static void encode_frame(byte_vec *out, const char *key, const struct frame *frame)
+void encode_frame(byte_vec *out, const char *key, const struct frame *frame)
 {
     size_t group = field_begin_group(out, key);
     field_put_text(out, "function", frame->function);
@@ -58,7 +58,7 @@ static void encode_frame(byte_vec *out, const char *key, const struct frame *fra
     field_end_group(out, group);
 }
 
-static struct frame decode_frame(struct fields fields)
+struct frame decode_frame(struct fields fields)
 {
     return (struct frame){
         .function = field_text(fields, "function"),

@@ -1,4 +1,4 @@
-/* The model as fields, and back. Every key of the format is in codec.c. */
+/* The model as fields, and back. Every key of the format is in codec.c or codec_spots.c. */
 #pragma once
 
 #include "model/run.h"
@@ -6,6 +6,13 @@
 
 void encode_run_info(byte_vec *out, const struct run_info *info);
 void decode_run_info(struct fields fields, struct run_info *info);
+
+void encode_frame(byte_vec *out, const char *key, const struct frame *frame);
+struct frame decode_frame(struct fields fields);
+
+void encode_spots(byte_vec *out, const spot_vec *spots);
+/* Replaces them. */
+void decode_spots(struct fields fields, spot_vec *spots);
 
 /* Races are numbered in the order of their first record, so that reading needs no search. */
 void encode_race(byte_vec *out, size_t index, const struct race *race);

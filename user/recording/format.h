@@ -13,7 +13,7 @@
 #define RECORDING_MAGIC "\x89RACEW\r\n"
 #define RECORDING_VERSION 1
 
-/* Integers are little-endian. One zlib stream of records follows. */
+/* Integers are little-endian. One zlib stream of records follows, and then perhaps another file. */
 struct file_header {
     char magic[sizeof(RECORDING_MAGIC) - 1];
     uint32_t version;
@@ -23,6 +23,7 @@ enum record_kind {
     RECORD_RUN = 1,
     RECORD_RACE = 2,
     RECORD_PROGRESS = 3,
+    RECORD_SPOTS = 4,
 };
 
 /* Followed by `size` bytes of fields. */
@@ -41,6 +42,16 @@ struct record_header {
 #define RECORDING_MAX_RACES 10000
 #define RECORDING_LIMITS "4 GiB inflated, 256 MiB of races or 10000 races"
 
+/* A file that was made to waste time is found out long before 4 GiB. */
+#define RECORDING_ANY_RATIO_SIZE (UINT64_C(64) << 20)
+#define RECORDING_MAX_RATIO 256
+#define RECORDING_RATIO_LIMIT "64 MiB plus 256 times its size"
+
+static inline bool recording_ratio_is_sane(uint64_t inflated, uint64_t compressed)
+{
+    return inflated <= RECORDING_ANY_RATIO_SIZE + RECORDING_MAX_RATIO * compressed;
+}
+
 struct recording_size {
     uint64_t total, of_races;
 };
@@ -49,7 +60,7 @@ struct recording_size {
 static inline bool recording_size_add(struct recording_size *size, uint32_t kind, uint64_t bytes)
 {
     size->total += sizeof(struct record_header) + bytes;
-    if (kind == RECORD_RACE)
+    if (kind == RECORD_RACE || kind == RECORD_SPOTS)
         size->of_races += bytes;
     return size->total <= RECORDING_MAX_SIZE && size->of_races <= RECORDING_MAX_RACE_BYTES;
 }

@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "recording/codec.h"
 #include "recording/format.h"
+#include "recording/members.h"
 
 #define GIVE_A_RECORDING "give a file that `racewatch record` wrote"
 
@@ -19,11 +20,14 @@ enum stream_state {
 
 struct reader {
     const char *path;
-    FILE *file;
+    struct members members;
+    uint64_t inflated, compressed; /* of the members before this one */
+    bool is_hopeless;              /* the rest of the file is not worth reading */
+
     z_stream stream;
     enum stream_state state;
-    uint8_t input[16384];
-    uint8_t *record; /* the fields of the latest one */
+    enum recording_fault fault; /* of the error that is returned */
+    uint8_t *record;            /* the fields of the latest one */
 };
 
 static struct error *cannot_read(const char *path)
@@ -34,17 +38,32 @@ static struct error *cannot_read(const char *path)
     return error_new("cannot read %s: %s; %s", path, strerror(errno), remedy);
 }
 
+static size_t read_raw(struct reader *reader, void *into, size_t size)
+{
+    size_t done = 0, taken;
+    uint8_t *bytes;
+    for (; done < size && (taken = members_take(&reader->members, size - done, &bytes));
+         done += taken)
+        memcpy((uint8_t *)into + done, bytes, taken);
+    return done;
+}
+
 static struct error *read_file_header(struct reader *reader)
 {
     const char *path = reader->path;
     struct file_header header;
-    size_t size = fread(&header, 1, sizeof(header), reader->file);
-    if (ferror(reader->file))
+    size_t size = read_raw(reader, &header, sizeof(header));
+    if (ferror(reader->members.file))
         return cannot_read(path);
-    if (size == 0)
+    if (size == 0) {
+        reader->fault = RECORDING_EMPTY;
         return error_new("%s is empty; " GIVE_A_RECORDING, path);
-    if (memcmp(header.magic, RECORDING_MAGIC, MIN(size, sizeof(header.magic))) != 0)
+    }
+    if (memcmp(header.magic, RECORDING_MAGIC, MIN(size, sizeof(header.magic))) != 0) {
+        reader->fault = RECORDING_FOREIGN;
+        reader->is_hopeless = true;
         return error_new("%s is not a racewatch recording; " GIVE_A_RECORDING, path);
+    }
 
     if (size < sizeof(header))
         reader->state = STREAM_CUT;
@@ -57,10 +76,8 @@ static struct error *read_file_header(struct reader *reader)
 static enum stream_state inflate_some(struct reader *reader)
 {
     z_stream *stream = &reader->stream;
-    if (stream->avail_in == 0) {
-        stream->next_in = reader->input;
-        stream->avail_in = fread(reader->input, 1, sizeof(reader->input), reader->file);
-    }
+    if (stream->avail_in == 0)
+        stream->avail_in = members_take(&reader->members, SIZE_MAX, &stream->next_in);
     switch (inflate(stream, Z_NO_FLUSH)) {
     case Z_OK:
         return STREAM_OPEN;
@@ -120,9 +137,23 @@ static bool apply_record(struct reader *reader, uint32_t kind, struct fields fie
     case RECORD_PROGRESS:
         decode_progress(fields, run);
         return true;
+    case RECORD_SPOTS:
+        decode_spots(fields, &run->spots);
+        return true;
     default: /* from a later release */
         return true;
     }
+}
+
+/* Over the whole file, or many small members could each take their fill. */
+static struct error *check_ratio(struct reader *reader)
+{
+    if (recording_ratio_is_sane(reader->inflated + reader->stream.total_out,
+                                reader->compressed + reader->stream.total_in))
+        return NULL;
+    reader->is_hopeless = true;
+    return error_new("%s inflates past the limit of " RECORDING_RATIO_LIMIT "; " GIVE_A_RECORDING,
+                     reader->path);
 }
 
 static struct error *read_records(struct reader *reader, struct run *run)
@@ -130,19 +161,47 @@ static struct error *read_records(struct reader *reader, struct run *run)
     uint32_t kind;
     struct fields fields;
     if (!next_record(reader, &kind, &fields) || kind != RECORD_RUN) {
+        TRY(check_ratio(reader));
         if (reader->state == STREAM_CUT)
             return NULL;
+        reader->fault = RECORDING_DAMAGED;
         return error_new("%s is damaged from its start; copy or record it again", reader->path);
     }
     decode_run_info(fields, &run->info);
 
     struct recording_size size = {0};
-    while (next_record(reader, &kind, &fields) && apply_record(reader, kind, fields, run))
+    while (next_record(reader, &kind, &fields) && apply_record(reader, kind, fields, run)) {
+        TRY(check_ratio(reader));
         if (!recording_size_add(&size, kind, fields.size) || run->races.count > RECORDING_MAX_RACES)
             return error_new("%s passes the limit of " RECORDING_LIMITS "; " GIVE_A_RECORDING,
                              reader->path);
+    }
     run->complete = reader->state == STREAM_ENDED;
-    return NULL;
+    return check_ratio(reader);
+}
+
+static struct error *read_member(struct reader *reader, struct run *run)
+{
+    *run = (struct run){0};
+    reader->stream = (z_stream){0};
+    reader->state = STREAM_OPEN;
+    reader->fault = RECORDING_REFUSED;
+    TRY(read_file_header(reader));
+    int status = inflateInit(&reader->stream);
+    if (status != Z_OK)
+        return error_new("cannot decompress %s: %s", reader->path, zError(status));
+
+    struct error *error = read_records(reader, run);
+    if (!error && ferror(reader->members.file))
+        error = cannot_read(reader->path);
+    if (error)
+        run_free(run);
+    reader->inflated += reader->stream.total_out;
+    reader->compressed += reader->stream.total_in;
+    inflateEnd(&reader->stream);
+    free(reader->record);
+    reader->record = NULL;
+    return error;
 }
 
 struct error *recording_read(const char *path, struct run *run)
@@ -151,18 +210,23 @@ struct error *recording_read(const char *path, struct run *run)
     AUTO_FCLOSE FILE *file = fopen(path, "rbe");
     if (!file)
         return cannot_read(path);
-    struct reader reader = {.path = path, .file = file};
-    TRY(read_file_header(&reader));
-    int status = inflateInit(&reader.stream);
-    if (status != Z_OK)
-        return error_new("cannot decompress %s: %s", path, zError(status));
+    return read_member(&(struct reader){.path = path, .members.file = file}, run);
+}
 
-    struct error *error = read_records(&reader, run);
-    if (!error && ferror(file))
-        error = cannot_read(path);
-    if (error)
-        races_free(&run->races);
-    inflateEnd(&reader.stream);
-    free(reader.record);
-    return error;
+void recording_read_each(const char *path, const struct recording_visitor *visitor)
+{
+    AUTO_FCLOSE FILE *file = fopen(path, "rbe");
+    if (!file) {
+        visitor->on_fault(visitor->context, RECORDING_REFUSED, cannot_read(path));
+        return;
+    }
+    struct reader reader = {.path = path, .members.file = file};
+    do {
+        struct run run;
+        struct error *error = read_member(&reader, &run);
+        if (error)
+            visitor->on_fault(visitor->context, reader.fault, error);
+        else
+            visitor->on_run(visitor->context, &run);
+    } while (!reader.is_hopeless && !ferror(file) && members_advance(&reader.members));
 }

@@ -4,5 +4,22 @@
 #include "base/error.h"
 #include "model/run.h"
 
-/* Damage counts as a cut. After success, free `run->races` with races_free(). */
+/* The first in the file. Damage counts as a cut. After success, call run_free(). */
 struct error *recording_read(const char *path, struct run *run);
+
+enum recording_fault {
+    RECORDING_EMPTY,
+    RECORDING_FOREIGN, /* no recording at all */
+    RECORDING_DAMAGED, /* from its start */
+    RECORDING_REFUSED, /* it may hold races: it is unreadable, too new or too large */
+};
+
+/* Each takes what it is given. */
+struct recording_visitor {
+    void (*on_run)(void *context, struct run *run);
+    void (*on_fault)(void *context, enum recording_fault fault, struct error *error);
+    void *context;
+};
+
+/* Every recording in a file that may be several joined by `cat`. Makes at least one call. */
+void recording_read_each(const char *path, const struct recording_visitor *visitor);

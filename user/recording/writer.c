@@ -56,6 +56,9 @@ static struct error *append_record(struct recording_writer *writer, enum record_
     if (!recording_size_add(&writer->size, kind, fields->count) ||
         writer->races.count > RECORDING_MAX_RACES)
         return error_new("%s is full (" RECORDING_LIMITS "); start a new recording", path);
+    if (!recording_ratio_is_sane(writer->size.total, writer->stream.total_out))
+        return error_new("%s would inflate past " RECORDING_RATIO_LIMIT "; start a new recording",
+                         path);
 
     struct record_header header = {
         .size = htole32(fields->count),
@@ -184,6 +187,13 @@ struct error *recording_write_progress(struct recording_writer *writer, const ra
         *written = now;
     }
     return write_record(writer, RECORD_PROGRESS, &fields);
+}
+
+struct error *recording_write_spots(struct recording_writer *writer, const spot_vec *spots)
+{
+    byte_vec fields = {0};
+    encode_spots(&fields, spots);
+    return spots->count ? write_record(writer, RECORD_SPOTS, &fields) : NULL;
 }
 
 struct error *recording_finish(struct recording_writer *writer)

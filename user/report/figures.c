@@ -5,22 +5,6 @@
 #include "base/clock.h"
 #include "base/util.h"
 
-static int compare_urgency(const void *first, const void *second)
-{
-    const struct race *a = *(const struct race *const *)first;
-    const struct race *b = *(const struct race *const *)second;
-    return race_compare_urgency(a, b) ?: COMPARE(a, b);
-}
-
-const struct race **races_in_order(const race_vec *races)
-{
-    const struct race **order = xcalloc(races->count + 1, sizeof(const struct race *));
-    for (size_t i = 0; i < races->count; i++)
-        order[i] = &races->items[i];
-    qsort(order, races->count, sizeof(const struct race *), compare_urgency);
-    return order;
-}
-
 size_t count_races(const race_vec *races, enum verdict verdict)
 {
     size_t count = 0;
@@ -72,5 +56,24 @@ struct figure figure_percent(double share)
 
 struct figure figure_count(uint64_t count, const char *noun)
 {
-    return figure_of("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+    const char *plural = ends_with(noun, "s") ? "es" : "s";
+    return figure_of("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : plural);
+}
+
+struct figure figure_time(int64_t unix_ns)
+{
+    struct figure figure;
+    time_t seconds = unix_ns / SECOND;
+    struct tm utc;
+    strftime(figure.text, sizeof(figure.text), "%FT%TZ", gmtime_r(&seconds, &utc));
+    return figure;
+}
+
+struct figure figure_rate(double per_second)
+{
+    static const char *const units[] = {"", "k", "M", "G"};
+    size_t unit = 0;
+    for (; per_second >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+        per_second /= 1000;
+    return figure_of(per_second < 9.95 ? "%.2g%s" : "%.0f%s", per_second, units[unit]);
 }

@@ -3,9 +3,6 @@
 
 #include "model/run.h"
 
-/* Confirmed before possible, then the likely harmful first. The caller frees the array. */
-const struct race **races_in_order(const race_vec *races);
-
 size_t count_races(const race_vec *races, enum verdict verdict);
 
 /* What sampling cost, in the budget's terms: a share of the target's CPU time, or of one core. */
@@ -20,5 +17,9 @@ struct figure {
 struct figure figure_duration(uint64_t ns);
 /* 0.02 is 2% */
 struct figure figure_percent(double share);
-/* 1 hold, 2 holds */
+/* 1 hold, 2 holds, 2 processes */
 struct figure figure_count(uint64_t count, const char *noun);
+/* 2023-11-14T22:13:20Z */
+struct figure figure_time(int64_t unix_ns);
+/* 0.25, 12, 3.4k, 1.2M */
+struct figure figure_rate(double per_second);

@@ -1,4 +1,5 @@
-/* The exports. Each writes a whole digest, and leaves the stream's errors to its caller. */
+/* The formats of a report. Each writes a whole digest, and leaves the stream's errors to its
+ * caller. */
 #pragma once
 
 #include <stdio.h>
@@ -9,9 +10,15 @@
 struct format_options {
     const char *source_root; /* NULL, or the folder that paths are made relative to */
     const char *output_path; /* the name that `out` will get; NULL for standard output */
+    bool shared;             /* table and JSON: show the spots */
+
+    /* For the table. */
+    bool call_graphs, colour;
+    unsigned width; /* of the terminal; 0 for none, when no name is shortened */
 };
 
 typedef struct error *format_writer(FILE *out, const struct digest *digest,
                                     const struct format_options *options);
 
+format_writer json_write, table_write, text_write;
 format_writer folded_write, html_write, perf_write, pprof_write, sarif_write;

@@ -2,9 +2,7 @@
 #include "report/json.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
-#include "base/clock.h"
 #include "base/escape.h"
 #include "base/util.h"
 #include "report/figures.h"
@@ -14,7 +12,7 @@
 
 #define set json_object_set_new
 
-static json_t *text(const char *untrusted)
+json_t *json_text(const char *untrusted)
 {
     if (!untrusted)
         return json_null();
@@ -38,25 +36,24 @@ static json_t *address(uint64_t value)
     return json_sprintf("0x%" PRIx64, value);
 }
 
+static json_t *race_id(uint64_t id)
+{
+    return json_sprintf("%016" PRIx64, id);
+}
+
 static json_t *timestamp(int64_t unix_ns)
 {
-    time_t seconds = unix_ns / SECOND;
-    struct tm utc;
-    char formatted[32];
-    if (!unix_ns || !gmtime_r(&seconds, &utc) ||
-        !strftime(formatted, sizeof(formatted), "%FT%TZ", &utc))
-        return json_null();
-    return json_string(formatted);
+    return unix_ns ? json_string(figure_time(unix_ns).text) : json_null();
 }
 
 static json_t *frame_object(const struct frame *frame)
 {
     json_t *object = json_object();
-    set(object, "function", text(frame->function));
-    set(object, "file", text(frame->file));
+    set(object, "function", json_text(frame->function));
+    set(object, "file", json_text(frame->file));
     set(object, "line", number_if_known(frame->line));
-    set(object, "module", text(frame->module));
-    set(object, "build_id", text(frame->build_id));
+    set(object, "module", json_text(frame->module));
+    set(object, "build_id", json_text(frame->build_id));
     set(object, "address", address(frame->address));
     set(object, "module_address", frame->module ? address(frame->module_address) : json_null());
     set(object, "function_offset", frame->function ? address(frame->function_offset) : json_null());
@@ -79,11 +76,11 @@ static json_t *access_object(const struct access *access)
     set(object, "address", address(access->address));
     set(object, "size", number_if_known(access->size));
     set(object, "thread", number(access->thread));
-    set(object, "thread_name", text(access->thread_name));
+    set(object, "thread_name", json_text(access->thread_name));
     set(object, "goroutine", number_if_known(access->goroutine));
-    set(object, "via", text(access->via));
-    set(object, "variable", text(access->variable));
-    set(object, "source_line", text(access->source_line));
+    set(object, "via", json_text(access->via));
+    set(object, "variable", json_text(access->variable));
+    set(object, "source_line", json_text(access->source_line));
     set(object, "stack", stack_array(&access->stack));
     set(object, "created_at", stack_array(&access->created_at));
     set(object, "created_at_sampled", json_boolean(access->created_at_sampled));
@@ -96,7 +93,7 @@ static json_t *sighting_object(const struct sighting *sighting)
     for (size_t side = 0; side < ARRAY_SIZE(sighting->frames); side++) {
         json_t *access = json_object();
         set(access, "kind", json_string(access_kind_name(sighting->accesses[side].kind)));
-        set(access, "variable", text(sighting->accesses[side].variable));
+        set(access, "variable", json_text(sighting->accesses[side].variable));
         set(access, "frame", frame_object(&sighting->frames[side]));
         json_array_append_new(accesses, access);
     }
@@ -116,11 +113,11 @@ static json_t *race_object(const struct race *race)
         json_array_append_new(sightings, sighting_object(sighting));
 
     json_t *object = json_object();
-    set(object, "id", json_sprintf("%016" PRIx64, race->id));
+    set(object, "id", race_id(race->id));
     set(object, "verdict", json_string(verdict_name(race->verdict)));
-    set(object, "reason", text(race->reason));
-    set(object, "kind", text(race_kind_name(race->kind)));
-    set(object, "variable", text(race_variable(race)));
+    set(object, "reason", json_text(race->reason));
+    set(object, "kind", json_text(race_kind_name(race->kind)));
+    set(object, "variable", json_text(race_variable(race)));
     set(object, "count", number(race->count));
     set(object, "first_seen_ns", json_integer(race->first_seen_ns));
     set(object, "last_seen_ns", json_integer(race->last_seen_ns));
@@ -131,20 +128,79 @@ static json_t *race_object(const struct race *race)
     return object;
 }
 
-static json_t *race_array(const race_vec *races)
+static json_t *occurrence_object(const struct occurrence *occurrence)
+{
+    json_t *object = json_object();
+    set(object, "process", number(occurrence->origin));
+    set(object, "verdict", json_string(verdict_name(occurrence->verdict)));
+    set(object, "count", number(occurrence->count));
+    set(object, "first_seen", timestamp(occurrence->first_seen_unix_ns));
+    set(object, "last_seen", timestamp(occurrence->last_seen_unix_ns));
+    return object;
+}
+
+static json_t *host_array(const struct digest *digest, const struct finding *finding)
+{
+    json_t *hosts = json_array(), *seen = json_object();
+    vec_for_each (occurrence, &finding->occurrences) {
+        const char *host = digest->origins.items[occurrence->origin].info.host;
+        if (host && !json_object_get(seen, host)) {
+            json_object_set_new_nocheck(seen, host, json_true());
+            json_array_append_new(hosts, json_text(host));
+        }
+    }
+    json_decref(seen);
+    return hosts;
+}
+
+json_t *json_race(const struct digest *digest, const struct finding *finding)
+{
+    json_t *object = race_object(&finding->race), *occurrences = json_array();
+    vec_for_each (occurrence, &finding->occurrences)
+        json_array_append_new(occurrences, occurrence_object(occurrence));
+    set(object, "process", number(finding->origin));
+    set(object, "hosts", host_array(digest, finding));
+    set(object, "occurrences", occurrences);
+    return object;
+}
+
+static json_t *user_array(const struct spot *spot, enum access_kind kind)
 {
     json_t *array = json_array();
-    AUTO_FREE const struct race **order = races_in_order(races);
-    for (size_t i = 0; i < races->count; i++)
-        json_array_append_new(array, race_object(order[i]));
+    vec_for_each (user, &spot->users) {
+        if (user->kind == kind)
+            json_array_append_new(array, frame_object(&user->frame));
+    }
     return array;
+}
+
+static json_t *spot_object(const struct spot *spot)
+{
+    json_t *object = json_object();
+    set(object, "variable", json_text(spot->variable));
+    set(object, "address", address(spot->address));
+    set(object, "more_addresses", json_boolean(spot->has_more_addresses));
+    set(object, "threads", number(spot->threads));
+    set(object, "writes", number(spot->writes));
+    set(object, "handovers", number(spot->handovers));
+    set(object, "rate", spot->rate > 0 ? json_real(spot->rate) : json_null());
+    set(object, "holds", number(spot->holds));
+    set(object, "holds_without_overlap", number(spot_quiet_holds(spot)));
+    set(object, "race", spot->race_id ? race_id(spot->race_id) : json_null());
+    set(object, "writers", user_array(spot, ACCESS_WRITE));
+    set(object, "readers", user_array(spot, ACCESS_READ));
+    return object;
 }
 
 static json_t *info_object(const struct run_info *info)
 {
     json_t *object = json_object();
-    set(object, "host", text(info->host));
-    set(object, "executable", text(info->executable));
+    set(object, "host", json_text(info->host));
+    set(object, "container", json_text(info->container));
+    set(object, "pod", json_text(info->pod));
+    set(object, "pod_namespace", json_text(info->pod_namespace));
+    set(object, "executable", json_text(info->executable));
+    set(object, "build_id", json_text(info->build_id));
     set(object, "pid", number_if_known(info->pid));
     set(object, "started", timestamp(info->started_unix_ns));
     set(object, "budget", info->budget > 0 ? json_real(info->budget) : json_null());
@@ -166,23 +222,85 @@ static json_t *stats_object(const struct stats *stats)
     return object;
 }
 
+static json_t *process_array(const struct digest *digest)
+{
+    json_t *array = json_array();
+    vec_for_each (origin, &digest->origins) {
+        json_t *object = info_object(&origin->info);
+        set(object, "recordings", number(origin->recordings));
+        set(object, "complete", json_boolean(origin->complete));
+        set(object, "stats", stats_object(&origin->stats));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *left_out_object(const struct digest *digest)
+{
+    json_t *object = json_object();
+    set(object, "in_baseline", number(digest->left_out.known));
+    set(object, "filtered", number(digest->left_out.filtered));
+    set(object, "recordings", number(digest->left_out.recordings));
+    return object;
+}
+
 static void *allocate(size_t size)
 {
     return xreallocarray(NULL, size, 1);
 }
 
-void json_write_run(FILE *out, const struct run *run)
+static json_t *begin_document(void)
 {
     /* Otherwise a failed allocation would silently leave a value out. */
     json_set_alloc_funcs(allocate, free);
+    json_t *document = json_object();
+    set(document, "version", json_integer(REPORT_VERSION));
+    return document;
+}
 
-    json_t *report = json_object();
-    set(report, "version", json_integer(REPORT_VERSION));
-    set(report, "complete", json_boolean(run->complete));
-    set(report, "run", info_object(&run->info));
-    set(report, "races", race_array(&run->races));
-    set(report, "stats", stats_object(&run->stats));
-    json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+json_t *json_report_head(const struct digest *digest)
+{
+    json_t *report = begin_document();
+    struct run_info common = digest_common_info(digest);
+    set(report, "complete", json_boolean(digest_is_complete(digest)));
+    set(report, "run", info_object(&common));
+    set(report, "races", json_array());
+    set(report, "stats", stats_object(&digest->stats));
+    set(report, "processes", process_array(digest));
+    set(report, "left_out", left_out_object(digest));
+    set(report, "shared", json_null());
+    return report;
+}
+
+/* Frees `document`. */
+static void write_document(FILE *out, json_t *document, size_t layout)
+{
+    json_dumpf(document, out, layout | JSON_REAL_PRECISION(6));
     fputc('\n', out);
-    json_decref(report);
+    json_decref(document);
+}
+
+struct error *json_write(FILE *out, const struct digest *digest,
+                         const struct format_options *options)
+{
+    json_t *report = json_report_head(digest);
+    vec_for_each (finding, &digest->findings)
+        json_array_append_new(json_object_get(report, "races"), json_race(digest, finding));
+    if (options->shared) {
+        json_t *spots = json_array();
+        vec_for_each (spot, &digest->spots)
+            json_array_append_new(spots, spot_object(spot));
+        set(report, "shared", spots);
+    }
+    write_document(out, report, JSON_INDENT(2));
+    return NULL;
+}
+
+void json_write_race_line(FILE *out, const struct run_info *info, const struct race *race)
+{
+    json_t *line = begin_document();
+    set(line, "event", json_string("race"));
+    set(line, "run", info_object(info));
+    set(line, "race", race_object(race));
+    write_document(out, line, JSON_COMPACT);
 }

@@ -13,15 +13,45 @@ static const char *const drop_words[] = {
 #undef X
 };
 
-static void write_result(FILE *out, const struct run *run)
+/* Empty, or the parts that are known, each with a comma before it. */
+static char *name_container(const struct run_info *info)
 {
-    escape_print_line(
-        out, "Found %s and %zu possible in %s of %s (pid %" PRIu32 ")",
-        figure_count(count_races(&run->races, VERDICT_CONFIRMED), "confirmed race").text,
-        count_races(&run->races, VERDICT_POSSIBLE), figure_duration(run->stats.elapsed_ns).text,
-        run->info.executable ?: "an unknown program", run->info.pid);
-    if (run->stats.races_suppressed)
-        fprintf(out, "  races:     %" PRIu64 " suppressed\n", run->stats.races_suppressed);
+    AUTO_FREE char *pod = !info->pod ? xstrdup("")
+                                     : xasprintf(", pod %s%s%s", info->pod_namespace ?: "",
+                                                 info->pod_namespace ? "/" : "", info->pod);
+    return info->container ? xasprintf("%s, container %s", pod, info->container) : xstrdup(pod);
+}
+
+char *summary_name_process(const struct run_info *info)
+{
+    AUTO_FREE char *container = name_container(info);
+    return xasprintf("%s%s, %s (pid %" PRIu32 "%s%.12s)", info->host ?: "an unknown host",
+                     container, info->executable ?: "an unknown program", info->pid,
+                     info->build_id ? ", build " : "", info->build_id ?: "");
+}
+
+static char *name_program(const struct run_info *info)
+{
+    return xasprintf("%s (pid %" PRIu32 ")", info->executable ?: "an unknown program", info->pid);
+}
+
+static void write_found(FILE *out, size_t confirmed, size_t possible, const struct stats *stats,
+                        const char *subject)
+{
+    escape_print_line(out, "Found %s and %zu possible in %s of %s",
+                      figure_count(confirmed, "confirmed race").text, possible,
+                      figure_duration(stats->elapsed_ns).text, subject);
+    if (stats->races_suppressed)
+        fprintf(out, "  races:     %" PRIu64 " suppressed\n", stats->races_suppressed);
+}
+
+static void write_host(FILE *out, const struct run_info *info)
+{
+    AUTO_FREE char *container = name_container(info);
+    if (info->host || *container)
+        escape_print_line(out, "  host:      %s%s", info->host ?: "unknown", container);
+    if (info->build_id)
+        escape_print_line(out, "  build:     %s", info->build_id);
 }
 
 static void write_coverage(FILE *out, const struct stats *stats)
@@ -58,12 +88,12 @@ static void write_overlaps(FILE *out, const struct stats *stats)
     fprintf(out, "  events:    %" PRIu64 " lost\n", stats->events_lost);
 }
 
-static void write_cost(FILE *out, const struct run *run)
+static void write_cost(FILE *out, const struct stats *stats, double budget)
 {
-    const struct stats *stats = &run->stats;
-    fprintf(out, "  cost:      %s against a budget of %s\n", figure_percent(cost_share(stats)).text,
-            figure_percent(run->info.budget).text);
-    fprintf(out, "               in the target: traps %s, holds %s, stalls %s, switches %s\n",
+    fprintf(out, "  cost:      %s", figure_percent(cost_share(stats)).text);
+    if (budget > 0) /* merged recordings need not agree on one */
+        fprintf(out, " against a budget of %s", figure_percent(budget).text);
+    fprintf(out, "\n               in the target: traps %s, holds %s, stalls %s, switches %s\n",
             figure_duration(stats->cost_traps_ns).text, figure_duration(stats->cost_holds_ns).text,
             figure_duration(stats->cost_stalls_ns).text,
             figure_duration(stats->cost_switches_ns).text);
@@ -91,12 +121,80 @@ static void warn_if_blind(FILE *out, const struct stats *stats)
 
 void summary_write(FILE *out, const struct run *run)
 {
-    write_result(out, run);
+    AUTO_FREE char *program = name_program(&run->info);
+    write_found(out, count_races(&run->races, VERDICT_CONFIRMED),
+                count_races(&run->races, VERDICT_POSSIBLE), &run->stats, program);
+    write_host(out, &run->info);
     write_coverage(out, &run->stats);
     write_overlaps(out, &run->stats);
-    write_cost(out, run);
+    write_cost(out, &run->stats, run->info.budget);
     if (run->races.count == 0)
         warn_if_blind(out, &run->stats);
+}
+
+static size_t count_recordings(const struct digest *digest)
+{
+    size_t count = 0;
+    vec_for_each (origin, &digest->origins)
+        count += origin->recordings;
+    return count;
+}
+
+static void write_digest_head(FILE *out, const struct digest *digest, const struct run_info *common)
+{
+    bool is_one = digest->origins.count == 1;
+    AUTO_FREE char *subject =
+        is_one ? name_program(common)
+               : xasprintf("%s on %s", figure_count(digest->origins.count, "process").text,
+                           figure_count(digest_count_hosts(digest, NULL), "host").text);
+    write_found(out, digest_count_races(digest, VERDICT_CONFIRMED),
+                digest_count_races(digest, VERDICT_POSSIBLE), &digest->stats, subject);
+    if (digest->left_out.known)
+        fprintf(out, "  baseline:  %s left out as already known\n",
+                figure_count(digest->left_out.known, "race").text);
+    if (digest->left_out.filtered)
+        fprintf(out, "  filters:   %s left out\n",
+                figure_count(digest->left_out.filtered, "race").text);
+    if (count_recordings(digest) > 1)
+        fprintf(out, "  merged:    %s\n", figure_count(count_recordings(digest), "recording").text);
+    if (digest->left_out.recordings)
+        fprintf(out, "  unread:    %s\n",
+                figure_count(digest->left_out.recordings, "recording").text);
+    if (is_one)
+        write_host(out, common);
+}
+
+static void write_digest_warnings(FILE *out, const struct digest *digest)
+{
+    if (digest->findings.count == 0)
+        warn_if_blind(out, &digest->stats);
+    if (digest_is_complete(digest))
+        return;
+    if (count_recordings(digest) + digest->left_out.recordings == 1)
+        fputs("The recording is incomplete: this report ends where it was cut off.\n", out);
+    else
+        fputs("Some recordings are incomplete: this report has only what is intact.\n", out);
+}
+
+void summary_write_digest(FILE *out, const struct digest *digest)
+{
+    struct run_info common = digest_common_info(digest);
+    write_digest_head(out, digest, &common);
+    write_coverage(out, &digest->stats);
+    write_overlaps(out, &digest->stats);
+    write_cost(out, &digest->stats, common.budget);
+    write_digest_warnings(out, digest);
+}
+
+void summary_write_brief(FILE *out, const struct digest *digest)
+{
+    const struct stats *stats = &digest->stats;
+    struct run_info common = digest_common_info(digest);
+    write_digest_head(out, digest, &common);
+    fprintf(out, "  sampled:   %s at %s, %s, at a cost of %s\n",
+            figure_count(stats->holds, "hold").text, figure_count(stats->stores_held, "store").text,
+            figure_count(stats->overlaps, "overlap").text, figure_percent(cost_share(stats)).text);
+    write_digest_warnings(out, digest);
 }
 
 void summary_write_status(FILE *out, const struct run *run, unsigned width)

@@ -9,12 +9,14 @@
 #include "base/escape.h"
 #include "base/util.h"
 #include "report/figures.h"
+#include "report/formats.h"
 #include "report/summary.h"
 
 #define RULE "==================\n"
 #define UNKNOWN "??"
 #define NO_STACK "[failed to restore the stack]"
 #define MAIN_GOROUTINE 1
+#define MOST_OCCURRENCES 20
 
 static const char *access_title(const struct race *race, size_t side)
 {
@@ -139,11 +141,10 @@ static void write_tsan_sections(FILE *out, const struct run_info *info, const st
         write_tsan_stack(out, &access->created_at);
     }
 
-    const frame_vec *stack = &race->accesses[0].stack;
-    struct frame top = stack->count ? stack->items[0] : (struct frame){0};
-    AUTO_FREE char *location = best_location(&top);
+    const struct frame *top = access_top(&race->accesses[0]);
+    AUTO_FREE char *location = best_location(top);
     escape_print_line(out, "SUMMARY: racewatch: data race %s in %s", location,
-                      top.function ?: UNKNOWN);
+                      top->function ?: UNKNOWN);
 }
 
 static char *actor_name(const struct run_info *info, const struct access *access)
@@ -181,12 +182,17 @@ static void write_sighting(FILE *out, const struct sighting *sighting)
     }
 }
 
-static const char *const kind_words[RACE_KIND_COUNT] = {
-    [RACE_KIND_TORN_VALUE] = "a torn value (it has several words, and may be seen half written)",
-    [RACE_KIND_LOST_UPDATE] = "a lost update (a write may undo another that it has not seen)",
-    [RACE_KIND_FLAG] = "a flag (it may be seen late, or before the data that it announces)",
-    [RACE_KIND_SAME_VALUE] = "the same value stored again (often harmless)",
-};
+const char *race_kind_words(enum race_kind kind)
+{
+    static const char *const words[RACE_KIND_COUNT] = {
+        [RACE_KIND_TORN_VALUE] =
+            "a torn value (it has several words, and may be seen half written)",
+        [RACE_KIND_LOST_UPDATE] = "a lost update (a write may undo another that it has not seen)",
+        [RACE_KIND_FLAG] = "a flag (it may be seen late, or before the data that it announces)",
+        [RACE_KIND_SAME_VALUE] = "the same value stored again (often harmless)",
+    };
+    return words[kind];
+}
 
 static void write_source_line(FILE *out, const struct access *access)
 {
@@ -201,8 +207,8 @@ static void write_subject(FILE *out, const struct race *race)
 {
     if (race_variable(race))
         escape_print_line(out, "  Variable: %s", race_variable(race));
-    if (kind_words[race->kind])
-        fprintf(out, "  Looks like: %s\n", kind_words[race->kind]);
+    if (race_kind_words(race->kind))
+        fprintf(out, "  Looks like: %s\n", race_kind_words(race->kind));
     if (race->accesses[0].source_line || race->accesses[1].source_line)
         fputs("  Source:\n", out);
     write_source_line(out, &race->accesses[0]);
@@ -232,7 +238,7 @@ static void write_evidence(FILE *out, const struct run_info *info, const struct 
         write_sighting(out, &race->sightings.items[i]);
 }
 
-void text_write_race(FILE *out, const struct run_info *info, const struct race *race)
+static void write_race(FILE *out, const struct run_info *info, const struct race *race)
 {
     fputs(RULE, out);
     fprintf(out, "WARNING: %sDATA RACE\n", race->verdict == VERDICT_CONFIRMED ? "" : "POSSIBLE ");
@@ -242,6 +248,11 @@ void text_write_race(FILE *out, const struct run_info *info, const struct race *
         write_tsan_sections(out, info, race);
     fputs(RULE, out);
     write_evidence(out, info, race);
+}
+
+void text_write_race(FILE *out, const struct run_info *info, const struct race *race)
+{
+    write_race(out, info, race);
     fputc('\n', out);
 }
 
@@ -256,12 +267,42 @@ void text_write_sampled_creations(FILE *out, const struct race *race)
     fputc('\n', out);
 }
 
-void text_write_run(FILE *out, const struct run *run)
+static void write_occurrence(FILE *out, const char *indent, const struct digest *digest,
+                             const struct occurrence *occurrence, bool is_shown)
 {
-    AUTO_FREE const struct race **order = races_in_order(&run->races);
-    for (size_t i = 0; i < run->races.count; i++)
-        text_write_race(out, &run->info, order[i]);
-    summary_write(out, run);
-    if (!run->complete)
-        fputs("The recording is incomplete: this report ends where it was cut off.\n", out);
+    AUTO_FREE char *process = summary_name_process(&digest->origins.items[occurrence->origin].info);
+    escape_print_line(
+        out, "%s  %s: %s, %s, last at %s%s", indent, process, verdict_name(occurrence->verdict),
+        figure_count(occurrence->count, "time").text,
+        figure_time(occurrence->last_seen_unix_ns).text, is_shown ? " (shown above)" : "");
+}
+
+void text_write_occurrences(FILE *out, const char *indent, const struct digest *digest,
+                            const struct finding *finding)
+{
+    size_t count = finding->occurrences.count, others = 0;
+    fprintf(out, "%sSeen in %s on %s:\n", indent, figure_count(count, "process").text,
+            figure_count(digest_count_hosts(digest, finding), "host").text);
+    vec_for_each (occurrence, &finding->occurrences) {
+        bool is_shown = occurrence->origin == finding->origin;
+        if (is_shown || ++others < MOST_OCCURRENCES)
+            write_occurrence(out, indent, digest, occurrence, is_shown);
+    }
+    if (count > MOST_OCCURRENCES)
+        fprintf(out, "%s  and %zu more, which --format json lists\n", indent,
+                count - MOST_OCCURRENCES);
+}
+
+struct error *text_write(FILE *out, const struct digest *digest,
+                         const struct format_options *options)
+{
+    (void)options;
+    vec_for_each (finding, &digest->findings) {
+        write_race(out, &digest->origins.items[finding->origin].info, &finding->race);
+        if (digest->origins.count > 1)
+            text_write_occurrences(out, "  ", digest, finding);
+        fputc('\n', out);
+    }
+    summary_write_digest(out, digest);
+    return NULL;
 }

@@ -3,10 +3,14 @@
 
 #include <stdio.h>
 
-#include "model/run.h"
+#include "model/digest.h"
 
 void text_write_race(FILE *out, const struct run_info *info, const struct race *race);
 /* What has been learned of a race since it was written. */
 void text_write_sampled_creations(FILE *out, const struct race *race);
-/* Every race, the most urgent first, then the summary. */
-void text_write_run(FILE *out, const struct run *run);
+/* The processes that showed a race. */
+void text_write_occurrences(FILE *out, const char *indent, const struct digest *digest,
+                            const struct finding *finding);
+
+/* What a kind of race may do, as a phrase; NULL for the unknown kind. */
+const char *race_kind_words(enum race_kind kind);

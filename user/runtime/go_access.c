@@ -39,9 +39,10 @@ static size_t count_helper_frames(const frame_vec *stack)
     return count;
 }
 
-static enum origin origin_of(const struct go_runtime *runtime, const struct function *function,
-                             const struct instruction *instruction, const frame_vec *stack,
-                             size_t helper_frames)
+static enum access_origin origin_of(const struct go_runtime *runtime,
+                                    const struct function *function,
+                                    const struct instruction *instruction, const frame_vec *stack,
+                                    size_t helper_frames)
 {
     if (instruction->nil_check)
         return ORIGIN_NIL_CHECK;

@@ -5,8 +5,7 @@
 #include "report/json.h"
 #include "report/summary.h"
 #include "report/text.h"
-#include "unit/recording/sample_run.h"
-#include "unit/unit.h"
+#include "unit/report/rendering.h"
 
 static int create_run(void **state)
 {
@@ -18,22 +17,11 @@ static int create_run(void **state)
 static int free_run(void **state)
 {
     AUTO_FREE struct run *run = *state;
-    races_free(&run->races);
+    run_free(run);
     return 0;
 }
 
 #define sample_test(test) cmocka_unit_test_setup_teardown(test, create_run, free_run)
-
-/* What `writer(out, ...)` prints. The caller frees it. */
-#define PRINTED(writer, ...)                                 \
-    ({                                                       \
-        char *printed;                                       \
-        size_t printed_size;                                 \
-        FILE *out = open_memstream(&printed, &printed_size); \
-        writer(out, __VA_ARGS__);                            \
-        fclose(out);                                         \
-        printed;                                             \
-    })
 
 static void goroutines_get_the_form_of_go(void **state)
 {
@@ -106,7 +94,7 @@ static void a_run_lists_confirmed_races_first_and_admits_a_cut(void **state)
 {
     struct run *run = *state;
     run->complete = false;
-    AUTO_FREE char *text = PRINTED(text_write_run, run);
+    AUTO_FREE char *text = render_run(text_write, run);
     assert_true(starts_with(text, "==================\nWARNING: DATA RACE\n"));
     assert_contains(text, "POSSIBLE DATA RACE");
     assert_contains(text, "Found 1 confirmed race and 1 possible in 30s of /srv/shop (pid 4242)\n");
@@ -124,10 +112,14 @@ static void the_likely_harmful_come_first_within_a_verdict(void **state)
         {.id = 2, .verdict = VERDICT_CONFIRMED},
         {.id = 0, .verdict = VERDICT_CONFIRMED, .kind = RACE_KIND_LOST_UPDATE},
     };
-    AUTO_FREE const struct race **order =
-        races_in_order(&(race_vec){.items = races, .count = ARRAY_SIZE(races)});
+    struct run run = {0};
     for (size_t i = 0; i < ARRAY_SIZE(races); i++)
-        assert_int_equal(order[i]->id, i);
+        vec_push(&run.races, races[i]);
+    struct digest digest = digest_of(&run);
+    for (size_t i = 0; i < ARRAY_SIZE(races); i++)
+        assert_int_equal(digest.findings.items[i].race.id, i);
+    digest_free(&digest);
+    run_free(&run);
 }
 
 static void the_variable_kind_source_and_thread_are_named(void **state)
@@ -145,7 +137,7 @@ static void the_variable_kind_source_and_thread_are_named(void **state)
     assert_contains(text, "250ms\n  Variable: stats.hits\n  Looks like: a lost update (");
     assert_contains(text, "  Source:\n    write stats.c:7: stats.hits = 0;\n  The write");
     assert_contains(text, "when thread 4250 'worker' had");
-    AUTO_FREE char *json = PRINTED(json_write_run, run);
+    AUTO_FREE char *json = render_run(json_write, run);
     assert_contains(json, "\"kind\": \"lost_update\",\n      \"variable\": \"stats.hits\"");
     assert_contains(json, "\"kind\": null,\n      \"variable\": null");
     assert_contains(json, "\"thread_name\": \"worker\"");
@@ -168,10 +160,10 @@ static void names_from_the_target_stay_text(void **state)
         vec_push(&race->sightings, (struct sighting){.frames = {frame, {.module = name}},
                                                      .accesses[0].variable = name});
     }
-    AUTO_FREE char *text = PRINTED(text_write_run, run);
+    AUTO_FREE char *text = render_run(text_write, run);
     assert_null(strpbrk(text, "\x1b\xff"));
     assert_contains(text, "  \\x1b[2J\\xff\\x0aWARNING()\n");
-    AUTO_FREE char *json = PRINTED(json_write_run, run);
+    AUTO_FREE char *json = render_run(json_write, run);
     assert_null(strstr(json, "\\u001"));
     assert_contains(json, "\"function\": \"\\\\x1b[2J\\\\xff\\\\x0aWARNING\"");
 }
@@ -216,7 +208,7 @@ static void the_status_line_fits_any_width(void **state)
 
 static void json_has_every_key_even_when_unknown(void **state)
 {
-    AUTO_FREE char *text = PRINTED(json_write_run, *state);
+    AUTO_FREE char *text = render_run(json_write, *state);
     json_t *report = json_loads(text, JSON_REJECT_DUPLICATES, NULL), *confirmed, *possible;
     const char *id, *address, *started;
     int version, line, goroutine, atomic;

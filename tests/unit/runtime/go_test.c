@@ -90,9 +90,9 @@ static struct judged judged(struct code code, const char *frames)
 #define LOAD CODE("mov rbx, [rax]")
 #define SWAP CODE("xchg [rax], rbx")
 
-static void assert_origin(enum origin origin, struct code code, const char *frames)
+static void assert_origin(enum access_origin origin, struct code code, const char *frames)
 {
-    enum origin found = judged(code, frames).evidence.origin;
+    enum access_origin found = judged(code, frames).evidence.origin;
     if (found != origin)
         fail_msg("origin %d, not %d: %s in %s", found, origin, code.text, frames);
 }
