@@ -16,7 +16,7 @@ export_as() {
 # prints TEXT COMMAND...: the command succeeds, and its output has the text.
 prints() {
     run --separate-stderr "${@:2}"
-    assert_status 0 && [[ $output == *"$1"* ]] || fail "${*:2} lacks $1: $output ${stderr:-}"
+    [[ $status == 0 && $output == *"$1"* ]] || fail "${*:2} lacks $1: $output ${stderr:-}"
 }
 
 perf_reads() {

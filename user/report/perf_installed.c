@@ -9,6 +9,8 @@
 #include "base/util.h"
 #include "report/perf_parts.h"
 
+#define MAX_PADDING 8192
+
 /* The path is the target's word, and merely opening a device or a pipe can have effects. */
 static int open_regular(const char *path, struct stat *status)
 {
@@ -59,15 +61,21 @@ static bool is_recorded_build(Elf *elf, const struct stat *status, const struct 
                     : is_unchanged_since(status, module->binary->seen_in);
 }
 
-/* The executable segment that all of the symbols are in. */
+static bool holds(const GElf_Phdr *segment, uint64_t address)
+{
+    return address - segment->p_vaddr < segment->p_filesz;
+}
+
+/* The executable segment that the binary's places and symbols are in, give or take its padding. */
 static bool find_code(Elf *elf, const struct binary *binary, GElf_Phdr *segment)
 {
     for (int i = 0; gelf_getphdr(elf, i, segment); i++) {
         bool has_all = segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-                       ranges_overlap(segment->p_vaddr, segment->p_filesz, binary->start,
-                                      binary->end - binary->start);
+                       binary->start < binary->end &&
+                       binary->start + MAX_PADDING > segment->p_vaddr &&
+                       binary->end < segment->p_vaddr + segment->p_filesz + MAX_PADDING;
         vec_for_each (symbol, &binary->symbols)
-            has_all &= symbol->start - segment->p_vaddr < segment->p_filesz;
+            has_all &= holds(segment, symbol->start);
         if (has_all)
             return true;
     }

@@ -225,6 +225,62 @@ static void no_code_is_taken_from_a_pipe_or_another_build(void **state)
     }
 }
 
+/* This very program stands for an installed binary, and main() for the racing function. */
+static struct run run_in_this_program(void)
+{
+    AUTO_FREE char *path = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *command = xasprintf("readelf -n %s | awk '/Build ID/ { printf $3 }'; "
+                                        "nm %s | awk '$3 == \"main\" { printf \" \" $1 }'",
+                                        path, path);
+    AUTO_FREE char *facts = output_of(command);
+    char *start = facts;
+    const char *build_id = strsep(&start, " ");
+    assert_non_null(start);
+
+    struct run run = run_of("alpha", path, build_id, "racer", 1);
+    run.races.items[0].accesses[0].stack.count = 0;
+    writer_stack(&run)->count = 1;
+    struct frame *frame = writer_stack(&run)->items;
+    frame->module_address = strtoull(start, NULL, 16);
+    frame->address = LOAD_BIAS + frame->module_address;
+    frame->file_offset = frame->function_size = frame->function_offset = 0;
+    return run;
+}
+
+static void an_older_recording_is_annotated_from_the_installed_binary(void **state)
+{
+    (void)state;
+    struct run run = run_in_this_program();
+    assert_ok(export_runs(perf_write, "out", &run, 1));
+    AUTO_FREE char *annotated = output_of("perf annotate --stdio" FILES);
+    assert_contains(annotated, "<racer>:");
+    assert_contains(annotated, "100.00 :");
+    AUTO_FREE char *without_folder = output_of("perf script -i out -G -F ip,sym");
+    assert_contains(without_folder, " main\n");
+}
+
+static void absurd_addresses_make_no_huge_file(void **state)
+{
+    (void)state;
+    struct run sound = run_in_this_program();
+    struct frame original = writer_stack(&sound)->items[0];
+    uint64_t seed = 6;
+    for (int round = 0; round < 60; round++) {
+        struct run run = run_of("alpha", original.module, original.build_id, "racer", 1);
+        run.races.items[0].accesses[0].stack.count = 0;
+        struct frame *frames = writer_stack(&run)->items;
+        frames[0] = frames[1] = original;
+        uint64_t noise = random_next(&seed) >> random_next(&seed) % 64;
+        frames[1].function = round % 2 ? original.function : NULL;
+        frames[1].module_address = round % 3 ? noise : -noise;
+        frames[round % 2].function_size = round % 5 ? 0 : noise;
+        assert_ok(export_runs(perf_write, "out", &run, 1));
+        AUTO_FREE char *large = output_of("find out.symfs -size +64M");
+        assert_string_equal(large, "");
+    }
+    races_free(&sound.races);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +298,8 @@ int main(void)
         scratch_test(anything_else_is_not_replaced),
         scratch_test(a_failure_leaves_the_earlier_folder),
         scratch_test(no_code_is_taken_from_a_pipe_or_another_build),
+        scratch_test(an_older_recording_is_annotated_from_the_installed_binary),
+        scratch_test(absurd_addresses_make_no_huge_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
