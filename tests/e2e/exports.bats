@@ -130,6 +130,22 @@ every_reader_finds() {
     assert_target_running
 }
 
+@test "two programs that ran at one path are merged, each with its own names" {
+    mkdir recordings
+    cp "$TARGETS/cpp-shapes" server
+    RECORDING=recordings/cpp.data record_race ./server counter
+    stop_target
+    cp "$TARGETS/shapes-stripped" server
+    RECORDING=recordings/go.data record_race ./server usage
+    RECORDING=recordings
+    export_as perf
+    prints "[.] $CPP_FUNCTION" perf_reads report --stdio --no-children
+    [[ $output == *"[.] $GO_FUNCTION"* ]]
+    export_as pprof
+    prints " $CPP_FUNCTION" go tool pprof -top pprof.out
+    [[ $output == *" $GO_FUNCTION"* ]]
+}
+
 @test "the oldest recording opens in every reader" {
     RECORDING=$ROOT/tests/unit/recording/version1.data
     local function
