@@ -10,6 +10,7 @@ RACEWATCH=$BUILD/racewatch
 TARGETS=$BUILD/targets
 TARGET_SOURCES=$ROOT/tests/targets
 RACE_FOUND=66
+SLOWDOWN=${TEST_SLOWDOWN:-1} # deadlines are so many times longer, as under emulation
 LONG_PAUSES=(--budget 20% --max-pause 200ms)
 
 setup() {
@@ -63,7 +64,7 @@ marked_line() {
 
 # poll SECONDS COMMAND...: whether the command succeeds before the time is up.
 poll() {
-    local deadline=$((SECONDS + $1))
+    local deadline=$((SECONDS + $1 * SLOWDOWN))
     shift
     until "$@"; do
         ((SECONDS <= deadline)) || return 1
@@ -172,7 +173,7 @@ stop_target() {
 
 # record_for SECONDS OPTIONS...: records the target into $RECORDING. Sets $status, $output, $stderr.
 record_for() {
-    run --separate-stderr timeout --kill-after 10 $(($1 + 60)) \
+    run --separate-stderr timeout --kill-after 10 $(($1 + 60 * SLOWDOWN)) \
         "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d "$1s" "${@:2}" 3>&-
 }
 
@@ -182,7 +183,7 @@ assert_status() {
 
 # expect_race SECONDS OPTIONS...: records until a race is confirmed, which must be in time.
 expect_race() {
-    record_for "$@" --halt-on-race
+    record_for $(($1 * SLOWDOWN)) "${@:2}" --halt-on-race
     assert_status "$RACE_FOUND"
 }
 
@@ -214,7 +215,7 @@ wait_for_report() {
 
 # assert_refused TEXT COMMAND...: it fails with one line that has the text, and prints nothing else.
 assert_refused() {
-    run --separate-stderr timeout 60 "${@:2}" 3>&-
+    run --separate-stderr timeout $((60 * SLOWDOWN)) "${@:2}" 3>&-
     assert_status 1 || return
     [[ -z $output && ${stderr:-} == *"$1"* && $stderr != *$'\n'* ]] ||
         fail "expected one line with \"$1\""

@@ -9,7 +9,8 @@
 #include "probe/urgent.h"
 
 #define ROUND_INTERVAL (250 * MILLISECOND)
-#define ROUNDS_TO_CALL_HUNG 120 /* the main loop can spend seconds on debug information */
+#define ROUNDS_TO_CALL_HUNG 120  /* the main loop can spend seconds on debug information */
+#define ROUNDS_TO_CALL_BLOCKED 3 /* in which it has not run at all */
 
 struct guard {
     struct guard_duties duties;
@@ -20,6 +21,11 @@ struct guard {
     atomic_bool stopping;
     _Atomic pid_t tracer;
     atomic_uint rounds_unvisited; /* from 1; 0 before the main loop has begun */
+    _Atomic int64_t round_ns, frozen_ns;
+
+    clockid_t main_clock;
+    int64_t main_cpu_ns;
+    unsigned rounds_blocked;
 };
 
 static void answer_alarm(void *context, const void *record)
@@ -49,25 +55,50 @@ static pid_t look_for_tracer(struct guard *guard)
     return tracer;
 }
 
-pid_t guard_visit(struct guard *guard)
+struct guard_news guard_visit(struct guard *guard)
 {
     guard->rounds_unvisited = 1;
-    return look_for_tracer(guard);
+    /* Beats from here keep the watchdog asleep, but must not hide that the guard has hung. */
+    if (clock_now() < guard->round_ns + ROUND_INTERVAL)
+        watchdog_beat(guard->duties.watchdog);
+    return (struct guard_news){look_for_tracer(guard), atomic_exchange(&guard->frozen_ns, 0)};
+}
+
+/* It may be waiting for a disk or a server, and puts the probes back if it ever returns. */
+static void look_at_main_loop(struct guard *guard)
+{
+    int64_t cpu_ns = clock_read(guard->main_clock);
+    guard->rounds_blocked = cpu_ns == guard->main_cpu_ns ? guard->rounds_blocked + 1 : 0;
+    guard->main_cpu_ns = cpu_ns;
+    if (guard->rounds_blocked != ROUNDS_TO_CALL_BLOCKED)
+        return;
+    links_close_all(guard->duties.links);
+    for (unsigned slot = 0; slot < RW_SLOTS; slot++) {
+        if (guard->duties.watchpoints[slot])
+            watchpoints_disarm(guard->duties.watchpoints[slot]);
+    }
+}
+
+static void make_round(struct guard *guard, int64_t now_ns)
+{
+    if (now_ns - guard->round_ns > WATCHDOG_PATIENCE)
+        guard->frozen_ns += now_ns - guard->round_ns;
+    guard->round_ns = now_ns + ROUND_INTERVAL;
+    if (!guard->rounds_unvisited || guard->rounds_unvisited++ < ROUNDS_TO_CALL_HUNG)
+        watchdog_beat(guard->duties.watchdog);
+    if (guard->rounds_unvisited)
+        look_at_main_loop(guard);
+    look_for_tracer(guard);
 }
 
 static void *run_guard(void *context)
 {
     struct guard *guard = context;
-    int64_t round_ns = 0;
     while (!guard->stopping) {
         int64_t now_ns = clock_now();
-        if (now_ns >= round_ns) {
-            round_ns = now_ns + ROUND_INTERVAL;
-            if (!guard->rounds_unvisited || guard->rounds_unvisited++ < ROUNDS_TO_CALL_HUNG)
-                watchdog_beat(guard->duties.watchdog);
-            look_for_tracer(guard);
-        }
-        ring_wait(guard->alarms, guard->stop_fd, round_ns - now_ns);
+        if (now_ns >= guard->round_ns)
+            make_round(guard, now_ns);
+        ring_wait(guard->alarms, guard->stop_fd, guard->round_ns - now_ns);
     }
     watchdog_rest(guard->duties.watchdog);
     return NULL;
@@ -86,6 +117,8 @@ struct error *guard_start(const struct guard_duties *duties, struct guard **star
 {
     struct guard *guard = xcalloc(1, sizeof(*guard));
     guard->duties = *duties;
+    guard->round_ns = clock_now();
+    pthread_getcpuclockid(pthread_self(), &guard->main_clock);
     guard->stop_fd = eventfd(0, EFD_CLOEXEC);
     struct error *error = start(guard);
     if (error)

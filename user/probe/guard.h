@@ -24,8 +24,13 @@ struct error *guard_start(const struct guard_duties *duties, struct guard **star
 /* The watchdog rests afterwards, so take every probe out first. */
 void guard_stop(struct guard *guard);
 
+struct guard_news {
+    pid_t tracer;      /* such as a debugger, for which every probe is being taken out; or 0 */
+    int64_t frozen_ns; /* for which not even the guard could run, since the last visit; or 0 */
+};
+
 /*
- * The main loop calls this at each step; if it stops doing so, the watchdog is left to end
- * racewatch. Returns a tracer, such as a debugger, for which every probe is being taken out; or 0.
+ * The thread that started the guard calls this at each step. If it blocks instead, the probes are
+ * taken out; if it stays away for long, the watchdog is left to end racewatch.
  */
-pid_t guard_visit(struct guard *guard);
+struct guard_news guard_visit(struct guard *guard);

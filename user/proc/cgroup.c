@@ -1,68 +1,49 @@
 #include "proc/cgroup.h"
 
-#include <ctype.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 
 #include "base/util.h"
 #include "proc/procfs.h"
 
-/* Version 1 writes "no limit" as a number just under 2^63. */
-#define LARGEST_REAL_LIMIT (UINT64_C(1) << 62)
-
-struct version {
-    const char *file_system;
-    const char *controller; /* as /proc/PID/cgroup names it */
-    const char *hard_limit, *throttling_limit, *usage;
-    const char *idle_cache; /* a key of memory.stat */
+struct reading {
+    int directory;
+    struct cgroup_sources sources;
 };
 
-static const struct version versions[] = {
-    {"cgroup", "memory", "memory.limit_in_bytes", NULL, "memory.usage_in_bytes",
-     "total_inactive_file "},
-    {"cgroup2", "", "memory.max", "memory.high", "memory.current", "inactive_file "},
-};
-
-static char *read_setting(const char *group, const char *name)
+void cgroup_sources_free(struct cgroup_sources *sources)
 {
-    AUTO_FREE char *path = xasprintf("%s/%s", group, name);
-    return procfs_read(AT_FDCWD, path);
+    free(sources->membership);
+    free(sources->mounts);
 }
 
-static uint64_t read_bytes(const char *group, const char *name, uint64_t otherwise)
+static void read_sources(struct reading *reading)
 {
-    AUTO_FREE char *text = name ? read_setting(group, name) : NULL;
-    return text && isdigit((unsigned char)text[0]) ? strtoull(text, NULL, 10) : otherwise;
+    cgroup_sources_free(&reading->sources);
+    reading->sources.membership = procfs_read(reading->directory, "cgroup");
+    reading->sources.mounts = procfs_read(AT_FDCWD, "/proc/self/mountinfo");
 }
 
-static uint64_t group_headroom(const struct version *version, const char *group)
+/* In a thread of its own, which takes the namespace with it when it ends. */
+static void *read_sources_as_init(void *reading)
 {
-    uint64_t hard = read_bytes(group, version->hard_limit, UINT64_MAX);
-    uint64_t throttling = read_bytes(group, version->throttling_limit, UINT64_MAX);
-    uint64_t limit = MIN(hard, throttling);
-    if (limit > LARGEST_REAL_LIMIT)
-        return UINT64_MAX;
-
-    /* Page cache grows until it meets the limit, and its idle part gives way at no cost. */
-    AUTO_FREE char *statistics = read_setting(group, "memory.stat");
-    uint64_t idle = procfs_number(statistics, version->idle_cache);
-    uint64_t used = read_bytes(group, version->usage, 0);
-    used -= MIN(used, idle);
-    return limit - MIN(limit, used);
+    AUTO_CLOSE int namespace = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
+    if (namespace >= 0 && setns(namespace, CLONE_NEWCGROUP) == 0)
+        read_sources(reading);
+    return NULL;
 }
 
-static uint64_t headroom_up_to_mount(const struct version *version, const char *mount_point,
-                                     const char *below)
+struct cgroup_sources cgroup_sources_read(int directory)
 {
-    AUTO_FREE char *group = xasprintf("%s%s", mount_point, below);
-    uint64_t least = UINT64_MAX;
-    for (;;) {
-        uint64_t headroom = group_headroom(version, group);
-        least = MIN(least, headroom);
-        char *last = strrchr(group + strlen(mount_point), '/');
-        if (!last)
-            return least;
-        *last = '\0';
-    }
+    struct reading reading = {.directory = directory};
+    read_sources(&reading);
+    /* A group outside our cgroup namespace is named by a way round that no mount shows. */
+    pthread_t thread;
+    if (strstr(reading.sources.membership ?: "", ":/..") &&
+        pthread_create(&thread, NULL, read_sources_as_init, &reading) == 0)
+        pthread_join(thread, NULL);
+    return reading.sources;
 }
 
 static bool list_has(char *list, const char *word)
@@ -74,13 +55,13 @@ static bool list_has(char *list, const char *word)
 }
 
 /* Lines read "ID:CONTROLLERS:PATH". */
-static char *find_group(const struct version *version, const char *membership)
+static char *find_name(const char *membership, const char *controller)
 {
     AUTO_FREE char *copy = xstrdup(membership);
     for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         char *controllers = strsep(&line, ":");
-        if (line && list_has(controllers, version->controller))
+        if (line && list_has(controllers, controller))
             return xstrdup(line);
     }
     return NULL;
@@ -97,37 +78,66 @@ static const char *path_below(const char *root, const char *group)
 }
 
 /* Lines read "ID PARENT DEVICE ROOT MOUNT_POINT ... - TYPE SOURCE OPTIONS". */
-static uint64_t mount_headroom(const struct version *version, const char *group, const char *line)
+static struct cgroup find_in_mount(const char *line, const char *controller, const char *name)
 {
     AUTO_FREE char *root = NULL, *mount_point = NULL, *type = NULL, *options = NULL;
-    const char *tail = strstr(line, " - ");
+    const char *tail = strstr(line, " - cgroup");
     if (!tail || sscanf(line, "%*s %*s %*s %ms %ms", &root, &mount_point) != 2 ||
         sscanf(tail, " - %ms %*s %ms", &type, &options) != 2)
-        return UINT64_MAX;
-    if (strcmp(type, version->file_system) != 0 ||
-        (version->controller[0] && !list_has(options, version->controller)))
-        return UINT64_MAX;
-    const char *below = path_below(root, group);
-    return below ? headroom_up_to_mount(version, mount_point, below) : UINT64_MAX;
+        return (struct cgroup){0};
+    bool fits = *controller ? strcmp(type, "cgroup") == 0 && list_has(options, controller)
+                            : strcmp(type, "cgroup2") == 0;
+    const char *below = fits ? path_below(root, name) : NULL;
+    if (!below)
+        return (struct cgroup){0};
+    return (struct cgroup){xasprintf("%s%s", mount_point, strcmp(below, "/") ? below : ""),
+                           strlen(mount_point)};
 }
 
-uint64_t cgroup_memory_headroom(const char *membership, const char *mounts)
+static size_t depth_of(const struct cgroup *group)
 {
-    uint64_t least = UINT64_MAX;
-    for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-        AUTO_FREE char *group = find_group(&versions[i], membership);
-        AUTO_FREE char *copy = xstrdup(mounts);
-        for (char *rest = copy, *line; group && (line = strsep(&rest, "\n"));) {
-            uint64_t headroom = mount_headroom(&versions[i], group, line);
-            least = MIN(least, headroom);
+    return group->path ? 1 + strlen(group->path) - group->top_length : 0;
+}
+
+/* Of several mounts, the one that shows the most ancestors. */
+struct cgroup cgroup_find(const struct cgroup_sources *sources, const char *controller)
+{
+    struct cgroup best = {0};
+    AUTO_FREE char *name = find_name(sources->membership ?: "", controller);
+    AUTO_FREE char *copy = xstrdup(sources->mounts ?: "");
+    for (char *rest = copy, *line; name && (line = strsep(&rest, "\n"));) {
+        struct cgroup found = find_in_mount(line, controller, name);
+        if (depth_of(&found) > depth_of(&best)) {
+            cgroup_free(&best);
+            best = found;
+        } else {
+            cgroup_free(&found);
         }
     }
-    return least;
+    return best;
 }
 
-uint64_t process_memory_headroom(const struct process *process)
+void cgroup_free(struct cgroup *group)
 {
-    AUTO_FREE char *membership = procfs_read(process_directory(process), "cgroup");
-    AUTO_FREE char *mounts = procfs_read(AT_FDCWD, "/proc/self/mountinfo");
-    return membership && mounts ? cgroup_memory_headroom(membership, mounts) : UINT64_MAX;
+    free(group->path);
+}
+
+bool cgroup_ascend(struct cgroup *group)
+{
+    char *last = group->path ? strrchr(group->path + group->top_length, '/') : NULL;
+    if (last)
+        *last = '\0';
+    return last != NULL;
+}
+
+int cgroup_open(const struct cgroup *group, const char *name, int flags)
+{
+    AUTO_FREE char *path = group->path ? xasprintf("%s/%s", group->path, name) : NULL;
+    return path ? open(path, flags | O_CLOEXEC) : -1;
+}
+
+char *cgroup_read(const struct cgroup *group, const char *name)
+{
+    AUTO_FREE char *path = group->path ? xasprintf("%s/%s", group->path, name) : NULL;
+    return path ? procfs_read(AT_FDCWD, path) : NULL;
 }

@@ -1,10 +1,10 @@
-/* Tells at once when a process starts or ends a thread, forks, maps code or execs. */
+/*
+ * Tells when a process has started or ended a thread, forked, mapped code or exec'ed. It looks at
+ * /proc when asked, so the process pays nothing, and each thread costs us four bytes.
+ */
 #pragma once
 
 #include "proc/process.h"
-
-/* Each costs a descriptor and two pages. Further threads, and what they do, go unreported. */
-#define CHANGES_MAX_THREADS 4096
 
 struct changes;
 
@@ -12,25 +12,30 @@ struct change {
     enum {
         CHANGE_THREAD_STARTED, /* also for each thread that was there at the start */
         CHANGE_THREAD_ENDED,
-        CHANGE_FORKED,      /* `id` is the child, or 0 if there may be one that cannot be named */
-        CHANGE_CODE_MAPPED, /* also at the start, and after an exec */
-        CHANGE_EXECED,      /* every thread ends before it, and the survivor starts after it */
+        CHANGE_FORKED,      /* `id` is a descendant that has kept its copy of the code for 50 ms */
+        CHANGE_CODE_MAPPED, /* or unmapped; also at the start, and after an exec */
+        /* Every thread ends before it, and starts after it. `id` is 0 unless the journal told. */
+        CHANGE_EXECED,
+        CHANGE_MAIN_ENDED, /* and other threads run on */
+        CHANGE_OVERGROWN,  /* it has `id` threads, which is more than PROCESS_MOST_THREADS */
     } kind;
     pid_t id;
 };
 
 typedef VEC(struct change) change_vec;
 
-struct error *changes_open(const struct process *process, struct changes **opened);
+/* For the first `journal_ns`, a descriptor tells at once what the main thread does: see journal.h.
+ */
+struct error *changes_open(struct process *process, int64_t journal_ns, struct changes **opened);
 void changes_close(struct changes *changes);
 
-/*
- * Readable when changes_take() may have something; the first call always has. Take after each poll
- * that says so, as the next poll may not say it again. A child or an exec may be reported twice.
- */
+/* The journal's, or -1. Take after each poll that finds it readable: the next one may not. */
 int changes_fd(const struct changes *changes);
 /*
- * Replaces the contents of `taken`. Never blocks. With `lasting_only`, a new thread is followed
- * only if it was there at the last call too.
+ * Replaces the contents of `taken`. Call it again and again: some changes take two calls to show.
+ * With `lasting_only`, a new thread is reported only if it was there at the last call too.
  */
 void changes_take(struct changes *changes, bool lasting_only, change_vec *taken);
+
+/* Whether code has gone since the last take, by dlclose() or exec. An exit does not count. */
+bool changes_code_has_gone(struct changes *changes);

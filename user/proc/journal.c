@@ -1,6 +1,7 @@
 #include "proc/journal.h"
 
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
@@ -10,25 +11,16 @@
 
 #define RING_SIZE PAGE_SIZE
 #define MAPPED_SIZE (PAGE_SIZE + RING_SIZE)
-/* Room for any record but that of a file with a very long path. */
-#define ROOM_FOR_A_RECORD 512
 
 /* As much of a record as we look at. */
 struct record {
     struct perf_event_header header;
-    union {
-        struct {
-            uint32_t pid, parent_pid, tid, parent_tid;
-        } fork;
-        struct {
-            uint32_t pid, tid;
-            uint64_t address, size, file_offset;
-            char name[2];
-        } mmap;
-    };
+    uint32_t pid, tid; /* from here on, of a PERF_RECORD_MMAP */
+    uint64_t address, size, file_offset;
+    char name[2];
 };
 
-bool journal_open(struct journal *journal, pid_t tid)
+void journal_open(struct journal *journal, pid_t tid)
 {
     /* Not `inherit`: an inherited event cannot have a ring. */
     struct perf_event_attr attributes = {
@@ -45,20 +37,22 @@ bool journal_open(struct journal *journal, pid_t tid)
     };
     int fd = syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
-        return false;
+        return;
     void *ring = mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (ring == MAP_FAILED) {
         close(fd);
-        return false;
+        return;
     }
-    *journal = (struct journal){.tid = tid, .fd = fd, .ring = ring};
-    return true;
+    *journal = (struct journal){.fd = fd, .ring = ring};
 }
 
-void journal_close(const struct journal *journal)
+void journal_close(struct journal *journal)
 {
+    if (!journal->ring)
+        return;
     munmap(journal->ring, MAPPED_SIZE);
     close(journal->fd);
+    journal->ring = NULL;
 }
 
 static struct record record_at(const struct journal *journal, uint64_t position)
@@ -73,41 +67,32 @@ static struct record record_at(const struct journal *journal, uint64_t position)
 
 static void note(const struct record *record, struct news *news)
 {
-    switch (record->header.type) {
-    case PERF_RECORD_FORK:
-        if (record->fork.pid == record->fork.parent_pid)
-            vec_push(&news->threads, record->fork.tid);
-        else
-            vec_push(&news->children, record->fork.pid);
-        break;
-    case PERF_RECORD_MMAP: /* a JIT's memory is named "//anon" */
-        news->code_mapped |= record->mmap.name[0] == '/' && record->mmap.name[1] != '/';
-        break;
-    case PERF_RECORD_COMM:
+    if (record->header.type == PERF_RECORD_MMAP) /* a JIT's memory is named "//anon" */
+        news->code_mapped |= record->name[0] == '/' && record->name[1] != '/';
+    else if (record->header.type == PERF_RECORD_COMM)
         news->execed |= (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
-        break;
-    case PERF_RECORD_LOST:
-        news->lost = true;
-        break;
-    default:
-        break;
-    }
 }
 
-void journal_read(const struct journal *journal, struct news *news)
+static bool has_hung_up(const struct journal *journal)
 {
+    return poll(&(struct pollfd){.fd = journal->fd}, 1, 0) > 0;
+}
+
+struct news journal_read(struct journal *journal)
+{
+    struct news news = {0};
     struct perf_event_mmap_page *ring = journal->ring;
-    uint64_t tail = ring->data_tail, head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
-    if (tail == head)
-        return;
-    for (uint64_t position = tail; position < head;) {
+    if (!ring)
+        return news;
+    bool ended = has_hung_up(journal); /* first, as this poll takes the wake-up from the next */
+    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t position = ring->data_tail; position < head;) {
         struct record record = record_at(journal, position);
-        note(&record, news);
+        note(&record, &news);
         position += record.header.size;
     }
-    __atomic_store_n(&ring->data_tail, head, __ATOMIC_SEQ_CST);
-
-    /* The kernel owns up to a loss only with its next record, which may never come. */
-    uint64_t fullest = __atomic_load_n(&ring->data_head, __ATOMIC_SEQ_CST) - tail;
-    news->lost |= fullest > RING_SIZE - ROOM_FOR_A_RECORD;
+    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+    if (ended)
+        journal_close(journal);
+    return news;
 }

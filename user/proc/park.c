@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "proc/pids.h"
 #include "proc/procfs.h"
 
 #define PATIENCE SECOND
@@ -70,7 +71,7 @@ bool park_may_interrupt_others(const struct process *process, pid_t tid)
 bool park_request(struct park *park, pid_t pid, pid_t tid)
 {
     *park = (struct park){.pid = pid, .tid = tid};
-    if (tgkill(pid, tid, 0) != 0 || ptrace(PTRACE_SEIZE, tid, 0, 0) != 0)
+    if (!pid_is_thread_of(pid, tid) || ptrace(PTRACE_SEIZE, tid, 0, 0) != 0)
         return false;
     /* This fails only for a thread that has just died, which park_release() sees to. */
     ptrace(PTRACE_INTERRUPT, tid, 0, 0);

@@ -1,27 +1,29 @@
 #include "proc/process.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/kcmp.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "proc/pids.h"
 #include "proc/procfs.h"
 
 struct process {
     pid_t pid;
     int pidfd;
+    int group; /* /proc/PID */
+    clockid_t cpu_clock;
+
+    /* A thread that has ended has no memory and no files in /proc, even if it is the main one. */
+    _Atomic pid_t living;
     int directory;
     int status; /* kept open, since the tracer is polled */
-    clockid_t cpu_clock;
 };
 
 static struct error *no_such_process(pid_t pid)
@@ -59,12 +61,13 @@ static struct error *take_hold(struct process *process)
     if (clock_getcpuclockid(pid, &process->cpu_clock) != 0)
         return no_such_process(pid);
 
+    process->group = fcntl(process->directory, F_DUPFD_CLOEXEC, 0);
     /* That the directory still works shows that the pidfd is for the same process. */
     process->status = openat(process->directory, "status", O_RDONLY | O_CLOEXEC);
     return process->status < 0 ? cannot_read(pid) : NULL;
 }
 
-static struct error *check_runs_a_program(const struct process *process)
+static struct error *check_runs_a_program(struct process *process)
 {
     pid_t pid = process->pid;
     struct task_stat stat;
@@ -72,14 +75,12 @@ static struct error *check_runs_a_program(const struct process *process)
         return no_such_process(pid);
     if (stat.flags & TASK_KERNEL_THREAD)
         return error_new("%d is a kernel thread: give the pid of a user process", pid);
-    if (!(stat.flags & TASK_EXITING))
-        return NULL;
-    if (stat.threads > 1)
-        return error_new("the main thread of process %d has ended, so probes would never fire: "
-                         "make that thread wait for the others",
+    if (stat.threads > PROCESS_MOST_THREADS)
+        return process_too_many_threads(process, stat.threads);
+    if ((stat.flags & TASK_EXITING) && !process_turn_to_living_thread(process))
+        return error_new("process %d has ended and is a zombie: give the pid of a running process",
                          pid);
-    return error_new("process %d has ended and is a zombie: give the pid of a running process",
-                     pid);
+    return NULL;
 }
 
 static struct error *check_is_readable_x86_64(const struct process *process)
@@ -129,7 +130,8 @@ static struct error *hold_and_check(struct process *process, bool may_be_ours)
 struct error *process_open(pid_t pid, bool may_be_ours, struct process **opened)
 {
     struct process *process = xcalloc(1, sizeof(*process));
-    *process = (struct process){.pid = pid, .pidfd = -1, .directory = -1, .status = -1};
+    *process = (struct process){
+        .pid = pid, .pidfd = -1, .group = -1, .living = pid, .directory = -1, .status = -1};
     struct error *error = hold_and_check(process, may_be_ours);
     if (error)
         process_close(process);
@@ -144,6 +146,7 @@ void process_close(struct process *process)
         return;
     cleanup_close(&process->status);
     cleanup_close(&process->directory);
+    cleanup_close(&process->group);
     cleanup_close(&process->pidfd);
     free(process);
 }
@@ -175,33 +178,55 @@ const char *process_executable(const struct process *process)
     return path ? procfs_own_path(path, root) : NULL;
 }
 
-/* False if the list may be short: the kernel stops listing when the thread that it is at ends. */
-static bool list_threads(const struct process *process, tid_vec *tids)
-{
-    tids->count = 0;
-    int fd = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *tasks = fd < 0 ? NULL : fdopendir(fd);
-    if (!tasks) {
-        cleanup_close(&fd);
-        return false;
-    }
-    for (const struct dirent *entry; (entry = readdir(tasks));)
-        if (entry->d_name[0] != '.')
-            vec_push(tids, (pid_t)strtol(entry->d_name, NULL, 10));
-
-    struct stat directory; /* has a link for each thread, and the usual two */
-    bool complete = fstat(fd, &directory) == 0 && directory.st_nlink <= tids->count + 2;
-    closedir(tasks);
-    return complete;
-}
-
 void process_threads(const struct process *process, tid_vec *tids)
 {
     for (int tries = 0; tries < 3; tries++)
-        if (list_threads(process, tids))
+        if (procfs_list_ids(process->group, "task", tids))
             break;
     if (process_has_ended(process))
         tids->count = 0;
+}
+
+struct error *process_too_many_threads(const struct process *process, int count)
+{
+    return error_new("process %d has %d threads, and racewatch samples at most %d", process->pid,
+                     count, PROCESS_MOST_THREADS);
+}
+
+pid_t process_living_thread(const struct process *process)
+{
+    return process->living;
+}
+
+bool process_has_lost_main_thread(const struct process *process)
+{
+    return process->living != process->pid;
+}
+
+/* The descriptors keep their numbers, as other threads may be using them. */
+static bool turn_to(struct process *process, pid_t tid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d", tid); /* has more than /proc/PID/task/TID */
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int status = openat(directory, "status", O_RDONLY | O_CLOEXEC);
+    AUTO_FREE char *text = procfs_read(directory, "status");
+    if ((pid_t)procfs_number(text, "Tgid:") != process->pid || !*procfs_field(text, "VmExe:") ||
+        process_has_ended(process) || dup3(status, process->status, O_CLOEXEC) < 0 ||
+        dup3(directory, process->directory, O_CLOEXEC) < 0)
+        return false;
+    process->living = tid;
+    return true;
+}
+
+bool process_turn_to_living_thread(struct process *process)
+{
+    tid_vec oldest_first = {0};
+    process_threads(process, &oldest_first);
+    bool found = false;
+    for (size_t i = 0; i < oldest_first.count && !found; i++)
+        found = turn_to(process, oldest_first.items[i]);
+    vec_free(&oldest_first);
+    return found;
 }
 
 bool process_has_shadow_stack(const struct process *process)
@@ -232,20 +257,9 @@ int64_t process_cpu_ns(const struct process *process)
 bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
     struct iovec ours = {buffer, size}, theirs = {(void *)address, size};
-    /* The call goes by pid, which was this process's if it is still there afterwards. */
-    return process_vm_readv(process->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size &&
+    pid_t tid = process->living;
+    /* The call goes by id, which was this process's if it is still there afterwards. */
+    return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size &&
+           (tid == process->pid || pid_is_thread_of(process->pid, tid)) &&
            !process_has_ended(process);
-}
-
-bool process_child_copies_code(const struct process *process, pid_t child)
-{
-    if (child == 0)
-        return true;
-    struct task_stat stat;
-    if (!procfs_thread_stat(child, child, &stat) || !(stat.flags & TASK_FORKED_WITHOUT_EXEC))
-        return false;
-    if ((stat.flags & TASK_EXITING) && stat.threads <= 1)
-        return false;
-    /* The child of a vfork() has no copy: it borrows its parent's memory. */
-    return syscall(SYS_kcmp, process->pid, child, KCMP_VM, 0, 0) != 0;
 }

@@ -8,14 +8,16 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#define PROCESS_MOST_THREADS 8192
+
 struct process;
 
 typedef VEC(pid_t) tid_vec;
 
 /*
  * Refuses what cannot be sampled: no such pid, a thread's id, a kernel thread, a zombie, a process
- * whose main thread has ended, a 32-bit process, a traced process, racewatch itself, or one that we
- * may not read. `may_be_ours` lets pass a process that racewatch traces itself.
+ * with too many threads, a 32-bit process, a traced process, racewatch itself, or one that we may
+ * not read. `may_be_ours` lets pass a process that racewatch traces itself.
  */
 struct error *process_open(pid_t pid, bool may_be_ours, struct process **opened);
 void process_close(struct process *process);
@@ -23,11 +25,20 @@ void process_close(struct process *process);
 pid_t process_pid(const struct process *process);
 /* Readable once the process has ended. */
 int process_exit_fd(const struct process *process);
+bool process_has_ended(const struct process *process);
 /* Interned; read anew at each call, since exec changes it. NULL once the process has ended. */
 const char *process_executable(const struct process *process);
 
 /* Replaces the contents of `tids`. Empty once the process has ended. */
 void process_threads(const struct process *process, tid_vec *tids);
+struct error *process_too_many_threads(const struct process *process, int count);
+
+/* The thread through which its memory and files are reached: the main one, while that lives. */
+pid_t process_living_thread(const struct process *process);
+bool process_has_lost_main_thread(const struct process *process);
+/* For when that thread has ended. False if they all have. */
+bool process_turn_to_living_thread(struct process *process);
+
 /* Whether the main thread's code runs on a shadow stack. */
 bool process_has_shadow_stack(const struct process *process);
 
@@ -39,8 +50,9 @@ bool process_read(const struct process *process, uint64_t address, void *buffer,
 /* Opens a regular file inside the process's root, if its user may read it; else -1. */
 int process_open_as_owner(const struct process *process, const char *path);
 
-/* Whether a forked `child` still runs on its own copy of the code. An unknown one, 0, may. */
-bool process_child_copies_code(const struct process *process, pid_t child);
-
 /* Bytes left under the tightest limit of its memory cgroups (v1 or v2); UINT64_MAX if none. */
 uint64_t process_memory_headroom(const struct process *process);
+/* Cores that the tightest quota of its CPU cgroups allows; infinity if none. */
+double process_cpu_quota(const struct process *process);
+/* The only CPU that any of its threads may run on, by affinity or cpuset; -1 if there are more. */
+int process_sole_cpu(const struct process *process);

@@ -1,7 +1,9 @@
 #include "proc/procfs.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
@@ -40,15 +42,37 @@ bool procfs_read_stat(int directory, const char *name, struct task_stat *stat)
     AUTO_FREE char *text = procfs_read(directory, name);
     /* The command's name may hold anything, brackets too. */
     const char *fields = text ? strrchr(text, ')') : NULL;
-    return fields &&
-           sscanf(fields, ") %c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d",
-                  &stat->state, &stat->parent, &stat->flags, &stat->threads) == 4;
+    return fields && sscanf(fields,
+                            ") %c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d"
+                            " %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64,
+                            &stat->state, &stat->parent, &stat->flags, &stat->threads,
+                            &stat->code_start, &stat->stack_start) == 6;
 }
 
 bool procfs_thread_stat(pid_t pid, pid_t tid, struct task_stat *stat)
 {
     AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/stat", pid, tid);
     return procfs_read_stat(AT_FDCWD, path, stat);
+}
+
+bool procfs_list_ids(int directory, const char *name, tid_vec *ids)
+{
+    ids->count = 0;
+    int fd = openat(directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        cleanup_close(&fd);
+        return false;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (id > 0)
+            vec_push(ids, id);
+    }
+    struct stat links; /* a folder of threads has one for each, and the usual two */
+    bool complete = fstat(fd, &links) == 0 && links.st_nlink <= ids->count + 2;
+    closedir(folder);
+    return complete;
 }
 
 const char *procfs_field(const char *text, const char *key)

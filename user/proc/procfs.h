@@ -12,18 +12,22 @@ struct task_stat {
     char state;
     pid_t parent;
     unsigned flags;
-    int threads; /* in its process, counting an ended main thread */
+    int threads;                      /* in its process, counting an ended main thread */
+    uint64_t code_start, stack_start; /* 0 once it has ended */
 };
 
-/* /proc/PID, which stays with this process even if its pid is reused. */
+/* That of process_living_thread(). It stays with this process even if the id is reused. */
 int process_directory(const struct process *process);
-bool process_has_ended(const struct process *process);
 
 /* The whole file, for the caller to free; NULL, with errno set, if it cannot be read. */
 char *procfs_read(int directory, const char *name);
 bool procfs_read_stat(int directory, const char *name, struct task_stat *stat);
 /* The same for a thread that is known only by number. */
 bool procfs_thread_stat(pid_t pid, pid_t tid, struct task_stat *stat);
+
+/* Replaces `ids` with the numbers in a folder. False if threads ended meanwhile, and cut it short.
+ */
+bool procfs_list_ids(int directory, const char *name, tid_vec *ids);
 
 /* What follows `key` on the line that starts with it; "" if there is none. */
 const char *procfs_field(const char *text, const char *key);

@@ -50,7 +50,7 @@ void sweep_descriptors(void)
     DIR *directory = opendir("/proc/self/fd");
     if (!directory)
         return;
-    struct batch events = {0}, others = {0};
+    struct batch events = {0}, others = {0}, claims = {0};
     for (const struct dirent *entry; (entry = readdir(directory));) {
         AUTO_FREE char *kind = procfs_link(dirfd(directory), entry->d_name);
         int fd = strtol(entry->d_name, NULL, 10);
@@ -60,6 +60,8 @@ void sweep_descriptors(void)
             /* A BPF link may keep the event alive past its close. */
             ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
             vec_push(&events.fds, fd);
+        } else if (strstr(kind, "[pidfd]")) {
+            vec_push(&claims.fds, fd); /* the next racewatch must not find our probes */
         } else {
             vec_push(&others.fds, fd);
         }
@@ -67,4 +69,5 @@ void sweep_descriptors(void)
     closedir(directory);
     close_batch(&events);
     close_batch(&others);
+    close_batch(&claims);
 }

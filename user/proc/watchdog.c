@@ -1,6 +1,8 @@
 #include "proc/watchdog.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/oom.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -9,75 +11,118 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/util.h"
+#include "proc/freezer.h"
+#include "proc/procfs.h"
 #include "proc/sweep.h"
 
-#define CHECK_PERIOD (200 * MILLISECOND)
-/* Counted, not timed: a suspend or a freeze that holds both processes costs one check at most. */
-#define CHECKS_TO_MISS (WATCHDOG_PATIENCE / CHECK_PERIOD + 1)
+#define CHECK_PERIOD (100 * MILLISECOND)
+/* Counted, not timed: a freeze that holds both processes costs one check at most. */
+#define CHECKS_TO_MISS (WATCHDOG_PATIENCE / CHECK_PERIOD)
 #define TIME_TO_EXPLAIN (50 * MILLISECOND)
+
+#define EXPLANATION(state)                                                                      \
+    "racewatch: " state " with probes attached, so its watchdog killed it to free the target: " \
+    "run it again, and pause it only with Ctrl-Z\n"
 
 /* Lives in memory that both processes share. */
 struct watchdog {
     atomic_uint beats;
     atomic_bool resting;
-    int racewatch; /* a pidfd */
-    pid_t pid;
+    int timer; /* each beat puts it off, so the watchdog never wakes while all is well */
+    pid_t pid, racewatch_pid;
+    int pidfd, racewatch_pidfd, racewatch_stat;
+    struct freezer racewatch_freezer, target_freezer;
 };
 
-static bool ends_within_a_check(const struct watchdog *watchdog)
+static bool is_stopped(const struct watchdog *watchdog)
 {
-    struct pollfd ended = {.fd = watchdog->racewatch, .events = POLLIN};
-    return poll(&ended, 1, CHECK_PERIOD / MILLISECOND) > 0;
+    char stat[64] = {0}; /* "PID (NAME) STATE ..." */
+    const char *name_end =
+        pread(watchdog->racewatch_stat, stat, sizeof(stat) - 1, 0) > 0 ? strrchr(stat, ')') : NULL;
+    return name_end && starts_with(name_end, ") T");
 }
 
-/* True if racewatch hangs, false if it ends. */
-static bool wait_for_trouble(const struct watchdog *watchdog)
+static const char *diagnose(const struct watchdog *watchdog, int checks_missed)
+{
+    if (is_stopped(watchdog))
+        return EXPLANATION("stopped");
+    if (freezer_is_frozen(&watchdog->racewatch_freezer))
+        return EXPLANATION("frozen");
+    return checks_missed >= CHECKS_TO_MISS ? EXPLANATION("hung") : NULL;
+}
+
+/* What to say as racewatch is killed, or NULL if it has ended by itself. */
+static const char *wait_for_trouble(const struct watchdog *watchdog)
 {
     unsigned seen = 0;
-    for (int missed = 0; missed < CHECKS_TO_MISS;) {
-        if (ends_within_a_check(watchdog))
-            return false;
-        bool resting = watchdog->resting;
+    for (int missed = 0;;) {
+        struct pollfd fds[] = {{.fd = watchdog->racewatch_pidfd, .events = POLLIN},
+                               {.fd = watchdog->timer, .events = POLLIN}};
+        uint64_t expiries;
+        poll(fds, ARRAY_SIZE(fds), -1);
+        if (fds[0].revents)
+            return NULL;
+        if (read(watchdog->timer, &expiries, sizeof(expiries)) < 0)
+            continue;
+
         unsigned beats = watchdog->beats;
-        missed = resting || beats != seen ? 0 : missed + 1;
+        missed = beats == seen ? missed + 1 : 1;
         seen = beats;
+        const char *trouble = diagnose(watchdog, missed);
+        if (watchdog->resting || freezer_is_frozen(&watchdog->target_freezer))
+            missed = 0;
+        else if (trouble)
+            return trouble;
     }
-    return true;
 }
 
-static void *write_explanation(void *unused)
+static void *write_text(void *text)
 {
-    static const char text[] = "racewatch: stopped or hung with probes attached, so its watchdog "
-                               "killed it to free the target: run it again, and do not pause it\n";
-    (void)!write(STDERR_FILENO, text, sizeof(text) - 1);
-    return unused;
+    (void)!write(STDERR_FILENO, text, strlen(text));
+    return NULL;
 }
 
 /* In a thread that can be left behind: a blocked stderr may be the very reason for the hang. */
-static void explain(void)
+static void explain(const char *text)
 {
     pthread_t writer;
     struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + TIME_TO_EXPLAIN);
-    if (pthread_create(&writer, NULL, write_explanation, NULL) == 0)
+    if (pthread_create(&writer, NULL, write_text, (void *)text) == 0)
         pthread_timedjoin_np(writer, NULL, &deadline);
+}
+
+static bool ends_within_a_check(const struct watchdog *watchdog)
+{
+    struct pollfd ended = {.fd = watchdog->racewatch_pidfd, .events = POLLIN};
+    return poll(&ended, 1, CHECK_PERIOD / MILLISECOND) > 0;
+}
+
+static void kill_racewatch(const struct watchdog *watchdog)
+{
+    syscall(SYS_pidfd_send_signal, watchdog->racewatch_pidfd, SIGKILL, NULL, 0);
+    /* Under version 1's freezer it dies only when thawed, and until then a park would last. */
+    if (!ends_within_a_check(watchdog))
+        freezer_lift_out(watchdog->racewatch_pid);
 }
 
 /* While racewatch can run, the descriptors are its own: nothing here opens or closes one. */
 static _Noreturn void keep_watch(const struct watchdog *watchdog)
 {
     prctl(PR_SET_NAME, "rw-watchdog");
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* even if stopped, it must not outlast racewatch for long */
     setsid();
-    if (wait_for_trouble(watchdog)) {
-        explain();
-        syscall(SYS_pidfd_send_signal, watchdog->racewatch, SIGKILL, NULL, 0);
-        /* If frozen, it dies only later, but it runs none of its own code again. */
-        ends_within_a_check(watchdog);
+    const char *trouble = wait_for_trouble(watchdog);
+    if (trouble) {
+        explain(trouble);
+        kill_racewatch(watchdog);
     }
-    close(watchdog->racewatch);
+    close(watchdog->racewatch_pidfd);
     sweep_descriptors();
     _exit(0);
 }
@@ -104,21 +149,54 @@ static void await_own_session(pid_t pid)
         clock_sleep(100 * MICROSECOND);
 }
 
+static void set_oom_score(pid_t pid, int score)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/oom_score_adj", pid);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd >= 0)
+        dprintf(fd, "%d", score);
+}
+
+/* Sets errno on failure. */
+static bool start(struct watchdog *watchdog)
+{
+    AUTO_CLOSE int self = open("/proc/self", O_PATH | O_CLOEXEC);
+    *watchdog = (struct watchdog){
+        .resting = true,
+        .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+        .racewatch_pid = getpid(),
+        .pidfd = -1,
+        .racewatch_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0),
+        .racewatch_stat = openat(self, "stat", O_RDONLY | O_CLOEXEC),
+        .target_freezer = {{-1, -1}},
+    };
+    freezer_open(&watchdog->racewatch_freezer, self);
+    if (watchdog->timer < 0 || watchdog->racewatch_pidfd < 0)
+        return false;
+    watchdog->pid = spawn(watchdog);
+    if (watchdog->pid < 0)
+        return false;
+    watchdog->pidfd = (int)syscall(SYS_pidfd_open, watchdog->pid, 0);
+
+    /* When memory runs out, racewatch goes before the target does, and the watchdog never. */
+    set_oom_score(watchdog->pid, OOM_SCORE_ADJ_MIN);
+    set_oom_score(getpid(), OOM_SCORE_ADJ_MAX);
+    freezer_lift_out(watchdog->pid);
+    await_own_session(watchdog->pid);
+    return true;
+}
+
 struct error *watchdog_start(struct watchdog **started)
 {
     struct watchdog *watchdog =
         mmap(NULL, sizeof(*watchdog), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (watchdog == MAP_FAILED)
         return error_from_errno("cannot start the watchdog");
-    watchdog->resting = true;
-    watchdog->racewatch = syscall(SYS_pidfd_open, getpid(), 0);
-    watchdog->pid = watchdog->racewatch < 0 ? -1 : spawn(watchdog);
-    if (watchdog->pid < 0) {
+    if (!start(watchdog)) {
         struct error *error = error_from_errno("cannot start the watchdog");
         watchdog_stop(watchdog);
         return error;
     }
-    await_own_session(watchdog->pid);
     *started = watchdog;
     return NULL;
 }
@@ -131,17 +209,36 @@ void watchdog_stop(struct watchdog *watchdog)
         kill(watchdog->pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(watchdog->pid, NULL, __WALL));
     }
-    cleanup_close(&watchdog->racewatch);
+    freezer_close(&watchdog->target_freezer);
+    freezer_close(&watchdog->racewatch_freezer);
+    cleanup_close(&watchdog->racewatch_stat);
+    cleanup_close(&watchdog->racewatch_pidfd);
+    cleanup_close(&watchdog->pidfd);
+    cleanup_close(&watchdog->timer);
     munmap(watchdog, sizeof(*watchdog));
+}
+
+void watchdog_protect(struct watchdog *watchdog, const struct process *target)
+{
+    freezer_open(&watchdog->target_freezer, process_directory(target));
+}
+
+int watchdog_exit_fd(const struct watchdog *watchdog)
+{
+    return watchdog->pidfd;
 }
 
 void watchdog_beat(struct watchdog *watchdog)
 {
+    struct itimerspec checks = {.it_value = clock_timespec(WATCHDOG_DOZE),
+                                .it_interval = clock_timespec(CHECK_PERIOD)};
     watchdog->beats++;
     watchdog->resting = false;
+    timerfd_settime(watchdog->timer, 0, &checks, NULL);
 }
 
 void watchdog_rest(struct watchdog *watchdog)
 {
     watchdog->resting = true;
+    timerfd_settime(watchdog->timer, 0, &(struct itimerspec){0}, NULL);
 }

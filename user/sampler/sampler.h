@@ -11,7 +11,7 @@ struct sampler;
 /* What it points to outlives the sampler. */
 struct sampler_request {
     const struct sampler_options *options;
-    const struct process *process;
+    struct process *process;
     struct watchdog *watchdog;
     struct run *run; /* gets the races and the statistics */
     race_listener *listener;

@@ -1,6 +1,6 @@
 #include "proc/changes.h"
 
-#include <sys/resource.h>
+#include <sched.h>
 
 #include "unit/proc/child.h"
 
@@ -22,17 +22,13 @@ static int clean_up(void **state)
     return 0;
 }
 
-/* Takes only when the descriptor says so, as the event loop does. */
-static bool take_within(int64_t time)
+static void take(bool lasting_only)
 {
-    if (!readable_within(changes_fd(changes), time))
-        return false;
     change_vec taken = {0};
-    changes_take(changes, false, &taken);
+    changes_take(changes, lasting_only, &taken);
     vec_for_each (change, &taken)
         vec_push(&seen, *change);
     vec_free(&taken);
-    return true;
 }
 
 static int times_seen(unsigned kind, pid_t id)
@@ -50,24 +46,31 @@ static int threads_followed(void)
 
 static void expect(unsigned kind, pid_t id)
 {
-    while (!times_seen(kind, id))
-        assert_true(take_within(DEADLINE));
+    assert_eventually((take(false), times_seen(kind, id)));
 }
 
-static void assert_falls_quiet(void)
+/* Long enough for every change to show. */
+static void take_the_rest(void)
 {
-    for (int takes = 0; take_within(50 * MILLISECOND); takes++)
-        assert_true(takes < 10);
+    for (int takes = 0; takes < 6; takes++) {
+        clock_sleep(60 * MILLISECOND);
+        take(false);
+    }
 }
 
 /* Starts following once `body` has said something. */
-static void follow(void (*body)(void))
+static void follow_with_journal(void (*body)(void), int64_t journal_ns)
 {
     spawn(body);
     hear();
     assert_ok(process_open(child, false, &process));
-    assert_ok(changes_open(process, &changes));
-    assert_true(take_within(DEADLINE));
+    assert_ok(changes_open(process, journal_ns, &changes));
+    take(false);
+}
+
+static void follow(void (*body)(void))
+{
+    follow_with_journal(body, 0);
 }
 
 static void wait_to_be_followed(void)
@@ -113,7 +116,7 @@ TEST(reports_each_change_and_nothing_else)
     seen.count = 0;
     say(0);
     hear();
-    assert_falls_quiet();
+    take_the_rest();
     assert_int_equal(seen.count, 0);
 
     say(0);
@@ -127,41 +130,72 @@ TEST(reports_each_change_and_nothing_else)
     seen.count = 0;
     say(0);
     expect(CHANGE_CODE_MAPPED, ANY);
-    assert_falls_quiet();
+    take_the_rest();
     assert_int_equal(seen.count, 1);
 }
 
-static void *fork_and_end(void *unused)
+static int borrow_memory(void *unused)
 {
-    say(fork_lingering());
-    return unused;
+    (void)unused;
+    return poll(&(struct pollfd){.fd = line}, 1, -1);
 }
 
-static void *do_everything(void *unused)
-{
-    map_code(0);
-    say(fork_lingering());
-    start_thread(live_until_cue);
-    return lingering_thread(unused);
-}
-
-static void act_in_the_gap(void)
+static void fork_in_every_way(void)
 {
     wait_to_be_followed();
-    pthread_join(start_thread(fork_and_end), NULL);
-    start_thread(do_everything);
+    say(fork_lingering());
+    if (fork() == 0) {
+        setsid();
+        say(fork_lingering());
+        _exit(0);
+    }
+    static _Alignas(16) char stack[1 << 16];
+    clone(borrow_memory, stack + sizeof(stack), CLONE_VM | SIGCHLD, NULL);
+    if (fork() == 0) {
+        dup2(line, STDIN_FILENO);
+        execlp("sh", "sh", "-c", "echo 1234567 >&0; read -r line", NULL);
+    }
 }
 
-TEST(finds_what_a_thread_made_before_it_was_followed)
+TEST(reports_only_forks_that_keep_a_copy_of_the_code)
 {
-    follow(act_in_the_gap);
+    follow(fork_in_every_way);
+    say(0);
+    pid_t forked = hear();
+    long others[] = {hear(), hear()}; /* a daemon's pid and the shell's line, in either order */
+    pid_t sibling = fork_lingering();
+    expect(CHANGE_FORKED, forked);
+    expect(CHANGE_FORKED, MIN(others[0], others[1]));
+    take_the_rest();
+    send_signal(sibling, SIGKILL);
+    waitpid(sibling, NULL, 0);
+    assert_int_equal(times_seen(CHANGE_FORKED, ANY), 2);
+}
+
+static void swap_one_file_for_another(void)
+{
+    void *place = NULL;
+    for (const char *const *name = (const char *[]){"/bin/cat", "/bin/sh", NULL}; *name; name++) {
+        AUTO_CLOSE int fd = open(*name, O_RDONLY);
+        place = mmap(place, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | (place ? MAP_FIXED : 0), fd, 0);
+        wait_to_be_followed();
+    }
+}
+
+TEST(notices_code_replaced_by_as_much_other_code)
+{
+    follow(swap_one_file_for_another);
+    assert_false(changes_code_has_gone(changes));
     seen.count = 0;
     say(0);
-    pid_t orphan = hear(), forked = hear(), thread = hear();
-    expect(CHANGE_FORKED, orphan);
-    expect(CHANGE_FORKED, forked);
-    expect(CHANGE_THREAD_STARTED, thread);
-    expect(CHANGE_CODE_MAPPED, ANY);
+    hear();
+    assert_true(changes_code_has_gone(changes));
+    take(false);
+    assert_int_equal(times_seen(CHANGE_CODE_MAPPED, ANY), 1);
+    assert_false(changes_code_has_gone(changes));
+
+    end_child();
+    assert_false(changes_code_has_gone(changes));
 }
 
 static const char *program;
@@ -194,14 +228,16 @@ static void exec_in_new_thread(void)
 static void assert_follows_exec(void)
 {
     expect(CHANGE_EXECED, ANY);
-    assert_falls_quiet();
+    take_the_rest();
     assert_int_equal(threads_followed(), 1);
+    assert_int_equal(times_seen(CHANGE_EXECED, ANY), 1);
     assert_true(ends_with(process_executable(process), "cat"));
     seen.count = 0;
     send_signal(child, SIGKILL);
-    expect(CHANGE_THREAD_ENDED, child);
-    assert_falls_quiet();
-    assert_int_equal(times_seen(CHANGE_EXECED, ANY), 0);
+    take(false);
+    assert_eventually(process_has_ended(process));
+    take(false);
+    assert_int_equal(seen.count, 0);
 }
 
 TEST(reports_exec_by_any_thread_setuid_or_not)
@@ -220,47 +256,18 @@ TEST(reports_exec_by_any_thread_setuid_or_not)
     }
 }
 
-static void overflow(void)
+TEST(a_journal_tells_of_an_exec_at_once_and_then_closes)
 {
-    wait_to_be_followed();
-    for (int i = 0; i < 500; i++)
-        prctl(PR_SET_NAME, "filler");
-}
-
-static void overflow_then_act(void)
-{
-    overflow();
-    say(fork_lingering());
-    start_thread(live_until_cue);
-}
-
-TEST(makes_up_for_lost_records)
-{
-    follow(overflow_then_act);
-    seen.count = 0;
-    say(0);
-    pid_t forked = hear(), thread = hear();
-    expect(CHANGE_FORKED, forked);
-    assert_int_equal(times_seen(CHANGE_FORKED, 0), 0);
-    expect(CHANGE_THREAD_STARTED, thread);
-    expect(CHANGE_CODE_MAPPED, ANY);
-    assert_int_equal(times_seen(CHANGE_EXECED, ANY), 0);
-}
-
-static void overflow_then_exec(void)
-{
-    overflow();
     program = "cat";
-    exec_on_cue(NULL);
-}
-
-TEST(finds_an_exec_whose_record_was_lost)
-{
-    follow(overflow_then_exec);
+    follow_with_journal(exec_in_main, DEADLINE);
     say(0);
-    say(hear());
-    assert_eventually(ends_with(process_executable(process), "cat"));
-    assert_follows_exec();
+    while (!times_seen(CHANGE_EXECED, ANY)) {
+        assert_true(readable_within(changes_fd(changes), DEADLINE));
+        take(false);
+    }
+    clean_up(NULL);
+    follow_with_journal(exec_in_main, 1);
+    assert_int_equal(changes_fd(changes), -1);
 }
 
 static void lose_main_thread(void)
@@ -271,15 +278,17 @@ static void lose_main_thread(void)
     end_this_thread();
 }
 
-TEST(an_ended_main_thread_is_no_exec_and_no_spin)
+TEST(an_ended_main_thread_is_no_exec)
 {
     follow(lose_main_thread);
     say(0);
     hear();
-    expect(CHANGE_THREAD_ENDED, child);
-    assert_falls_quiet();
+    expect(CHANGE_MAIN_ENDED, child);
+    take_the_rest();
+    assert_int_equal(times_seen(CHANGE_MAIN_ENDED, ANY), 1);
     assert_int_equal(times_seen(CHANGE_EXECED, ANY), 0);
-    assert_int_equal(threads_followed(), 1);
+    const char *there;
+    assert_true(process_read(process, (uint64_t)&program, &there, sizeof(there)));
     say(0);
     assert_follows_exec();
 }
@@ -309,13 +318,12 @@ TEST(ends_up_with_the_true_threads_after_churn)
     say(0);
     for (int i = 0; i < (2 << 6) - 1; i++) {
         hear();
-        take_within(0);
+        take(i % 2);
     }
-    while (take_within(200 * MILLISECOND))
-        continue;
+    take_the_rest();
     tid_vec tids = {0};
     process_threads(process, &tids);
-    assert_int_equal(threads_followed(), tids.count);
+    assert_eventually((take(false), threads_followed() == (int)tids.count));
     vec_for_each (tid, &tids)
         assert_int_equal(times_seen(CHANGE_THREAD_STARTED, *tid), 1);
     vec_free(&tids);
@@ -328,32 +336,32 @@ static void run_crowd(void)
     execl("./crowd", "crowd", NULL);
 }
 
-TEST(follows_no_more_than_the_limit)
+TEST(says_when_the_threads_pass_the_limit)
 {
-    shell("echo 'int main() { long t, a[8]; pthread_attr_init(a);"
-          "pthread_attr_setstacksize(a, 65536L); for (int i = 0; i < 4200; i++)"
+    shell("echo 'int main() { long t, a[8]; pthread_attr_init(a); write(1, &t, 8); read(1, &t, 8);"
+          "pthread_attr_setstacksize(a, 65536L); for (int i = 0; i < 8200; i++)"
           "pthread_create(&t, a, pause, 0L); write(1, &t, 8); pause(); }' |"
           "cc -std=gnu99 -w -include unistd.h -pthread -x c -o crowd -");
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max = MAX(files.rlim_max, 2 * CHANGES_MAX_THREADS);
-    assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
     follow(run_crowd);
-    assert_falls_quiet();
-    assert_int_equal(threads_followed(), CHANGES_MAX_THREADS);
+    say(0);
+    hear();
+    expect(CHANGE_OVERGROWN, 8201);
+    assert_int_equal(threads_followed(), PROCESS_MOST_THREADS);
+    struct process *refused;
+    assert_fails_with(process_open(child, false, &refused), "has 8201 threads");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(reports_each_change_and_nothing_else),
-        CASE(finds_what_a_thread_made_before_it_was_followed),
+        CASE(reports_only_forks_that_keep_a_copy_of_the_code),
+        CASE(notices_code_replaced_by_as_much_other_code),
         CASE(reports_exec_by_any_thread_setuid_or_not),
-        CASE(makes_up_for_lost_records),
-        CASE(finds_an_exec_whose_record_was_lost),
-        CASE(an_ended_main_thread_is_no_exec_and_no_spin),
+        CASE(a_journal_tells_of_an_exec_at_once_and_then_closes),
+        CASE(an_ended_main_thread_is_no_exec),
         CASE(ends_up_with_the_true_threads_after_churn),
-        CASE(follows_no_more_than_the_limit),
+        CASE(says_when_the_threads_pass_the_limit),
     };
     return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
 }

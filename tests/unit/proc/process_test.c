@@ -64,7 +64,9 @@ TEST(tells_an_ended_main_thread_from_a_zombie)
 {
     spawn(lose_main_thread);
     assert_eventually(state_of(child, child) == 'Z');
-    assert_fails_with(process_open(child, false, &process), "main thread");
+    assert_ok(process_open(child, false, &process));
+    assert_true(process_has_lost_main_thread(process));
+    assert_non_null(process_executable(process));
     send_signal(child, SIGKILL);
     assert_eventually(status_number(child, "Threads:") == 1);
     assert_fails_with(process_open(child, false, &process), "zombie");
@@ -177,36 +179,6 @@ TEST(describes_a_process_until_it_ends)
     vec_free(&tids);
 }
 
-static int borrow_memory(void *unused)
-{
-    (void)unused;
-    return poll(&(struct pollfd){.fd = line}, 1, -1);
-}
-
-static void make_three_children(void)
-{
-    static _Alignas(16) char stack[64 * 1024];
-    say(fork_lingering());
-    say(clone(borrow_memory, stack + sizeof(stack), CLONE_VM | SIGCHLD, NULL));
-    if (fork() == 0) {
-        say(getpid());
-        dup2(line, STDIN_FILENO);
-        execlp("cat", "cat", NULL);
-    }
-}
-
-TEST(knows_which_children_copy_its_code)
-{
-    open_child(make_three_children);
-    pid_t copy = hear(), borrower = hear(), execed = hear();
-    assert_true(process_child_copies_code(process, copy));
-    assert_false(process_child_copies_code(process, borrower));
-    assert_eventually(!process_child_copies_code(process, execed));
-    assert_int_not_equal(state_of(execed, execed), 'Z');
-    send_signal(copy, SIGKILL);
-    assert_eventually(!process_child_copies_code(process, copy));
-}
-
 static void live_in_jail(void)
 {
     if (chroot("jail") != 0 || setgroups(2, (gid_t[]){4320, 4321}) != 0)
@@ -262,7 +234,6 @@ int main(void)
         CASE(sees_a_foreign_tracer_come_and_go),
         CASE(lets_its_own_tracing_pass_on_request),
         CASE(describes_a_process_until_it_ends),
-        CASE(knows_which_children_copy_its_code),
         CASE(opens_only_what_the_owner_could),
         CASE(a_root_owner_opens_any_file_but_those_of_proc),
         CASE(own_tracers_that_have_just_gone_are_not_foreign),

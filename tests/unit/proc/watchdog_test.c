@@ -61,7 +61,7 @@ static void beat_once(void)
 
 static void keep_beating(void)
 {
-    for (start_watchdog();; clock_sleep(WATCHDOG_PATIENCE / 4))
+    for (start_watchdog();; clock_sleep(WATCHDOG_DOZE / 4))
         watchdog_beat(watchdog);
 }
 
@@ -113,16 +113,15 @@ TEST(sits_out_a_rest_and_terminal_signals)
     assert_true(status_number(watchdog_pid, "voluntary_ctxt_switches:") < 30);
 }
 
-TEST(a_pause_of_both_is_no_hang)
+TEST(sleeps_through_beats_and_ends_with_the_sampler_even_if_stopped)
 {
     spawn_watched(keep_beating);
-    clock_sleep(WATCHDOG_PATIENCE / 4);
-    send_signal(watchdog_pid, SIGSTOP);
-    send_signal(child, SIGSTOP);
     clock_sleep(LONG_ENOUGH_TO_KILL);
-    send_signal(watchdog_pid, SIGCONT);
-    clock_sleep(WATCHDOG_PATIENCE / 4);
-    assert_int_equal(state_of(child, child), 'T');
+    assert_true(status_number(watchdog_pid, "voluntary_ctxt_switches:") < 8);
+    send_signal(watchdog_pid, SIGSTOP);
+    assert_eventually(state_of(watchdog_pid, watchdog_pid) == 'T');
+    end_child();
+    assert_watchdog_ends();
 }
 
 TEST(stopping_reaps_it_and_leaves_descriptors_alone)
@@ -188,7 +187,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(kills_a_stopped_sampler_and_says_why, set_up, clean_up),
         cmocka_unit_test_setup_teardown(a_full_stderr_does_not_hold_it_up, set_up, clean_up),
         cmocka_unit_test_setup_teardown(sits_out_a_rest_and_terminal_signals, set_up, clean_up),
-        cmocka_unit_test_setup_teardown(a_pause_of_both_is_no_hang, set_up, clean_up),
+        cmocka_unit_test_setup_teardown(
+            sleeps_through_beats_and_ends_with_the_sampler_even_if_stopped, set_up, clean_up),
         cmocka_unit_test_setup_teardown(stopping_reaps_it_and_leaves_descriptors_alone, set_up,
                                         clean_up),
         cmocka_unit_test_setup_teardown(closes_links_in_parallel_after_a_crash, set_up, clean_up),

@@ -1,0 +1,10 @@
+/* How much memory and CPU a process's control groups allow it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proc/cgroup.h"
+
+/* These are behind process_memory_headroom() and process_cpu_quota(). */
+uint64_t allotment_memory_headroom(const struct cgroup_sources *sources);
+double allotment_cpu_quota(const struct cgroup_sources *sources);

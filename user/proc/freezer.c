@@ -1,0 +1,57 @@
+#include "proc/freezer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "proc/cgroup.h"
+
+static const struct {
+    const char *controller, *state_file, *frozen;
+} versions[] = {
+    {"freezer", "freezer.state", "FR"}, /* FREEZING or FROZEN */
+    {"", "cgroup.events", "frozen 1"},
+};
+
+void freezer_open(struct freezer *freezer, int directory)
+{
+    AUTO_CGROUP_SOURCES struct cgroup_sources sources = cgroup_sources_read(directory);
+    for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+        AUTO_CGROUP struct cgroup group = cgroup_find(&sources, versions[i].controller);
+        freezer->states[i] = cgroup_open(&group, versions[i].state_file, O_RDONLY);
+    }
+}
+
+void freezer_close(const struct freezer *freezer)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(versions); i++)
+        cleanup_close(&freezer->states[i]);
+}
+
+bool freezer_is_frozen(const struct freezer *freezer)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+        char state[128] = {0};
+        if (pread(freezer->states[i], state, sizeof(state) - 1, 0) > 0 &&
+            strstr(state, versions[i].frozen))
+            return true;
+    }
+    return false;
+}
+
+void freezer_lift_out(pid_t pid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d", pid);
+    AUTO_CLOSE int directory = open(path, O_PATH | O_CLOEXEC);
+    AUTO_CGROUP_SOURCES struct cgroup_sources sources = cgroup_sources_read(directory);
+    for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+        AUTO_CGROUP struct cgroup group = cgroup_find(&sources, versions[i].controller);
+        bool is_below_top = false;
+        while (cgroup_ascend(&group))
+            is_below_top = true;
+        AUTO_CLOSE int members = is_below_top ? cgroup_open(&group, "cgroup.procs", O_WRONLY) : -1;
+        if (members >= 0)
+            dprintf(members, "%d", pid);
+    }
+}

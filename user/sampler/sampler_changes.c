@@ -1,0 +1,118 @@
+/* What the sampler does when its target changes. */
+#include "proc/park.h"
+#include "sampler/sampler_parts.h"
+
+/* Events from code that has gone would be read against whatever has taken its place. */
+static void drop_events(struct sampler *sampler)
+{
+    sampler->dropping_events = true;
+    sampler_read_events(sampler);
+    births_forget(sampler->rig->births);
+}
+
+/* The patterns were written for the first program, and need not fit this one. */
+static void aim_again(struct sampler *sampler)
+{
+    struct error *error = campaign_aim(sampler->campaign);
+    sampler->needs_aiming = error != NULL;
+    error_free(error);
+    if (sampler->request.launched && !sampler->needs_aiming)
+        sampler_begin_start_up(sampler);
+}
+
+static void follow_mappings(struct sampler *sampler)
+{
+    if (campaign_refresh_modules(sampler->campaign))
+        drop_events(sampler);
+    if (sampler->needs_aiming)
+        aim_again(sampler);
+}
+
+/*
+ * A launched command's next program waits for its tripwires as the first did. That is safe only for
+ * one that has had no time to settle in a system call, which the stop would interrupt.
+ */
+static void follow_exec(struct sampler *sampler, bool heard_at_once)
+{
+    pid_t pid = process_pid(sampler->request.process);
+    struct park park;
+    uint64_t ip;
+    bool is_fresh = sampler->deaf_ns + clock_now() - sampler->woke_ns < FRESH_EXEC_TIME;
+    bool parked = heard_at_once && is_fresh && park_request(&park, pid, pid);
+    if (parked)
+        park_wait(&park, &ip);
+
+    campaign_destroy(sampler->campaign);
+    drop_events(sampler);
+    sampler_begin_campaign(sampler);
+    aim_again(sampler);
+    meter_allow_holds(&sampler->meter);
+    if (parked)
+        park_release(&park);
+}
+
+void sampler_give_up_probes(struct sampler *sampler)
+{
+    sampler->options.no_uprobes = true;
+    fprintf(
+        stderr,
+        "racewatch: the main thread of process %d has ended, so it cannot be probed; sampling as "
+        "with --no-uprobes, which finds fewer races\n",
+        process_pid(sampler->request.process));
+}
+
+/* The kernel places a probe only in the memory of a process's main thread, which now has none. */
+static void go_on_without_probes(struct sampler *sampler)
+{
+    if (sampler->options.no_uprobes)
+        return;
+    sampler_give_up_probes(sampler);
+    campaign_withdraw(sampler->campaign);
+    sampler_read_events(sampler);
+    campaign_destroy(sampler->campaign);
+    for (unsigned slot = 0; slot < RW_SLOTS; slot++) {
+        ambush_stop(sampler->rig->ambushes[slot]);
+        sampler->rig->ambushes[slot] = NULL;
+    }
+    sampler->rig->request.ambushes = 0;
+    sampler_begin_campaign(sampler);
+    aim_again(sampler);
+}
+
+struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
+{
+    const change_vec *changes = tracker_take(sampler->tracker, readable, sampler->budget.pace);
+    bool forked = false;
+    vec_for_each (change, changes) {
+        switch (change->kind) {
+        case CHANGE_THREAD_STARTED:
+            rig_add_thread(sampler->rig, change->id);
+            sampler->request.run->stats.threads++;
+            break;
+        case CHANGE_THREAD_ENDED:
+            rig_remove_thread(sampler->rig, change->id);
+            break;
+        case CHANGE_FORKED:
+            forked = true;
+            break;
+        case CHANGE_CODE_MAPPED:
+            follow_mappings(sampler);
+            break;
+        case CHANGE_EXECED:
+            follow_exec(sampler, change->id != 0);
+            break;
+        case CHANGE_MAIN_ENDED:
+            go_on_without_probes(sampler);
+            break;
+        case CHANGE_OVERGROWN:
+            return process_too_many_threads(sampler->request.process, change->id);
+        }
+    }
+    /*
+     * A fork keeps the probes, and pays for each hit with no program run to count it. Closing a
+     * link takes its probes out of the fork too; those attached afterwards do not reach it.
+     */
+    if (forked && !sampler->options.no_uprobes)
+        campaign_withdraw(sampler->campaign);
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* What sampler.c and sampler_changes.c share. */
+#pragma once
+
+#include "sampler/campaign.h"
+#include "sampler/confinement.h"
+#include "sampler/meter.h"
+#include "sampler/sampler.h"
+#include "sampler/tracker.h"
+
+#define FRESH_EXEC_TIME (5 * MILLISECOND)
+
+struct sampler {
+    struct sampler_request request;
+    struct sampler_options options; /* those of the request, as far as the target allows them */
+    int claim;
+    struct rig *rig;
+    struct tracker *tracker;
+    struct budget budget;
+    struct meter meter;
+    struct campaign *campaign;
+    struct confinement confinement;
+
+    bool dropping_events;
+    bool code_checked;  /* for the events that are being read */
+    bool needs_aiming;  /* after an exec, once the new program is mapped */
+    int64_t started_ns; /* of the program, if racewatch launched it; else 0 */
+    int64_t rest_ns, woke_ns;
+    int64_t deaf_ns; /* how long a change may have waited when the loop last woke */
+};
+
+void sampler_begin_campaign(struct sampler *sampler);
+void sampler_begin_start_up(struct sampler *sampler);
+void sampler_read_events(struct sampler *sampler);
+
+/* Says why, and changes the options. */
+void sampler_give_up_probes(struct sampler *sampler);
+/* Acts on what the tracker has seen. `readable` is about its descriptor. */
+struct error *sampler_follow_changes(struct sampler *sampler, bool readable);
