@@ -30,35 +30,29 @@ static void note_call(const struct image *image, bool is_go, struct instruction 
         call->changed = UINT32_MAX;
 }
 
-struct listing listing_of(const struct image *image, const struct function *function)
+struct body body_of(const struct image *image, const struct function *function)
 {
-    struct listing listing = {
-        .function = function,
-        .code = image_bytes(image, function->start, function->size),
-    };
-    if (!listing.code || function->size > MAX_FUNCTION_BYTES)
-        return listing;
-    struct instruction instruction;
-    for (size_t at = 0; at < function->size; at += instruction.length) {
-        if (!decode(listing.code + at, function->size - at, function->start + at, &instruction)) {
-            vec_free(&listing.instructions);
-            break;
-        }
+    struct body body = {.code = code_of(image, function)};
+    if (body.code.size > MAX_FUNCTION_BYTES)
+        return body;
+    listing_for_each (instruction, &body.code) {
         if (instruction.flow == FLOW_CALL)
             note_call(image, function->is_go, &instruction);
-        vec_push(&listing.instructions, instruction);
+        vec_push(&body.instructions, instruction);
     }
-    return listing;
+    if (body.instructions.count && !listing_ends_with(&body.code, vec_last(&body.instructions)))
+        vec_free(&body.instructions);
+    return body;
 }
 
-static const uint8_t *bytes_of(const struct listing *listing, const struct instruction *instruction)
+static const uint8_t *bytes_of(const struct body *body, const struct instruction *instruction)
 {
-    return listing->code + (instruction->address - listing->function->start);
+    return body->code.bytes + (instruction->address - body->code.start);
 }
 
-static bool is_padding(const struct listing *listing, const struct instruction *instruction)
+static bool is_padding(const struct body *body, const struct instruction *instruction)
 {
-    const uint8_t *byte = bytes_of(listing, instruction), *last = byte + instruction->length - 1;
+    const uint8_t *byte = bytes_of(body, instruction), *last = byte + instruction->length - 1;
     while (byte < last && (*byte == 0x66 || *byte == 0x2e))
         byte++;
     return *byte == 0x90 || (byte < last && byte[0] == 0x0f && byte[1] == 0x1f);
@@ -73,12 +67,12 @@ static bool may_lead_to(const struct instruction *from, uint64_t address)
     return instruction_end(from) == address && from->flow != FLOW_JUMP && from->flow != FLOW_STOP;
 }
 
-static struct definition describe(const struct listing *listing, const struct instruction *setter)
+static struct definition describe(const struct body *body, const struct instruction *setter)
 {
     struct definition definition = {
         .kind = DEFINED_OTHERWISE, .start = setter->address, .end = instruction_end(setter)};
     uint8_t bytes[16] = {0};
-    memcpy(bytes, bytes_of(listing, setter), setter->length);
+    memcpy(bytes, bytes_of(body, setter), setter->length);
     uint8_t opcode = bytes[1];
     if ((bytes[0] & 0xf8) != REX_W ||
         (opcode != OPCODE_STORE && opcode != OPCODE_LOAD && opcode != OPCODE_LEA))
@@ -97,7 +91,7 @@ static struct definition describe(const struct listing *listing, const struct in
 
 /* A search backwards, through the instructions that leave the register alone. */
 struct search {
-    const struct listing *listing;
+    const struct body *body;
     uint32_t register_bit;
     const struct instruction *visited[MAX_VISITS];
     size_t visited_count;
@@ -119,7 +113,7 @@ static bool visit(struct search *search, const struct instruction *instruction)
 static bool visit_predecessors(struct search *search, const struct instruction *instruction)
 {
     bool has_any = false;
-    vec_for_each (from, &search->listing->instructions) {
+    vec_for_each (from, &search->body->instructions) {
         if (!may_lead_to(from, instruction->address))
             continue;
         has_any = true;
@@ -132,19 +126,18 @@ static bool visit_predecessors(struct search *search, const struct instruction *
             search->setter = from;
         }
     }
-    return has_any || is_padding(search->listing, instruction);
+    return has_any || is_padding(search->body, instruction);
 }
 
-struct definition listing_definition(const struct listing *listing, uint64_t address,
-                                     unsigned number)
+struct definition body_definition(const struct body *body, uint64_t address, unsigned number)
 {
     const struct definition unknown = {.kind = DEFINED_UNKNOWN};
-    struct search search = {.listing = listing, .register_bit = REGISTER_BIT(number)};
-    vec_for_each (instruction, &listing->instructions)
+    struct search search = {.body = body, .register_bit = REGISTER_BIT(number)};
+    vec_for_each (instruction, &body->instructions)
         if (instruction->address == address)
             visit(&search, instruction);
 
-    uint64_t entry = listing->function->start;
+    uint64_t entry = body->code.start;
     bool reaches_entry = false;
     for (size_t i = 0; i < search.visited_count; i++) {
         if (search.visited[i]->address == entry)
@@ -156,5 +149,5 @@ struct definition listing_definition(const struct listing *listing, uint64_t add
         return unknown;
     if (reaches_entry)
         return (struct definition){.kind = DEFINED_BY_CALLER, .start = entry, .end = entry};
-    return describe(listing, search.setter);
+    return describe(body, search.setter);
 }

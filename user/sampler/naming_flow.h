@@ -1,12 +1,10 @@
 /* Where the value in a register came from, within one function. Addresses are link-time ones. */
 #pragma once
 
-#include "symbols/image.h"
-#include "x86/decode.h"
+#include "runtime/code.h"
 
-struct listing {
-    const struct function *function;
-    const uint8_t *code;
+struct body {
+    struct listing code;
     VEC(struct instruction) instructions; /* empty if the function is too long, or not all code */
 };
 
@@ -22,8 +20,7 @@ struct definition {
     struct rw_extent source;
 };
 
-struct listing listing_of(const struct image *image, const struct function *function);
+struct body body_of(const struct image *image, const struct function *function);
 
 /* The one instruction that last set the register, on every path to the one at `address`. */
-struct definition listing_definition(const struct listing *listing, uint64_t address,
-                                     unsigned number);
+struct definition body_definition(const struct body *body, uint64_t address, unsigned number);

@@ -15,7 +15,7 @@
 
 struct inquiry {
     const struct module *module;
-    struct listing listing;
+    struct body body;
     bool is_go;
     int definitions_followed;
 };
@@ -146,9 +146,9 @@ static void ask_copies(const struct inquiry *inquiry, struct operand operand,
                        const struct definition *original, struct answer *answer)
 {
     for (unsigned number = 0; number < RW_IP && original->kind != DEFINED_UNKNOWN; number++) {
-        struct definition copy = listing_definition(&inquiry->listing, operand.code, number);
+        struct definition copy = body_definition(&inquiry->body, operand.code, number);
         if (copy.kind != DEFINED_AS_SUM || copy.source.base != operand.base ||
-            listing_definition(&inquiry->listing, copy.start, operand.base).end != original->end)
+            body_definition(&inquiry->body, copy.start, operand.base).end != original->end)
             continue;
         uint64_t offset = operand.offset - copy.source.displacement;
         ask_register(inquiry, (struct operand){operand.code, number, offset, operand.size}, &copy,
@@ -166,7 +166,7 @@ static void ask_ahead(const struct inquiry *inquiry, struct operand operand,
                       const struct definition *definition, struct answer *answer)
 {
     uint64_t limit = operand.code + MAX_BYTES_AHEAD;
-    vec_for_each (instruction, &inquiry->listing.instructions) {
+    vec_for_each (instruction, &inquiry->body.instructions) {
         if (instruction->address != operand.code)
             continue;
         if (is_settled(answer) || operand.code > limit || instruction->flow != FLOW_NEXT ||
@@ -206,8 +206,7 @@ static bool name_operand(struct inquiry *inquiry, struct operand operand, struct
     if (operand.base == RW_SP || operand.base == RW_BP)
         ask_stack(inquiry, operand, &answer);
 
-    struct definition definition =
-        listing_definition(&inquiry->listing, operand.code, operand.base);
+    struct definition definition = body_definition(&inquiry->body, operand.code, operand.base);
     if (!is_settled(&answer))
         ask_register(inquiry, operand, &definition, &answer);
     /* A variable's last use often ends its location, though the register still has the value. */
@@ -234,12 +233,12 @@ struct description naming_pointee(const struct module *module, uint64_t code, un
         return (struct description){0};
     struct inquiry inquiry = {
         .module = module,
-        .listing = listing_of(module->image, function),
+        .body = body_of(module->image, function),
         .is_go = function->is_go,
     };
     struct named named;
     bool is_named = name_operand(&inquiry, (struct operand){code, base, offset, size}, &named);
-    vec_free(&inquiry.listing.instructions);
+    vec_free(&inquiry.body.instructions);
     return is_named ? (struct description){named.text, named.path.is_atomic}
                     : (struct description){0};
 }
