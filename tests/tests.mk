@@ -43,7 +43,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 LINTS := lint-format lint-layers lint-shell lint-go lint-tidy
 
 export BUILD
-.PHONY: test bench lint $(LINTS)
+.PHONY: test lint $(LINTS)
 
 demo:
 	@scripts/deps build
@@ -53,10 +53,6 @@ demo:
 test: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(UNIT_TESTS)
 	@scripts/test $(UNIT_TESTS) $(wildcard tests/e2e/*.bats)
-
-bench: deps
-	@$(MAKE) $(SUBMAKE_FLAGS) all targets
-	@scripts/bench
 
 lint: $(LINTS)
 

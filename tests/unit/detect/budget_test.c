@@ -151,6 +151,18 @@ static void a_cost_is_charged_once_or_forgiven(void **state)
     assert_int_equal(budget.balance_ns[ACCOUNT_SURVEY], before.balance_ns[ACCOUNT_SURVEY]);
 }
 
+static void a_debt_is_paid_in_full_without_stopping_the_work(void **state)
+{
+    (void)state;
+    struct budget budget;
+    budget_init(&budget, SHARE);
+    budget_borrow(&budget, SHARE * 10 * SECOND);
+    int64_t early_ns = spend(&budget, EVERY_ACCOUNT, 10 * SECOND, 1).total_ns;
+    assert_in_range(early_ns, SHARE * 5 * SECOND, SHARE * 9 * SECOND);
+    assert_near(early_ns + spend(&budget, EVERY_ACCOUNT, 90 * SECOND, 1).total_ns,
+                SHARE * 90 * SECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +170,7 @@ int main(void)
         cmocka_unit_test(whichever_accounts_are_busy_spend_the_share_and_no_more),
         cmocka_unit_test(income_follows_the_larger_of_cpu_time_and_the_clock),
         cmocka_unit_test(no_account_starves),
+        cmocka_unit_test(a_debt_is_paid_in_full_without_stopping_the_work),
         cmocka_unit_test(a_long_rest_is_not_followed_by_a_burst),
         cmocka_unit_test(overhead_is_paid_from_the_share),
         cmocka_unit_test(an_advance_is_paid_once_on_top_of_the_share),
