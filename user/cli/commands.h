@@ -13,6 +13,7 @@ enum {
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_agent(int argc, char **argv);
 
 /* Prints the error as one line, frees it, and returns `status`. */
 int command_fail(int status, struct error *error);

@@ -1,9 +1,8 @@
 #include <stdio.h>
 
 #include "base/util.h"
+#include "base/version.h"
 #include "cli/commands.h"
-
-#define VERSION "0.1.0"
 
 static const struct command {
     const char *name;
@@ -11,8 +10,9 @@ static const struct command {
     const char *purpose;
 } commands[] = {
     {"record", command_record, "sample a process and report its data races as they are found"},
-    {"report", command_report, "print a recording as text or JSON"},
+    {"report", command_report, "merge recordings, and print or export them"},
     {"check", command_check, "say whether this machine, and a process, can be sampled"},
+    {"agent", command_agent, "sample a node's opted-in processes for weeks, and serve the results"},
 };
 
 static int print_help(void)
@@ -59,7 +59,7 @@ static int dispatch(int argc, char **argv)
     if (strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
         return print_help();
     if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
-        puts("racewatch " VERSION);
+        puts("racewatch " RACEWATCH_VERSION);
         return EXIT_NO_RACE;
     }
     return run_command(argc - 1, argv + 1);

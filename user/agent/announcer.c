@@ -1,0 +1,144 @@
+#include "agent/announcer.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "agent/log.h"
+#include "agent/outlet.h"
+#include "base/clock.h"
+#include "recording/reader.h"
+#include "report/json.h"
+
+#define WRITE_PATIENCE (20 * MILLISECOND)
+#define RETRY_AFTER (10 * SECOND)
+#define LINES_IN_A_STEP 16
+
+struct announcement {
+    uint64_t id;
+    enum verdict verdict;
+};
+
+struct announcer {
+    struct archive *archive;
+    struct outlet *outlet;
+    size_t next; /* goes round the races, so that one that fails holds up no other */
+    bool is_writing;
+    struct announcement writing;
+    uint64_t failures;
+    int64_t not_before_ns;
+    VEC(struct announcement) unmarked; /* written, while the disk would not take the mark */
+};
+
+static char *mark_name(struct announcement announcement)
+{
+    return xasprintf("%016" PRIx64 "-%s", announcement.id, verdict_name(announcement.verdict));
+}
+
+static bool is_marked(const struct announcer *announcer, struct announcement announcement)
+{
+    AUTO_FREE char *name = mark_name(announcement);
+    AUTO_FREE char *path = xasprintf("%s/%s", announcer->archive->state->announced, name);
+    return access(path, F_OK) == 0;
+}
+
+static void save_marks(struct announcer *announcer)
+{
+    for (; announcer->unmarked.count; announcer->unmarked.count--) {
+        AUTO_FREE char *name = mark_name(*vec_last(&announcer->unmarked));
+        struct error *error = state_mark(announcer->archive->state->announced, name);
+        if (error) {
+            error_free(error);
+            return;
+        }
+    }
+}
+
+/* NULL if the recording no longer shows the race. */
+static char *make_line(const struct archive *archive, const struct known_race *known)
+{
+    AUTO_FREE char *path = archive_path(archive, known->best.stamp);
+    struct run run;
+    struct error *error = recording_read(path, &run);
+    if (error) {
+        error_free(error);
+        return NULL;
+    }
+    char *line = NULL;
+    vec_for_each (race, &run.races) {
+        size_t size;
+        AUTO_FCLOSE FILE *out =
+            race->id == known->id && !line ? open_memstream(&line, &size) : NULL;
+        if (out)
+            json_write_race_line(out, &run.info, race);
+    }
+    run_free(&run);
+    return line;
+}
+
+static bool begin_line(struct announcer *announcer)
+{
+    const known_vec *races = &announcer->archive->races;
+    for (size_t tried = 0; tried < races->count; tried++) {
+        struct known_race *race = &races->items[announcer->next++ % races->count];
+        struct announcement announcement = {race->id, race->best.verdict};
+        race->announced = race->announced || is_marked(announcer, announcement);
+        char *line = race->announced ? NULL : make_line(announcer->archive, race);
+        if (line) {
+            announcer->writing = announcement;
+            announcer->is_writing = true;
+            outlet_put(announcer->outlet, line);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* False while the line is still being written. */
+static bool end_line(struct announcer *announcer, int64_t now_ns)
+{
+    if (!outlet_drain(announcer->outlet, WRITE_PATIENCE))
+        return false;
+    announcer->is_writing = false;
+    if (outlet_lost(announcer->outlet) != announcer->failures) {
+        if (!announcer->not_before_ns)
+            log_line("cannot write to standard output; races wait until it works");
+        announcer->failures = outlet_lost(announcer->outlet);
+        announcer->not_before_ns = now_ns + RETRY_AFTER;
+        return true;
+    }
+    announcer->not_before_ns = 0;
+    struct known_race *race = known_find(&announcer->archive->races, announcer->writing.id);
+    race->announced = race->best.verdict == announcer->writing.verdict;
+    vec_push(&announcer->unmarked, announcer->writing);
+    return true;
+}
+
+void announcer_step(struct announcer *announcer, int64_t now_ns)
+{
+    for (int i = 0; i < LINES_IN_A_STEP && now_ns >= announcer->not_before_ns; i++) {
+        if (!(announcer->is_writing || begin_line(announcer)) || !end_line(announcer, now_ns))
+            break;
+    }
+    save_marks(announcer);
+}
+
+struct error *announcer_open(int fd, struct archive *archive, struct announcer **opened)
+{
+    struct outlet *outlet;
+    TRY(outlet_open(fd, &outlet));
+    *opened = xcalloc(1, sizeof(**opened));
+    **opened = (struct announcer){.archive = archive, .outlet = outlet};
+    return NULL;
+}
+
+void announcer_close(struct announcer *announcer)
+{
+    if (!announcer)
+        return;
+    if (announcer->is_writing && outlet_drain(announcer->outlet, SECOND))
+        end_line(announcer, clock_now());
+    save_marks(announcer);
+    outlet_close(announcer->outlet);
+    vec_free(&announcer->unmarked);
+    free(announcer);
+}

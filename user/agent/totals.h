@@ -1,0 +1,27 @@
+/* What the turns came to, for the metrics. Nothing here is interned. */
+#pragma once
+
+#include "model/run.h"
+
+#define TOTALS_MAX_BUILDS 50
+
+enum outcome {
+    OUTCOME_SAMPLED,
+    OUTCOME_REFUSED, /* it never attached */
+    OUTCOME_FAILED,
+    OUTCOME_COUNT,
+};
+
+struct build {
+    char *executable, *build_id;
+    struct stats stats; /* of its last turn */
+};
+
+struct totals {
+    uint64_t outcomes[OUTCOME_COUNT];
+    uint64_t holds, events_lost;
+    VEC(struct build) builds; /* the latest comes last */
+};
+
+void totals_add_run(struct totals *totals, const struct run *run);
+void totals_free(struct totals *totals);
