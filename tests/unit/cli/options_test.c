@@ -167,6 +167,15 @@ static void record_explains_bad_usage(void **state)
     assert_refused(WORDS("1234"), "unexpected argument '1234'");
     assert_refused(WORDS("-o", "--", "server"), "unexpected argument 'server'");
     assert_refused(WORDS("-p1", "--", "server"), "choose one");
+    assert_refused(WORDS("-p1", "--name=a"), "leave out -p");
+    assert_refused(WORDS("--cgroup=/a", "--", "server"), "leave out the command");
+    assert_refused(WORDS("--name=^*"), "every process");
+    assert_refused(WORDS("--cgroup="), "every process");
+    assert_refused(WORDS("--name=a", "--start-time=5"), "the process of -p");
+    assert_refused(WORDS("--pod=cart-0"), "NAMESPACE/NAME");
+    assert_refused(WORDS("--pod=a/b/c"), "NAMESPACE/NAME");
+    assert_refused(WORDS("--host="), "1 to 253");
+    assert_refused(WORDS("--coverage="), "empty");
     assert_refused(WORDS("-p1", "-p2"), "twice");
     assert_refused(WORDS("--watch=a", "--watch=b"), "twice");
     assert_refused(WORDS("--max-pause=99us"), "100us to 10s");
