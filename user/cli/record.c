@@ -162,8 +162,7 @@ struct record_outcome record_target(const struct record_options *options, int pr
     outcome.halted = options->halt_on_race && has_race(&recorder.run.races, VERDICT_CONFIRMED);
 
     cleanup_close(&recorder.signal_fd);
-    races_free(&recorder.run.races);
-    vec_free(&recorder.run.suppressed_ids);
+    run_free(&recorder.run);
     return outcome;
 }
 

@@ -103,8 +103,10 @@ struct error *record_output_open(struct record_output *output, const char *path)
 struct error *record_output_close(struct record_output *output)
 {
     bool began = output->writer;
-    if (began)
+    if (began) {
         save_progress(output);
+        keep_first(output, recording_write_spots(output->writer, &output->run->spots));
+    }
     keep_first(output, recording_finish(output->writer));
     erase_status(output);
     keep_first(output, printer_finish(output->printer));

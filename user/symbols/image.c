@@ -81,6 +81,11 @@ const char *image_path(const struct image *image)
     return image->path;
 }
 
+const char *image_build_id(const struct image *image)
+{
+    return image->build_id;
+}
+
 const char *image_soname(const struct image *image)
 {
     return elf_file_soname(&image->file);

@@ -35,8 +35,9 @@ void image_close(struct image *image);
 void image_set_debug_search(struct image *image, const struct debug_search *search);
 
 int image_fd(const struct image *image);
-const char *image_path(const struct image *image);   /* interned */
-const char *image_soname(const struct image *image); /* NULL if it has none */
+const char *image_path(const struct image *image);     /* interned */
+const char *image_build_id(const struct image *image); /* interned; NULL if it has none */
+const char *image_soname(const struct image *image);   /* NULL if it has none */
 
 bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset);
 /* What to add to the file's addresses, given one executable mapping of it. */
