@@ -79,6 +79,19 @@ static __always_inline bool follows_another_actor(const struct access *access)
     return follows;
 }
 
+/* Only for `report --shared`, so a value that is lost between two threads does no harm. */
+static __always_inline void note_writer(struct rw_site *site, const struct access *access,
+                                        bool is_shared)
+{
+    if (is_shared || !site->address)
+        site->address = access->address;
+    __u32 tid = current_tid();
+    if (site->tids[0] != tid) {
+        site->tids[1] = site->tids[0];
+        site->tids[0] = tid;
+    }
+}
+
 /* Fills in what the store is about to write. False if a hold there would be wasted. */
 static __always_inline bool survey_store(struct rw_site *site, struct access *access)
 {
@@ -92,7 +105,9 @@ static __always_inline bool survey_store(struct rw_site *site, struct access *ac
         site->private_hits++;
         return false;
     }
-    if (follows_another_actor(access))
+    bool is_shared = follows_another_actor(access);
+    if (is_shared)
         site->shared_hits++;
+    note_writer(site, access, is_shared);
     return true;
 }

@@ -185,6 +185,7 @@ void digest_finish(struct digest *digest)
         spot->race_id = finding ? spot->race_id : 0;
         spot->verdict = finding ? finding->race.verdict : VERDICT_POSSIBLE;
     }
+    vec_sort(&digest->spots, spot_compare_heat);
     vec_for_each (finding, &digest->findings)
         time_from_origin(digest, finding);
     vec_sort(&digest->findings, finding_compare_urgency);

@@ -17,6 +17,14 @@ void spot_add_user(struct spot *spot, const struct spot_user *user)
         vec_push(&spot->users, *user);
 }
 
+void spot_add_race(struct spot *spot, uint64_t id, enum verdict verdict)
+{
+    if (id && (!spot->race_id || verdict > spot->verdict)) {
+        spot->race_id = id;
+        spot->verdict = verdict;
+    }
+}
+
 bool spot_is_shared(const struct spot *spot)
 {
     return spot->handovers || spot->holds_overlapped;
@@ -30,7 +38,8 @@ uint64_t spot_quiet_holds(const struct spot *spot)
 int spot_compare_heat(const void *first, const void *second)
 {
     const struct spot *a = first, *b = second;
-    int order = COMPARE(spot_is_shared(b), spot_is_shared(a));
+    int order = COMPARE(!a->race_id, !b->race_id);
+    order = order ?: COMPARE(spot_is_shared(b), spot_is_shared(a));
     order = order ?: COMPARE(b->rate, a->rate);
     order = order ?: COMPARE(b->writes, a->writes);
     return order ?: COMPARE(a->address, b->address);
@@ -47,7 +56,7 @@ static bool same_spot(const struct spot *a, const struct spot *b)
     return false;
 }
 
-static void add_spot(struct spot *sum, struct spot *added)
+void spot_add(struct spot *sum, struct spot *added)
 {
     sum->has_more_addresses |= added->has_more_addresses;
     sum->threads = MAX(sum->threads, added->threads);
@@ -56,7 +65,7 @@ static void add_spot(struct spot *sum, struct spot *added)
     sum->handovers = count_sum(sum->handovers, added->handovers);
     sum->holds = count_sum(sum->holds, added->holds);
     sum->holds_overlapped = count_sum(sum->holds_overlapped, added->holds_overlapped);
-    sum->race_id = sum->race_id ?: added->race_id;
+    spot_add_race(sum, added->race_id, added->verdict);
     vec_for_each (user, &added->users)
         spot_add_user(sum, user);
     vec_free(&added->users);
@@ -70,7 +79,7 @@ void spots_merge(spot_vec *spots, spot_vec *others, size_t most)
         while (i < earlier && !same_spot(&spots->items[i], other))
             i++;
         if (i < earlier)
-            add_spot(&spots->items[i], other);
+            spot_add(&spots->items[i], other);
         else
             vec_push(spots, *other);
     }

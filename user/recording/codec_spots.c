@@ -20,6 +20,7 @@ static void encode_spot(byte_vec *out, const struct spot *spot)
     field_put_number(out, "holds", spot->holds);
     field_put_number(out, "holds_overlapped", spot->holds_overlapped);
     field_put_number(out, "race_id", spot->race_id);
+    field_put_number(out, "confirmed", spot->verdict == VERDICT_CONFIRMED);
     vec_for_each (user, &spot->users)
         encode_frame(out, user_keys[user->kind], &user->frame);
     field_end_group(out, group);
@@ -45,6 +46,7 @@ static struct spot decode_spot(struct fields fields)
         .holds = field_number(fields, "holds"),
         .holds_overlapped = field_number(fields, "holds_overlapped"),
         .race_id = field_number(fields, "race_id"),
+        .verdict = field_number(fields, "confirmed") ? VERDICT_CONFIRMED : VERDICT_POSSIBLE,
     };
     decode_users(fields, ACCESS_WRITE, &spot);
     decode_users(fields, ACCESS_READ, &spot);

@@ -8,9 +8,9 @@
 
 static const char legend[] =
     "\n"
-    "Writes/s is estimated under a probe, which slows a tight loop: read it as a floor.\n"
-    "Alone counts the holds in which no other thread came. Only stores are probed, so a\n"
-    "reader is seen only if it comes during a hold: one that takes the lock never is.\n"
+    "Writes/s is a rough estimate, and low for a tight loop, which a probe slows.\n"
+    "Alone counts the holds in which no other thread came. Only stores are probed,\n"
+    "so a reader shows only if it came during a hold, which a lock prevents.\n"
     "An address with a + stands for several, such as one field of many objects.\n";
 
 static void add_row(struct grid *grid, const struct spot *spot)
@@ -43,9 +43,8 @@ static void write_users(FILE *out, const struct format_options *options, const s
 void table_write_spots(FILE *out, const struct digest *digest, const struct format_options *options)
 {
     if (!digest->spots.count) {
-        table_write_comment(out, options,
-                            "\nNo shared address to show. They are saved when `record` ends, and "
-                            "were not by older releases.\n");
+        table_write_comment(
+            out, options, "\nNo shared address to show. `record` saves them only when it ends.\n");
         return;
     }
     struct column columns[] = {

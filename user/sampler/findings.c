@@ -1,5 +1,7 @@
 #include "sampler/findings.h"
 
+#include "base/clock.h"
+#include "base/util.h"
 #include "detect/ledger.h"
 #include "detect/suppressions.h"
 #include "detect/triage.h"
@@ -7,6 +9,9 @@
 
 /* Until then, a store whose overlaps were all suppressed may yet show one that is not. */
 #define SUPPRESSED_TO_RETIRE 32
+
+#define NAMING_SHARE 50 /* naming the shared addresses may take a fiftieth of the budget */
+#define LEAST_NAMING_TIME (10 * MILLISECOND)
 
 static struct store_history *history_of(struct findings *findings, const struct store *store)
 {
@@ -66,6 +71,7 @@ static void report(struct findings *findings, struct overlap *overlap, struct st
         store->running->in_known_race = true;
     bool is_news;
     const struct race *race = ledger_add(&findings->run->races, overlap, &is_news);
+    sharing_note_race(&findings->plan->sharing, store, race);
     if (!is_news)
         return;
     count_suppressed_races(findings->run);
@@ -91,18 +97,17 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
     overlap.judgement = judge(&evidence[0], &evidence[1]);
     overlap.kind = triage(&evidence[1], &evidence[0]);
 
+    struct store *store = catalog_store_at(&findings->plan->catalog, holder->registers[RW_IP],
+                                           holder->position == RW_AFTER);
+    sharing_note_overlap(&findings->plan->sharing, store, holder, overlap.accesses);
     stats->overlaps++;
     if (overlap.judgement.dropped) {
         stats->dropped[overlap.judgement.cause]++;
-    } else {
-        struct store *store = catalog_store_at(&findings->plan->catalog, holder->registers[RW_IP],
-                                               holder->position == RW_AFTER);
-        if (!suppress(findings, &overlap, store)) {
-            creations_recall(&findings->creations, partner, &overlap.accesses[0]);
-            creations_recall(&findings->creations, holder, &overlap.accesses[1]);
-            report(findings, &overlap, store);
-            return;
-        }
+    } else if (!suppress(findings, &overlap, store)) {
+        creations_recall(&findings->creations, partner, &overlap.accesses[0]);
+        creations_recall(&findings->creations, holder, &overlap.accesses[1]);
+        report(findings, &overlap, store);
+        return;
     }
     access_free(&overlap.accesses[0]);
     access_free(&overlap.accesses[1]);
@@ -126,8 +131,20 @@ void findings_add(struct findings *findings, const struct rw_snapshot *snapshot)
         correlator_add(&findings->correlator, snapshot);
 }
 
+static void sum_up_sharing(struct findings *findings)
+{
+    struct run *run = findings->run;
+    int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    sharing_sum_up(&findings->plan->sharing, findings->plan->catalog.modules,
+                   MAX((int64_t)run->stats.budget_ns / NAMING_SHARE, LEAST_NAMING_TIME),
+                   &run->spots);
+    run->stats.cost_own_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    sharing_free(&findings->plan->sharing);
+}
+
 void findings_free(struct findings *findings)
 {
+    sum_up_sharing(findings);
     correlator_free(&findings->correlator);
     creations_free(&findings->creations);
     vec_free(&findings->histories);

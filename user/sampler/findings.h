@@ -33,5 +33,5 @@ struct findings {
 };
 
 void findings_add(struct findings *findings, const struct rw_snapshot *snapshot);
-/* Take the probes out first. */
+/* Leaves the shared addresses in the run. Take the probes out first, and free the plan after. */
 void findings_free(struct findings *findings);

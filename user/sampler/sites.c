@@ -45,6 +45,7 @@ void site_collect(struct plan *plan, struct store *store, int64_t watched_ns)
     struct rw_site *site = store->site;
     if (!site->hits && !store->running)
         return;
+    sharing_note_site(&plan->sharing, store, site);
     unsigned holds = TAKE(site->holds);
     struct observation seen = {
         .hits = TAKE(site->hits),

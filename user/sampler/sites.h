@@ -4,11 +4,13 @@
 #include "detect/turns.h"
 #include "model/stats.h"
 #include "sampler/catalog.h"
+#include "sampler/sharing.h"
 
 /* What the parts of the sampler that place probes have in common. */
 struct plan {
     struct catalog catalog;
     struct turns turns;
+    struct sharing sharing;
     struct budget *budget;
     struct stats *stats;
     uint64_t random;
