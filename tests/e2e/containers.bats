@@ -155,10 +155,13 @@ furnish_pod() {
 }
 
 @test "the host's name is found with CAP_SYS_ADMIN, which also stands for CAP_BPF and CAP_PERFMON" {
-    start_container_target app app -- counter racy
-    record_inside "$TARGET_PID" --pid host --caps SYS_ADMIN,SYS_PTRACE
+    start_container_target node-7 app -- counter correct
+    local node=$TARGET_PID
+    start_container_target app app --pid "$node" -- counter racy
+    record_inside "$(awk '/^NSpid:/ { print $NF }' "/proc/$TARGET_PID/status")" --pid "$node" \
+        --caps SYS_ADMIN,SYS_PTRACE
     assert_found_counter
-    assert_report '.run.host == $host' --arg host "$(uname -n)"
+    assert_report '.run.host == "node-7"'
 }
 
 @test "a deleted binary takes CAP_CHECKPOINT_RESTORE" {

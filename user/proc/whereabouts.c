@@ -71,9 +71,9 @@ static bool ask_node(const char *pod_uid, struct whereabouts *found)
     return true;
 }
 
-static bool has_machine_name(const struct process *process)
+static bool is_first_uts_namespace(int directory, const char *link)
 {
-    AUTO_FREE char *namespace = procfs_link(process_directory(process), "ns/uts");
+    AUTO_FREE char *namespace = procfs_link(directory, link);
     return namespace && strcmp(namespace, FIRST_UTS_NAMESPACE) == 0;
 }
 
@@ -81,7 +81,7 @@ static bool has_machine_name(const struct process *process)
 static void ask_pod(const struct process *process, struct whereabouts *found)
 {
     found->pod_namespace = read_name(process, NAMESPACE_FILE);
-    if (!has_machine_name(process))
+    if (!is_first_uts_namespace(process_directory(process), "ns/uts"))
         found->pod = read_name(process, "/etc/hostname");
 }
 
@@ -115,7 +115,8 @@ const char *whereabouts_host(void)
     struct utsname names;
     uname(&names);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, read_host_names, &names) == 0)
+    if (!is_first_uts_namespace(AT_FDCWD, "/proc/self/ns/uts") &&
+        pthread_create(&thread, NULL, read_host_names, &names) == 0)
         pthread_join(thread, NULL);
     return intern(names.nodename);
 }

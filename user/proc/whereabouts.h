@@ -11,5 +11,5 @@ struct whereabouts {
 
 struct whereabouts whereabouts_of(const struct process *process);
 
-/* Interned. It is what pid 1 calls the machine, so the host's in a container that sees its pids. */
+/* Interned. In a container with CAP_SYS_ADMIN, it is what pid 1 calls the machine. */
 const char *whereabouts_host(void);
