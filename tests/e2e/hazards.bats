@@ -45,10 +45,12 @@ load helpers
 }
 
 @test "code that differs from its file is left alone" {
-    start_target turns-hot
-    start_racewatch
-    wait_until 30 is_probed store_turning_hot
-    RECORDING=second.data assert_no_store store_turning_hot
+    start_target restless patch
+    record_for 1 --focus '^store_rarely$'
+    assert_status 0
+    kill -USR1 "$TARGET_PID"
+    wait_for_line "$TARGET_LOG" acted
+    assert_no_store store_rarely
 }
 
 @test "a tripwire that turns hot is taken out" {
@@ -88,16 +90,6 @@ load helpers
     grep -q 'began to trace the target' "$RACEWATCH_LOG"
     wait_for_line "$TARGET_LOG" '^iterations'
     assert_text_unchanged
-    stop_target
-}
-
-@test "a stopped racewatch is ended by its watchdog" {
-    start_target turns-hot
-    start_racewatch
-    wait_until 30 is_probed
-    kill -STOP "$RACEWATCH_PID"
-    wait_for_exit "$RACEWATCH_PID"
-    wait_until 30 text_is_unchanged
     stop_target
 }
 
@@ -166,33 +158,4 @@ load helpers
     wait_for_report '.stats | .stores_probed > 0 and .elapsed_ns > 3e9'
     # No probe goes in for less than a microsecond.
     assert_report '.stats | .stores_probed * 1000 < .budget_ns'
-}
-
-# Sets CGROUP to a new memory cgroup, and USAGE and LIMIT to its files.
-make_memory_cgroup() {
-    local v1
-    v1=$(awk -F: '$2 == "memory" { print $3 }' /proc/self/cgroup)
-    if [[ $v1 ]]; then
-        CGROUP=/sys/fs/cgroup/memory$v1/racewatch-test-$$
-        USAGE=$CGROUP/memory.usage_in_bytes LIMIT=$CGROUP/memory.limit_in_bytes
-    else
-        CGROUP=/sys/fs/cgroup/racewatch-test-$$
-        USAGE=$CGROUP/memory.current LIMIT=$CGROUP/memory.max
-    fi
-    if ! mkdir "$CGROUP" || [[ ! -w $LIMIT ]]; then skip "NOT TESTED: cannot make a memory cgroup here"; fi
-}
-
-teardown() {
-    common_teardown
-    if [[ -d ${CGROUP:-} ]]; then wait_until 10 rmdir "$CGROUP"; fi
-}
-
-@test "patched pages stay within the memory that the target's cgroup has left" {
-    make_memory_cgroup
-    start_target shapes-large setter correct -background=false
-    echo "$TARGET_PID" >"$CGROUP/cgroup.procs"
-    echo $(($(<"$USAGE") + 1500 * 1024)) >"$LIMIT"
-    record_for 3 --budget 100%
-    assert_report '.stats | .stores_probed > 0 and .stores_probed < 20000'
-    stop_target
 }

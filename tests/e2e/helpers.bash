@@ -86,10 +86,11 @@ wait_for_line() {
 
 # Only a child of this shell counts, so an id that has been reused is never signalled.
 is_running() {
-    local stat state parent
+    local stat fields
     { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 1
-    read -r state parent _ <<<"${stat##*) }"
-    [[ $parent == "$BASHPID" && $state != Z ]]
+    read -ra fields <<<"${stat##*) }"
+    # A process whose main thread has ended looks like a zombie, but has other threads.
+    [[ ${fields[1]} == "$BASHPID" && (${fields[0]} != Z || ${fields[17]} -gt 1) ]]
 }
 
 has_ended() {
@@ -194,9 +195,10 @@ expect_quiet() {
 }
 
 # start_racewatch OPTIONS...: records in the background. Sets RACEWATCH_PID and RACEWATCH_LOG.
+# A test may set RACEWATCH_WRAPPER to a command that execs its arguments.
 start_racewatch() {
     rm -f "$RECORDING"
-    start_process "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" "$@"
+    start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" "$@"
     RACEWATCH_PID=$STARTED_PID
     RACEWATCH_LOG=$STARTED_LOG
 }

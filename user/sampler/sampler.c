@@ -221,7 +221,9 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     meter_read(&sampler->meter, now_ns);
     judge_events(sampler);
     meter_allow_holds(&sampler->meter);
-    sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
+    /* Probes are placed by pid, and judging may have taken long enough for that to be reused. */
+    if (!process_has_ended(sampler->request.process))
+        sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
     return NULL;
 }
 
