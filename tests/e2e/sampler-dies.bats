@@ -31,7 +31,7 @@ start_with_tripwire() {
     find_watchdog
 }
 
-# survives COMMAND...: run as a probe turns hot, amid spins, and in a park. Sets $status.
+# survives COMMAND...: run as a probe turns hot, amid spins, and in a park.
 survives() {
     start_with_tripwire
     "$@"
@@ -124,6 +124,15 @@ ctrl_z_then_kill() {
     wait_for_line "$RACEWATCH_LOG" 'frozen for [0-9.]+ s'
     stop_racewatch
     assert_status 0
+}
+
+@test "frozen where its watchdog may not leave, as in a container, the kernel ends both" {
+    make_cgroup unified
+    # shellcheck disable=SC2016 # the variables are the inner shell's
+    RACEWATCH_WRAPPER=("${IN_CGROUP[@]}" unshare --mount
+        sh -c 'mount -o remount,bind,ro "${0%/*}" && exec "$@"' "$CGROUP")
+    survives freeze
+    if grep -q watchdog "$RACEWATCH_LOG"; then fail "the watchdog was not frozen"; fi
 }
 
 @test "killing its cgroup ends the watchdog too, even a stopped one" {

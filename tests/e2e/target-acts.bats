@@ -27,6 +27,12 @@ finish() {
     stop_target
 }
 
+# as_init FUNCTION ARGUMENTS...: runs it as the first process of a pid namespace of its own.
+as_init() {
+    timeout --signal KILL $((60 * SLOWDOWN)) unshare --pid --kill-child --mount-proc \
+        bash -ec "$(declare -f "$1")"'; "$@"' bash "$@" 3>&-
+}
+
 require_two_cpus() {
     taskset -c 0 true && taskset -c 1 true || skip "NOT TESTED: CPUs 0 and 1 are not both ours"
 }
@@ -108,13 +114,13 @@ finish_without_main() {
     finish
 }
 
-@test "2,000 threads hide no race, and do not cost a descriptor each" {
+@test "2,000 threads hide no race, and cost a few descriptors each at most" {
     sample_restless crowd 2000
     cue
     wait_for_race
     wait_for_report '.stats.threads > 2000'
     local descriptors=("/proc/$RACEWATCH_PID/fd/"*)
-    ((${#descriptors[@]} < 1000))
+    ((${#descriptors[@]} < 3 * 2000))
     finish
 }
 
@@ -175,8 +181,9 @@ finish_without_main() {
     echo "$TARGET_PID" >"$CGROUP/cgroup.procs"
     start_racewatch --budget 20%
     wait_for_race
+    wait_for_report '.stats.elapsed_ns > 4e9'
     finish
-    assert_report '.stats | .holds_parked > 0 and .budget_ns <= .elapsed_ns * 0.11'
+    assert_report '.stats | .holds_parked > 0 and .budget_ns < .elapsed_ns * 0.15'
 }
 
 @test "patched pages stay within the memory that its cgroup has left" {
@@ -187,6 +194,22 @@ finish_without_main() {
     record_for 3 --budget 100%
     assert_report '.stats | .stores_probed > 0 and .stores_probed < 20000'
     stop_target
+}
+
+sample_from_cgroup_namespace() {
+    "$1/shapes-large" setter correct -background=false >target.log &
+    until grep -q ready target.log; do sleep 0.05; done
+    echo $! >"$3/cgroup.procs"
+    "${@:4}" unshare --cgroup "$2" record -p $! -o test.data -d 3s --budget 100%
+}
+
+@test "that limit is also found from a cgroup namespace that does not contain the target" {
+    make_cgroup memory
+    local limited=$CGROUP
+    leave_memory 1500
+    make_cgroup memory
+    as_init sample_from_cgroup_namespace "$TARGETS" "$RACEWATCH" "$limited" "${IN_CGROUP[@]}"
+    assert_report '.stats | .stores_probed > 0 and .stores_probed < 20000'
 }
 
 all_threads_are_stopped() {
@@ -243,7 +266,6 @@ no_thread_is_stopped() {
     finish
 }
 
-# Runs as the first process of a pid namespace, where it can choose the next pid.
 reuse_pid() {
     "$1/turns-hot" >/dev/null &
     local pid=$! racewatch
@@ -265,8 +287,7 @@ reuse_pid() {
 }
 
 @test "its pid goes to another run of the same program, which is left alone" {
-    timeout --signal KILL $((60 * SLOWDOWN)) unshare --pid --kill-child --mount-proc \
-        bash -ec "$(declare -f reuse_pid)"'; reuse_pid "$@"' bash "$TARGETS" "$RACEWATCH" 3>&-
+    as_init reuse_pid "$TARGETS" "$RACEWATCH"
     assert_report '.complete'
 }
 

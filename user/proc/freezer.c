@@ -1,17 +1,23 @@
 #include "proc/freezer.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/util.h"
 #include "proc/cgroup.h"
 
+enum {
+    VERSION_1,
+    VERSION_2,
+};
+
 static const struct {
     const char *controller, *state_file, *frozen;
 } versions[] = {
-    {"freezer", "freezer.state", "FR"}, /* FREEZING or FROZEN */
-    {"", "cgroup.events", "frozen 1"},
+    [VERSION_1] = {"freezer", "freezer.state", "FR"}, /* FREEZING or FROZEN */
+    [VERSION_2] = {"", "cgroup.events", "frozen 1"},
 };
 
 void freezer_open(struct freezer *freezer, int directory)
@@ -38,6 +44,14 @@ bool freezer_is_frozen(const struct freezer *freezer)
             return true;
     }
     return false;
+}
+
+bool freezer_is_apart_and_killable(const struct freezer *freezer, const struct freezer *other)
+{
+    struct stat own, others = {0};
+    fstat(other->states[VERSION_2], &others);
+    return freezer->states[VERSION_1] < 0 && fstat(freezer->states[VERSION_2], &own) == 0 &&
+           own.st_ino != others.st_ino;
 }
 
 void freezer_lift_out(pid_t pid)

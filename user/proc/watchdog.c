@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -17,6 +18,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "proc/deadman.h"
 #include "proc/freezer.h"
 #include "proc/procfs.h"
 #include "proc/sweep.h"
@@ -24,6 +26,8 @@
 #define CHECK_PERIOD (100 * MILLISECOND)
 /* Counted, not timed: a freeze that holds both processes costs one check at most. */
 #define CHECKS_TO_MISS (WATCHDOG_PATIENCE / CHECK_PERIOD)
+#define DEADMAN_TIME (3 * SECOND)
+#define DEADMAN_RENEWAL SECOND
 #define TIME_TO_EXPLAIN (50 * MILLISECOND)
 
 #define EXPLANATION(state)                                                                      \
@@ -38,6 +42,9 @@ struct watchdog {
     pid_t pid, racewatch_pid;
     int pidfd, racewatch_pidfd, racewatch_stat;
     struct freezer racewatch_freezer, target_freezer;
+    atomic_bool trapped; /* in a cgroup that may freeze both, so each needs a deadman */
+    int nudge;           /* tells the watchdog so */
+    struct deadman racewatch_deadman;
 };
 
 static bool is_stopped(const struct watchdog *watchdog)
@@ -58,14 +65,16 @@ static const char *diagnose(const struct watchdog *watchdog, int checks_missed)
 }
 
 /* What to say as racewatch is killed, or NULL if it has ended by itself. */
-static const char *wait_for_trouble(const struct watchdog *watchdog)
+static const char *wait_for_trouble(const struct watchdog *watchdog, const struct deadman *deadman)
 {
     unsigned seen = 0;
     for (int missed = 0;;) {
         struct pollfd fds[] = {{.fd = watchdog->racewatch_pidfd, .events = POLLIN},
-                               {.fd = watchdog->timer, .events = POLLIN}};
+                               {.fd = watchdog->timer, .events = POLLIN},
+                               {.fd = watchdog->trapped ? -1 : watchdog->nudge, .events = POLLIN}};
         uint64_t expiries;
-        poll(fds, ARRAY_SIZE(fds), -1);
+        deadman_set(deadman, watchdog->trapped ? DEADMAN_TIME : 0);
+        poll(fds, ARRAY_SIZE(fds), watchdog->trapped ? DEADMAN_RENEWAL / MILLISECOND : -1);
         if (fds[0].revents)
             return NULL;
         if (read(watchdog->timer, &expiries, sizeof(expiries)) < 0)
@@ -117,7 +126,10 @@ static _Noreturn void keep_watch(const struct watchdog *watchdog)
     prctl(PR_SET_NAME, "rw-watchdog");
     prctl(PR_SET_PDEATHSIG, SIGCONT); /* even if stopped, it must not outlast racewatch for long */
     setsid();
-    const char *trouble = wait_for_trouble(watchdog);
+    struct deadman deadman;
+    deadman_create(&deadman);
+    const char *trouble = wait_for_trouble(watchdog, &deadman);
+    deadman_destroy(&deadman);
     if (trouble) {
         explain(trouble);
         kill_racewatch(watchdog);
@@ -164,6 +176,7 @@ static bool start(struct watchdog *watchdog)
     *watchdog = (struct watchdog){
         .resting = true,
         .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+        .nudge = eventfd(0, EFD_CLOEXEC),
         .racewatch_pid = getpid(),
         .pidfd = -1,
         .racewatch_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0),
@@ -171,7 +184,7 @@ static bool start(struct watchdog *watchdog)
         .target_freezer = {{-1, -1}},
     };
     freezer_open(&watchdog->racewatch_freezer, self);
-    if (watchdog->timer < 0 || watchdog->racewatch_pidfd < 0)
+    if (watchdog->timer < 0 || watchdog->nudge < 0 || watchdog->racewatch_pidfd < 0)
         return false;
     watchdog->pid = spawn(watchdog);
     if (watchdog->pid < 0)
@@ -209,11 +222,13 @@ void watchdog_stop(struct watchdog *watchdog)
         kill(watchdog->pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(watchdog->pid, NULL, __WALL));
     }
+    deadman_destroy(&watchdog->racewatch_deadman);
     freezer_close(&watchdog->target_freezer);
     freezer_close(&watchdog->racewatch_freezer);
     cleanup_close(&watchdog->racewatch_stat);
     cleanup_close(&watchdog->racewatch_pidfd);
     cleanup_close(&watchdog->pidfd);
+    cleanup_close(&watchdog->nudge);
     cleanup_close(&watchdog->timer);
     munmap(watchdog, sizeof(*watchdog));
 }
@@ -221,6 +236,17 @@ void watchdog_stop(struct watchdog *watchdog)
 void watchdog_protect(struct watchdog *watchdog, const struct process *target)
 {
     freezer_open(&watchdog->target_freezer, process_directory(target));
+
+    AUTO_FREE char *path = xasprintf("/proc/%d", watchdog->pid);
+    AUTO_CLOSE int directory = open(path, O_PATH | O_CLOEXEC);
+    struct freezer own;
+    freezer_open(&own, directory);
+    watchdog->trapped = freezer_is_apart_and_killable(&own, &watchdog->target_freezer);
+    freezer_close(&own);
+    if (watchdog->trapped) {
+        deadman_create(&watchdog->racewatch_deadman);
+        eventfd_write(watchdog->nudge, 1);
+    }
 }
 
 int watchdog_exit_fd(const struct watchdog *watchdog)
@@ -235,10 +261,12 @@ void watchdog_beat(struct watchdog *watchdog)
     watchdog->beats++;
     watchdog->resting = false;
     timerfd_settime(watchdog->timer, 0, &checks, NULL);
+    deadman_set(&watchdog->racewatch_deadman, DEADMAN_TIME);
 }
 
 void watchdog_rest(struct watchdog *watchdog)
 {
     watchdog->resting = true;
     timerfd_settime(watchdog->timer, 0, &(struct itimerspec){0}, NULL);
+    deadman_set(&watchdog->racewatch_deadman, 0);
 }

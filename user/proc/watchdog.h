@@ -7,6 +7,7 @@
  *
  * It leaves racewatch's session, and if it may the control groups that could freeze the two
  * together. Whatever ends racewatch ends the watchdog too, as soon as it has closed everything.
+ * If it may not leave, a freeze has the kernel kill both, and close the links its own slow way.
  */
 #pragma once
 

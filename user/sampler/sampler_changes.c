@@ -76,7 +76,7 @@ static void go_on_without_probes(struct sampler *sampler)
     }
     sampler->rig->request.ambushes = 0;
     sampler_begin_campaign(sampler);
-    aim_again(sampler);
+    error_free(campaign_aim(sampler->campaign));
 }
 
 struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
