@@ -113,6 +113,14 @@ furnish_pod() {
     assert_report '.run | [.pod_namespace, .pod] == ["bank", "ledger-1"]'
 }
 
+@test "a pod on the node's network is not called by the node's name" {
+    furnish_pod
+    start_container_target app app "${POD_OPTIONS[@]}" \
+        --edit 'del(.hostname, (.linux.namespaces[] | select(.type == "uts")))' -- counter racy
+    record_for 1
+    assert_report '.run | .pod == null and .pod_namespace == "shop"'
+}
+
 @test "racewatch in a container that sees the host's pids, with the least capabilities" {
     start_container_target app app --userns --user 1000 -- counter racy
     record_inside "$TARGET_PID" --pid host --cgroupns --caps "$LEAST_CAPABILITIES"
@@ -194,4 +202,15 @@ furnish_pod() {
     record_inside "$TARGET_PID" --pid host --caps "$RACEWATCH_CAPABILITIES" -- "${LONG_PAUSES[@]}"
     assert_status "$RACE_FOUND"
     assert_report '.stats.holds_parked > 0'
+}
+
+@test "the stacks where threads were created take a mount of tracefs" {
+    make_rootfs app "$TARGETS/churn"
+    start_container_target app app --user 1000 -- churn
+    record_inside "$TARGET_PID" --pid host --caps "$RACEWATCH_CAPABILITIES" -- --no-uprobes
+    assert_report 'confirmed != [] and all(.races[].accesses[]; .created_at == [])'
+    record_inside "$TARGET_PID" --pid host --caps "$RACEWATCH_CAPABILITIES" \
+        --edit '.mounts += [{destination: "/sys/kernel/tracing", type: "tracefs", source: "tracefs"}]' \
+        -- --no-uprobes
+    assert_report 'any(.races[].accesses[]; .created_at != [])'
 }

@@ -23,10 +23,10 @@ record_several() {
     run --separate-stderr timeout --kill-after 10 180 "$RACEWATCH" record -o "$RECORDING" --budget 20% "$@" 3>&-
 }
 
-# Sets RACY and CORRECT.
+# start_pair [MODE]: sets RACY, and OTHER, which is correct by default.
 start_pair() {
-    start_target "./$NAME" correct
-    CORRECT=$TARGET_PID
+    start_target "./$NAME" "${1:-correct}"
+    OTHER=$TARGET_PID
     start_target "./$NAME" racy
     RACY=$TARGET_PID
 }
@@ -36,7 +36,7 @@ start_sampling() {
     RACEWATCH_PID=$STARTED_PID
     RACEWATCH_LOG=$STARTED_LOG
     wait_until 60 has_probes "$RACY"
-    wait_until 60 has_probes "$CORRECT"
+    wait_until 60 has_probes "$OTHER"
 }
 
 has_probes() {
@@ -44,7 +44,7 @@ has_probes() {
 }
 
 both_are_unchanged() {
-    text_is_unchanged "$RACY" && text_is_unchanged "$CORRECT"
+    text_is_unchanged "$RACY" && text_is_unchanged "$OTHER"
 }
 
 is_stopped() {
@@ -59,21 +59,18 @@ both_have_races() {
     start_pair
     record_several --name "^$NAME\$" --halt-on-race
     assert_status "$RACE_FOUND"
-    [[ $output == "In $PWD/$NAME (pid $RACY):"*"WARNING: DATA RACE"* && $output != *"pid $CORRECT"* ]]
-    [[ $stderr == *"Sampled 2 of 2 processes"* && -f $RECORDING/$NAME-$CORRECT.data ]]
+    [[ $output == "In $PWD/$NAME (pid $RACY):"*"WARNING: DATA RACE"* && $output != *"pid $OTHER"* ]]
+    [[ $stderr == *"Sampled 2 of 2 processes"* && -f $RECORDING/$NAME-$OTHER.data ]]
     both_are_unchanged
 }
 
 @test "the folder is reported as one, with a shared race once" {
-    start_target "./$NAME" racy
-    CORRECT=$TARGET_PID
-    start_target "./$NAME" racy
-    RACY=$TARGET_PID
+    start_pair racy
     start_sampling
     wait_until 120 both_have_races
     stop_racewatch TERM
     assert_status "$RACE_FOUND"
-    assert_report '(confirmed | length) == 1 and (.runs | length) == 2'
+    assert_report '(confirmed | length) == 1 and (.processes | length) == 2'
 }
 
 @test "--cgroup takes what is below it, and leaves a neighbour with a longer name alone" {
@@ -118,7 +115,7 @@ both_have_races() {
     end_process "$RACY"
     wait_for_line "$RACEWATCH_LOG" "^Found .*pid $RACY"
     is_running "$RACEWATCH_PID"
-    end_process "$CORRECT"
+    end_process "$OTHER"
     wait_for_exit "$RACEWATCH_PID"
     grep -q "Sampled 2 of 2" "$RACEWATCH_LOG"
 }
@@ -131,10 +128,10 @@ both_have_races() {
     wait_until 30 both_are_unchanged
     kill -CONT "$RACEWATCH_PID"
     wait_until 60 has_probes "$RACY"
-    wait_until 60 has_probes "$CORRECT"
+    wait_until 60 has_probes "$OTHER"
     kill -KILL "$RACEWATCH_PID"
     RECORDING=$RECORDING/$NAME-$RACY.data wait_for_report .complete
-    RECORDING=$RECORDING/$NAME-$CORRECT.data wait_for_report .complete
+    RECORDING=$RECORDING/$NAME-$OTHER.data wait_for_report .complete
     both_are_unchanged
 }
 
