@@ -18,9 +18,22 @@ $(BENCH_BUILD)/server $(BENCH_BUILD)/server-race: tests/bench/server.go
 
 targets: $(TARGETS)/crowd
 
-.PHONY: bench bench-programs
+.PHONY: bench bench-programs bench-footprint
 bench-programs: all $(BENCH_PROGRAMS)
 
 bench: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) bench-programs
-	@scripts/bench $(BENCH)
+	@scripts/bench cost $(BENCH)
+
+# Ten times the size of the usual Go target, for `scripts/bench footprint scale`.
+$(BENCH_BUILD)/shapes-huge: $(GO_SOURCES) tests/targets/go/filler.awk
+	@mkdir -p $(@D)
+	awk -v functions=8000 -f tests/targets/go/filler.awk > $(@D)/filler.go
+	echo '{"Replace": {"filler.go": "$(abspath $(@D))/filler.go"}}' > $(@D)/filler.json
+	cd tests/targets/go && CGO_ENABLED=0 $(GO) build -buildvcs=false -tags large \
+		-overlay $(abspath $(@D))/filler.json -o $(abspath $@) .
+	@touch $@
+
+bench-footprint: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) bench-programs targets $(BENCH_BUILD)/shapes-huge
+	@scripts/bench footprint $(BENCH)

@@ -6,20 +6,17 @@ order that is shuffled for every round.
 """
 
 import argparse
-import json
-import os
 import random
 import statistics
-import subprocess
 import tempfile
 import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from workloads import BUILD, WORKLOADS, Instance, Slice, Workload, status_mb
+from sampler import Sampler
+from workloads import WORKLOADS, Instance, Slice, Workload, print_header, print_row, status_mb
 
-RACEWATCH = BUILD / "racewatch"
 SETTLING_SECONDS = 1.1  # the kernel takes a second to unhook perf from the scheduler
 PEER_SECONDS = 2
 PEER_ROUNDS = 3
@@ -70,23 +67,15 @@ class Comparison:
 
 def under_racewatch(instance: Instance, budget: str, seconds: float, folder: Path) -> Outcome:
     """From its start to its exit, so that loading, attaching and detaching all count."""
-    recording = folder / "racewatch.data"
-    options = f"record -p {instance.pid} -d {seconds} --budget {budget} -o {recording}"
     instance.take_slice()
-    with (folder / "racewatch.log").open("w+") as log:
-        racewatch = subprocess.Popen([RACEWATCH, *options.split()], stdout=log, stderr=log)
-        time.sleep(seconds * 0.9)
-        memory = status_mb(instance.pid, "VmRSS"), status_mb(racewatch.pid, "VmHWM")
-        _, status, usage = os.wait4(racewatch.pid, 0)
-        treated = instance.take_slice()
-        if os.waitstatus_to_exitcode(status) not in (0, 66):
-            raise SystemExit(f"bench: racewatch failed:\n{Path(log.name).read_text()}")
-
-    command = [str(RACEWATCH), "report", "--format", "json", str(recording)]
-    report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
-    first = min((race["first_seen_ns"] / 1e9 for race in report["races"]), default=None)
+    sampler = Sampler(instance.pid, f"-d {seconds} --budget {budget}", folder)
+    time.sleep(seconds * 0.9)
+    memory = status_mb(instance.pid, "VmRSS"), status_mb(sampler.pid, "VmHWM")
+    cpu_seconds = sampler.wait()
+    treated = instance.take_slice()
+    cost, first = sampler.report()["stats"]["cost"], sampler.first_race_seconds()
     time.sleep(SETTLING_SECONDS)
-    return Outcome(treated, usage.ru_utime + usage.ru_stime, memory, report["stats"]["cost"], first)
+    return Outcome(treated, cpu_seconds, memory, cost, first)
 
 
 def under_peer(instance: Instance, workload: Workload, folder: Path) -> Outcome:
@@ -162,7 +151,7 @@ def row(workload: str, treatment: str, comparisons: list[Comparison]) -> list[st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench cost", description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--budgets", nargs="+", default=["2%"], metavar="PERCENT")
     parser.add_argument("--rounds", type=int, default=10)
@@ -171,10 +160,10 @@ def main() -> None:
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     options = parser.parse_args()
 
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
+    print_header(*COLUMNS)
     for name in options.workloads:
         for treatment, comparisons in compare(WORKLOADS[name], options).items():
-            print("|", " | ".join(row(name, treatment, comparisons)), "|", flush=True)
+            print_row(*row(name, treatment, comparisons))
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ http://:BACKEND {
 }
 """
 MEMCACHED = "memcached --user root --listen 127.0.0.1 --port PORT --udp-port 0 --threads 4"
+# memcached insists on setting its limit on files, to 1,024, and Valgrind keeps 12 for itself.
+HELGRIND = "prlimit --nofile=1036 valgrind -q --tool=helgrind"
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,20 @@ def stress(kind: str) -> Workload:
 WORKLOADS = {
     "go-http": Workload("./server PORT", "http", "-race", "./server-race PORT"),
     "caddy": Workload("caddy run --adapter caddyfile --config CADDYFILE", "http"),
-    "memcached": Workload(
-        MEMCACHED, "memcached", "Helgrind", f"valgrind -q --tool=helgrind {MEMCACHED}"
-    ),
+    "memcached": Workload(MEMCACHED, "memcached", "Helgrind", f"{HELGRIND} {MEMCACHED}"),
     "switches": stress("switches"),
     "memcpy": stress("memcpy"),
     "lock": stress("lock"),
 }
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print_row(*names)
+    print("|---" * len(names) + "|")
 
 
 def free_port() -> int:

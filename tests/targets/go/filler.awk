@@ -1,6 +1,8 @@
 # Writes a Go file with 100,000 heap stores that never run, to make a binary of a large server's size.
 BEGIN {
-	functions = 4000; stores = 25; fields = 64
+	if (!functions)
+		functions = 4000
+	stores = 25; fields = 64
 
 	print "package main\n\ntype fillerRecord struct {"
 	for (i = 0; i < fields; i++)
