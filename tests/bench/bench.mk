@@ -16,7 +16,7 @@ $(BENCH_BUILD)/server $(BENCH_BUILD)/server-race: tests/bench/server.go
 	$(GO) build $(if $(filter %-race,$@),-race) -o $@ $<
 	@touch $@
 
-targets: $(TARGETS)/crowd
+targets: $(TARGETS)/crowd $(BENCH_BUILD)/stress
 
 .PHONY: bench bench-programs bench-footprint
 bench-programs: all $(BENCH_PROGRAMS)

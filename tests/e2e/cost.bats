@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# What the budget is charged for, and what it then holds back. Speed is for `make bench`.
+
+load helpers
+
+# The workloads of the benchmark run until their input ends.
+start_stress() {
+    mkfifo input
+    # shellcheck disable=SC2016 # the inner shell expands these
+    start_target /bin/bash -c 'exec "$0" "$1" <>input' "$BUILD/bench/stress" "$1"
+}
+
+count_perf_events() {
+    find "/proc/$RACEWATCH_PID/fd" -lname '*perf_event*' 2>/dev/null | wc -l
+}
+
+has_no_perf_event() {
+    (($(count_perf_events) == 0))
+}
+
+assert_within_budget() {
+    assert_report '.stats | ([to_entries[] | select(.key | test("^cost_.*_ns$")).value] | add) < .budget_ns'
+}
+
+@test "a reader among 2,000 threads is found" {
+    start_target crowd 2000
+    expect_race 120
+    assert_race_between publish consume
+    assert_report '.stats.threads > 2000'
+}
+
+@test "threads that switch all the time get no perf event, and their writes still meet" {
+    start_stress switches
+    start_racewatch --budget 1%
+    wait_for_report '.stats.unwatched_ns > 2e9'
+    wait_until 10 has_no_perf_event
+    wait_for_report '.races != []' 120
+    stop_racewatch
+    grep -q 'unwatched: ' "$RACEWATCH_LOG"
+}
+
+@test "a budget that affords it has such threads watched, and pays for their switches" {
+    start_stress switches
+    record_for 4 --budget 80%
+    assert_report '.stats | .cost_switches_ns > 0 and .holds > .holds_late'
+}
+
+@test "a hold is charged for the threads that may wait behind it" {
+    start_stress memcpy
+    start_racewatch --budget 10%
+    wait_for_report '.stats | .cost_stalls_ns > 0 and .elapsed_ns > 10e9'
+    stop_racewatch
+    assert_within_budget
+}
+
+@test "a watchpoint that stays armed is charged for slow copies" {
+    start_stress memcpy
+    start_racewatch --budget 10% --no-uprobes
+    wait_for_report '.stats | .cost_stalls_ns > 2 * .cost_holds_ns and .elapsed_ns > 5e9'
+}
