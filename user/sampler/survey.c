@@ -45,8 +45,9 @@ static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_n
 {
     struct batches *batches = survey->batches;
     struct catalog *catalog = &batches->plan->catalog;
-    bool small = queue < QUEUE_SWEEP || (queue == QUEUE_SWEEP + STANDING_OWN &&
-                                         batches->counts[PURPOSE_SURVEY] < SMALL_SWEEP_BATCHES);
+    bool small = queue < QUEUE_SWEEP ||
+                 (queue == QUEUE_SWEEP + STANDING_OWN && !links_are_scarce(batches->links) &&
+                  batches->counts[PURPOSE_SURVEY] < SMALL_SWEEP_BATCHES);
     store_vec stores = {0};
     catalog_take(catalog, queue, small ? SMALL_BATCH : RW_BATCH_SITES, &stores);
 

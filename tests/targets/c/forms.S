@@ -46,13 +46,16 @@ forms:
     add %rbx, %rax
 .endm
 
-.macro form name, instruction, destination
+.macro list_form name
     .section .rodata
 .Lname_\name:
     .asciz "\name"
     .section .data.rel.ro
     .quad .Lname_\name, form_\name
+.endm
 
+.macro form name, instruction, destination
+    list_form \name
 function form_\name
     sub $40, %rsp
     .cfi_adjust_cfa_offset 40
@@ -129,6 +132,31 @@ end_function form_\name
 .irp op, movups, movaps, movupd, movapd, movdqu, movdqa, movq, movd, movss, movsd, movlps, movhps, movlpd, movhpd
     addressed \op\()_xmm, "\op %xmm0,", "\op %xmm9,", "\op %xmm6,"
 .endr
+addressed movq_wide_movd, "rex64 movd %xmm0,", "rex64 movd %xmm9,", "rex64 movd %xmm6,"
+
+/* A call or a jump to a copying routine is probed as its caller's store. It must arrive. */
+.macro branch_form name, instruction
+    list_form \name
+function form_\name
+    lea forms_cell(%rip), %rdi
+    mov $8, %edx
+    xor %eax, %eax
+    \instruction mempcpy
+    ret
+end_function form_\name
+.endm
+
+branch_form call, call
+branch_form jmp_rel32, "{disp32} jmp"
+branch_form jmp_rel8, jmp
+
+/* Local, and such a routine in name only. */
+    .type mempcpy, @function
+mempcpy:
+    .cfi_startproc
+    mov $1, %eax
+    ret
+end_function mempcpy
 
     .section .data.rel.ro
     .quad 0, 0
