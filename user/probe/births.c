@@ -1,12 +1,11 @@
 #include "probe/births.h"
 
-#include <signal.h>
-
 #include "base/clock.h"
 #include "base/util.h"
 #include "base/vec.h"
 #include "probe/perf_event.h"
 #include "probe/tracepoint.h"
+#include "proc/pids.h"
 
 #define MOST_LOGS 128
 /* Few threads ever start another, so only those that have, and the first, get a large log. */
@@ -80,7 +79,7 @@ static void keep(struct births *births, const struct birth *birth)
     }
     for (int try = 0; try < EVICTION_TRIES; try++) {
         struct birth *old = births->known.items[births->next_to_evict++ % MOST_BIRTHS];
-        if (tgkill(births->pid, old->tid, 0) != 0 && errno == ESRCH) {
+        if (!pid_is_thread_of(births->pid, old->tid)) {
             *old = *birth;
             return;
         }
@@ -137,6 +136,7 @@ static void open_log(struct births *births, const struct member *member)
     size_t size = member->tid == births->pid ? LARGE_LOG : SMALL_LOG;
     /* A log is dear to open, so a thread on the edge must not get one again and again. */
     if (!member->ever_restless && !has_log(births, member->tid) &&
+        pid_is_thread_of(births->pid, member->tid) &&
         clone_log_open(&log, births->tracepoint, member->tid, size))
         vec_push(&births->logs, log);
 }

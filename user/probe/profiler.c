@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "proc/pids.h"
 
 #define OTHERS_IN_BURST 8
 #define SAMPLE_PERIOD (200 * MICROSECOND)
@@ -17,8 +18,10 @@ struct perf_event_attr timer_attributes(void)
     };
 }
 
-static void time_thread(struct profiler *profiler, const struct member *member)
+static void time_thread(struct profiler *profiler, pid_t pid, const struct member *member)
 {
+    if (!pid_is_thread_of(pid, member->tid))
+        return;
     struct perf_event_attr attributes = timer_attributes();
     int fd = perf_event_open_on(&attributes, member->tid, profiler->program);
     if (fd < 0)
@@ -34,12 +37,12 @@ void profiler_start(struct profiler *profiler, const struct roster *roster)
     profiler->began_ns = clock_now();
     vec_for_each (member, &roster->members) {
         if (member->favoured)
-            time_thread(profiler, member);
+            time_thread(profiler, process_pid(roster->process), member);
     }
     for (size_t left = MIN(count, OTHERS_IN_BURST); left; left--) {
         const struct member *member = &roster->members.items[profiler->next_thread++ % count];
         if (!member->favoured)
-            time_thread(profiler, member);
+            time_thread(profiler, process_pid(roster->process), member);
     }
 }
 

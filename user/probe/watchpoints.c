@@ -1,10 +1,10 @@
 #include "probe/watchpoints.h"
 
 #include <linux/hw_breakpoint.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "probe/urgent.h"
+#include "proc/pids.h"
 
 #define DEBUG_REGISTERS 4
 
@@ -89,12 +89,6 @@ void watchpoints_destroy(struct watchpoints *watchpoints)
     free(watchpoints);
 }
 
-/* A thread may have ended since it was listed, and its id be another process's by now. */
-static bool is_still_ours(const struct watchpoints *watchpoints, pid_t tid)
-{
-    return tgkill(watchpoints->pid, tid, 0) == 0 || errno != ESRCH;
-}
-
 /* Moving a watchpoint takes the attributes that it was opened with, but for the aim. */
 static void arm(const struct watchpoints *watchpoints, struct watchpoint *thread)
 {
@@ -104,7 +98,7 @@ static void arm(const struct watchpoints *watchpoints, struct watchpoint *thread
     attributes.inherit = attributes.inherit_thread = watchpoints->inherited;
     if (thread->fd >= 0) {
         thread->armed = ioctl(thread->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attributes) == 0;
-    } else if (is_still_ours(watchpoints, thread->tid)) {
+    } else if (pid_is_thread_of(watchpoints->pid, thread->tid)) { /* ids are reused */
         thread->fd = perf_event_open_on(&attributes, thread->tid, watchpoints->program);
         thread->armed = thread->fd >= 0;
     }

@@ -52,9 +52,9 @@ void meter_init(struct meter *meter, const struct process *process, struct budge
         (struct reading){.time_ns = clock_now(), .target_cpu_ns = process_cpu_ns(process)};
 }
 
-void meter_start(struct meter *meter, struct rig *rig)
+void meter_start(struct meter *meter)
 {
-    meter->rig = rig;
+    struct rig *rig = meter->rig;
     meter->began_ns = clock_now();
     meter->last = take_reading(meter, meter->began_ns);
     meter->last.target_cpu_ns = process_cpu_ns(rig->request.process);

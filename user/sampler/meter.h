@@ -18,7 +18,7 @@ struct reading {
 };
 
 struct meter {
-    struct rig *rig;
+    struct rig *rig; /* set by the caller, once there is one */
     struct budget *budget;
     struct stats *stats;
     int64_t began_ns;
@@ -33,7 +33,7 @@ struct meter {
 void meter_init(struct meter *meter, const struct process *process, struct budget *budget,
                 struct stats *stats);
 /* What racewatch has used so far, to load and to read the binary, becomes the budget's debt. */
-void meter_start(struct meter *meter, struct rig *rig);
+void meter_start(struct meter *meter);
 /* Also opens or closes the target's perf events, as the budget can afford them. */
 void meter_read(struct meter *meter, int64_t now_ns);
 /* Lets holds begin, as far as the budget has credit for them. */

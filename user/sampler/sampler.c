@@ -95,6 +95,7 @@ static struct error *set_up(struct sampler *sampler)
         sampler_give_up_probes(sampler);
     TRY(choose_slots(request, &rig));
     TRY(rig_create(&rig, &sampler->rig));
+    sampler->meter.rig = sampler->rig;
     budget_init(&sampler->budget,
                 request->options->budget * BUDGET_AIM * confinement_budget_scale(request->process));
     sampler_begin_campaign(sampler);
@@ -170,7 +171,7 @@ struct error *sampler_start(struct sampler *sampler)
     TRY(sampler_follow_changes(sampler, true));
     TRY(confinement_review(&sampler->confinement, sampler->rig, clock_now()));
     rig_tend(sampler->rig, clock_now(), sampler->budget.pace);
-    meter_start(&sampler->meter, sampler->rig);
+    meter_start(&sampler->meter);
     if (sampler->request.launched)
         sampler_begin_start_up(sampler);
     sampler->woke_ns = clock_now();
