@@ -54,6 +54,7 @@ static struct error *check_machine(void)
 {
     TRY(machine_check_privileges());
     say(OK, "privileges");
+    machine_warn_of_privileges(stdout);
     TRY(machine_check_btf());
     say(OK, "kernel BTF");
 
@@ -113,6 +114,7 @@ static struct error *check(pid_t pid)
         return NULL;
     }
     struct process *process;
+    TRY(machine_check_access(pid));
     TRY(process_open(pid, false, &process));
     struct error *error = check_process(process);
     process_close(process);

@@ -112,22 +112,16 @@ static void enqueue(struct links *links, unsigned batch, bool urgent)
     staff(links);
 }
 
-struct links *links_create(void)
-{
-    struct links *links = xcalloc(1, sizeof(*links));
-    urgent_mutex_init(&links->mutex);
-    sem_init(&links->queued, 0, 0);
-    staff(links);
-    return links;
-}
-
 struct error *links_open(const struct programs *programs, struct links **opened)
 {
     struct uprobe_events *events = NULL;
     if (uprobe_method() == UPROBES_TRACEFS)
         TRY(uprobe_events_create(programs->site_numbers, &events));
-    *opened = links_create();
-    (*opened)->events = events;
+    struct links *links = *opened = xcalloc(1, sizeof(*links));
+    links->events = events;
+    urgent_mutex_init(&links->mutex);
+    sem_init(&links->queued, 0, 0);
+    staff(links);
     return NULL;
 }
 

@@ -15,7 +15,6 @@ enum link_state {
     LINK_CLOSING, /* its probes may still fire */
 };
 
-struct links *links_create(void);
 struct error *links_open(const struct programs *programs, struct links **opened);
 /* Closes what is still open, and waits. */
 void links_destroy(struct links *links);

@@ -8,6 +8,7 @@
 #define REVIEW_INTERVAL SECOND
 #define STANDING_COST_SHARE 0.15 /* of the budget, for the hits on probes that stay in */
 #define MOST_SKIPPED 4
+#define SHORTEST_STAY SECOND /* of a tripwire that is not hit */
 
 /* At 128 stores each, the tripwires take about 120 MB of the kernel's memory. */
 static const unsigned most_batches[] = {
@@ -68,11 +69,13 @@ bool batches_make_room(struct batches *batches, enum purpose purpose)
         if (batch->purpose == purpose && (!oldest || batch->attached_ns < oldest->attached_ns))
             oldest = batch;
     }
-    if (oldest) {
-        oldest->evicted = true;
-        links_close(batches->links, oldest - batches->batches);
-    }
-    return false;
+    if (!oldest || oldest->evicted ||
+        (purpose == PURPOSE_SURVEY && clock_now() - oldest->attached_ns < SHORTEST_STAY))
+        return false;
+    oldest->evicted = true;
+    links_close(batches->links, oldest - batches->batches);
+    /* Scarce links are always at their limit, and cannot be attached while one is cleared away. */
+    return links_are_scarce(batches->links);
 }
 
 static void set_permit(struct batches *batches, struct store *store, enum rw_permit permit)
