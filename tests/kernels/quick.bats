@@ -1,0 +1,87 @@
+#!/usr/bin/env bats
+# What must hold on every kernel. `make test-kernels-quick` runs it in QEMU.
+
+load ../e2e/helpers
+
+# An emulated CPU can take longer to arm a watchpoint than an ordinary hold lasts.
+EMULATED=(--budget 50% --max-pause 200ms)
+
+@test "the BPF programs load, and uprobes are placed in the best way that the kernel has" {
+    run -0 "$RACEWATCH" check
+    local method=uprobe_multi
+    if [[ $(uname -r) == 6.1.* ]]; then method=tracefs; fi
+    [[ $output == *"ok       uprobes, through $method"* ]]
+}
+
+# tests/unit/x86/forms_test.c shows that each form has one probe, and that no form is missing.
+@test "every form that is probed is hit, and does what it should" {
+    start_target forms
+    start_racewatch --budget 100% --focus '^form_'
+    wait_for_report '.stats | .stores_run > 500 and .stores_run == .stores_known' 120
+    stop_racewatch
+    assert_text_unchanged
+    stop_target
+    assert_report ".stats.stores_run == $(awk '/^checked/ { print $2 }' "$TARGET_LOG")"
+}
+
+@test "a VEX store, which the kernel may drop under a probe, gets none" {
+    run -0 "$TARGETS/probe-self"
+    echo "# $(uname -r), under a probe: ${lines[1]}" >&3
+    [[ ${lines[0]} == "legacy store: kept" ]]
+    start_target forms
+    assert_no_store only_vex_store
+}
+
+# QEMU cannot emulate a probed store that hits a watchpoint. So in what follows, the other side of
+# a race is a read, or a write that a library makes for a probed call.
+
+@test "a race in C is confirmed" {
+    start_target memset racy copy
+    expect_race 60 "${EMULATED[@]}" --focus '^replace_banner$'
+    assert_race_between replace_banner replace_banner
+    assert_text_unchanged
+}
+
+@test "a race in Go is confirmed, through a watchpoint on the reader" {
+    start_target shapes setter racy
+    expect_race 60 "${EMULATED[@]}" --focus 'setBatchLimit$'
+    assert_race_between setBatchLimit clampToBatchLimit
+    assert_report 'all(confirmed[0].accesses[]; .goroutine > 0)'
+    assert_text_unchanged
+}
+
+# stays_quiet FUNCTION TARGET...
+stays_quiet() {
+    start_target "${@:2}"
+    start_racewatch "${EMULATED[@]}" --focus "$1"
+    wait_for_report '.stats.holds >= 50'
+    stop_racewatch
+    assert_status 0
+    assert_report '.races == []'
+    assert_text_unchanged
+    assert_target_running
+}
+
+@test "a correct twin in C is quiet" {
+    stays_quiet '^replace_banner$' memset correct copy
+}
+
+@test "a correct twin in Go is quiet" {
+    stays_quiet 'setRouteWeight$' shapes map correct
+}
+
+has_no_uprobe_events() {
+    local events
+    events=$(unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing &&
+        cat /sys/kernel/tracing/uprobe_events') && [[ -z $events ]]
+}
+
+@test "a killed racewatch leaves the code unchanged, and no event defined" {
+    start_target turns-hot
+    start_racewatch "${EMULATED[@]}"
+    wait_until 30 is_probed store_turning_hot
+    stop_racewatch KILL
+    wait_until 30 text_is_unchanged
+    wait_until 30 has_no_uprobe_events
+    stop_target
+}
