@@ -8,6 +8,7 @@
 #include "probe/machine.h"
 #include "probe/programs.h"
 #include "probe/uprobe_method.h"
+#include "proc/claim.h"
 #include "sampler/modules.h"
 
 static const char help[] =
@@ -93,7 +94,9 @@ static struct error *check_process(const struct process *process)
 {
     pid_t pid = process_pid(process);
     int available;
-    TRY(machine_check_debug_registers(pid, RW_SLOTS, &available));
+    AUTO_CLOSE int claim = -1;
+    TRY(claim_process(process, &claim));
+    TRY(machine_check_debug_registers(process_living_thread(process), RW_SLOTS, &available));
     say(OK, "process %d has a debug register free", pid);
     check_cpus(pid, "the process");
 
