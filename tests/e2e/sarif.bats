@@ -20,7 +20,7 @@ assert_results() {
 
 # As the binary spells it, which is not $ROOT if the checkout has moved since the build.
 root_in_recording() {
-    report_query 'first(.. | .file? // "" | capture("(?<root>.*)/tests/targets/")).root'
+    report_query 'first(.races | .. | .file? // "" | capture("(?<root>.*)/tests/targets/")).root'
 }
 
 @test "SARIF shows a Go race at its write, with the read beside it and both stacks" {
@@ -65,5 +65,5 @@ root_in_recording() {
     truncate --size -1 "$RECORDING"
     write_sarif
     assert_results '. == []'
-    grep -q 'was cut off' report.sarif
+    grep -q 'is incomplete' report.sarif
 }

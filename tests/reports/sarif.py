@@ -1,4 +1,4 @@
-"""sarif.py FILE: checks it against SARIF's object model, and the rules of GitHub's code scanning."""
+"""sarif.py FILE: checks it against SARIF's object model and GitHub's rules."""
 
 import json
 import re
@@ -63,7 +63,8 @@ def check_location(location: Object) -> None:
 
 def check_result(result: Object, rules: list[Object]) -> None:
     rule = rules[result["ruleIndex"]]
-    assert (result["ruleId"], result["level"]) == (rule["id"], rule["defaultConfiguration"]["level"])
+    assert result["ruleId"] == rule["id"]
+    assert result["level"] == rule["defaultConfiguration"]["level"]
     assert result["partialFingerprints"]["primaryLocationLineHash"]
     assert len(result["locations"]) == 1
 

@@ -55,9 +55,6 @@ const char report_help[] =
     "\n"
     "Exit status: 0 no confirmed race shown, 66 at least one, 1 failure, 2 bad usage.\n";
 
-#pragma weak html_write
-#pragma weak sarif_write
-
 static const struct format formats[] = {
     {"table", table_write, FOR_PEOPLE},        {"text", text_write, FOR_PEOPLE},
     {"json", json_write, FOR_PROGRAMS},        {"html", html_write, FOR_PROGRAMS},
@@ -102,7 +99,7 @@ static const struct option long_options[] = {
 static struct error *set_format(struct report_options *options, const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-        if (strcmp(name, formats[i].name) == 0 && formats[i].write) {
+        if (strcmp(name, formats[i].name) == 0) {
             options->format = &formats[i];
             return NULL;
         }

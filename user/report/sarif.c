@@ -18,12 +18,10 @@ static void write_value(FILE *out, const char *before, json_t *value)
 /* A reader may take a result's absence for a fix, so it is told when some may be missing. */
 static json_t *invocation(const struct digest *digest)
 {
-    bool complete = true;
-    vec_for_each (origin, &digest->origins)
-        complete &= origin->complete;
-    json_t *notes = complete ? json_array()
-                             : json_pack("[{ss s{ss}}]", "level", "warning", "message", "text",
-                                         "A recording was cut off, so races may be missing.");
+    json_t *notes = digest_is_complete(digest)
+                        ? json_array()
+                        : json_pack("[{ss s{ss}}]", "level", "warning", "message", "text",
+                                    "A recording is incomplete, so races may be missing.");
     return json_pack("{sb so}", "executionSuccessful", true, "toolExecutionNotifications", notes);
 }
 

@@ -100,19 +100,13 @@ static char *code_name(const struct frame *frame)
     if (frame->function)
         return xstrdup(frame->function);
     if (frame->module)
-        return xasprintf("%s+0x%" PRIx64, basename(frame->module), frame->module_address);
+        return xasprintf("%s+0x%" PRIx64, frame_module_name(frame), frame->module_address);
     return xstrdup("unknown code");
-}
-
-static const struct frame *top_frame(const struct access *access)
-{
-    static const struct frame unknown;
-    return access->stack.count ? access->stack.items : &unknown;
 }
 
 static char *describe_access(const struct access *access)
 {
-    AUTO_FREE char *name = code_name(top_frame(access));
+    AUTO_FREE char *name = code_name(access_top(access));
     return xasprintf("%s in %s", access_kind_name(access->kind), name);
 }
 
@@ -129,7 +123,7 @@ static const struct frame *shown_frame(const struct context *context, const stru
     vec_for_each (frame, &access->stack)
         if (reach_of(context, frame) == REACH_INSIDE)
             return frame;
-    return top_frame(access);
+    return access_top(access);
 }
 
 /* Which thread was held is chance, and must not move an alert from one run to the next. */
@@ -162,10 +156,9 @@ static json_t *physical_location(const struct context *context, const struct fra
 }
 
 /* Takes the note. */
-static json_t *location(const struct context *context, const struct access *access,
-                        const struct frame *frame, json_t *note)
+static json_t *location(const struct context *context, const struct frame *frame,
+                        const char *source_line, json_t *note)
 {
-    const char *source_line = frame == top_frame(access) ? access->source_line : NULL;
     json_t *object = json_pack("{so so}", "physicalLocation",
                                physical_location(context, frame, source_line), "message", note);
     if (frame->function) {
@@ -180,29 +173,28 @@ static json_t *access_location(const struct context *context, const struct acces
                                const struct frame *frame)
 {
     AUTO_FREE char *description = describe_access(access);
-    return location(context, access, frame, message("%s", description));
+    const char *source_line = frame == access_top(access) ? access->source_line : NULL;
+    return location(context, frame, source_line, message("%s", description));
+}
+
+static json_t *call_step(const struct context *context, const struct frame *frame, const char *verb)
+{
+    AUTO_FREE char *name = code_name(frame);
+    return json_pack("{so}", "location",
+                     location(context, frame, NULL, message("%s %s", verb, name)));
 }
 
 /* A flow goes forward in time: the thread's creation, the calls, and last the access. */
 static json_t *code_flow(const struct context *context, const struct access *access)
 {
     json_t *steps = json_array();
-    for (size_t i = access->created_at.count; i-- > 0;) {
-        const struct frame *frame = &access->created_at.items[i];
-        AUTO_FREE char *name = code_name(frame);
-        json_t *note = message("%s %s", i ? "call in" : "started by", name);
+    for (size_t i = access->created_at.count; i-- > 0;)
         json_array_append_new(
-            steps, json_pack("{so}", "location", location(context, access, frame, note)));
-    }
-    for (size_t i = access->stack.count; i-- > 1;) {
-        const struct frame *frame = &access->stack.items[i];
-        AUTO_FREE char *name = code_name(frame);
-        json_t *note = message("call in %s", name);
-        json_array_append_new(
-            steps, json_pack("{so}", "location", location(context, access, frame, note)));
-    }
+            steps, call_step(context, &access->created_at.items[i], i ? "call in" : "started by"));
+    for (size_t i = access->stack.count; i-- > 1;)
+        json_array_append_new(steps, call_step(context, &access->stack.items[i], "call in"));
     json_array_append_new(steps, json_pack("{so ss}", "location",
-                                           access_location(context, access, top_frame(access)),
+                                           access_location(context, access, access_top(access)),
                                            "importance", "essential"));
 
     json_t *title =

@@ -1,5 +1,4 @@
-/* markup: races whose function, thread, file and source line are written to break out of a report.
- */
+/* markup: races whose function, thread, file and source line try to break out of a report. */
 #include "target.h"
 
 static long visits, orders;
