@@ -5,13 +5,31 @@ _racewatch_offer() {
     mapfile -t COMPREPLY < <(compgen -W "$*" -- "$cur")
 }
 
+# For the word after the last comma.
+_racewatch_offer_list() {
+    local last=${cur##*,}
+    mapfile -t COMPREPLY < <(compgen -P "${cur%"$last"}" -W "$*" -- "$last")
+}
+
+_racewatch_cgroups() {
+    local top=/sys/fs/cgroup
+    mapfile -t COMPREPLY < <(compgen -d -S / -- "$top/${cur#/}")
+    COMPREPLY=("${COMPREPLY[@]#"$top"}")
+    compopt -o nospace -o filenames
+}
+
 _racewatch_options() {
     case $1 in
     record)
-        echo --pid --duration --output --budget --max-pause --halt-on-race --fail-on \
-            --suppressions --debug-dir --focus --exclude --watch --no-uprobes
+        echo --pid --start-time --cgroup --name --duration --output --budget --max-pause \
+            --halt-on-race --fail-on --suppressions --debug-dir --focus --exclude --watch \
+            --no-uprobes --coverage --host --container --pod
         ;;
-    report) echo --format --output --fail-on --suppressions --debug-dir ;;
+    report)
+        echo --format --output --call-graph --shared --sort --source-root --no-pager --verdict \
+            --symbol --id --baseline --suppressions --fail-on --debug-dir
+        ;;
+    agent) echo --config --check ;;
     check) echo --pid ;;
     esac
 }
@@ -20,18 +38,24 @@ _racewatch_options() {
 _racewatch_value() {
     case $1 in
     -p | --pid) _pids ;;
-    -o | --output | --suppressions) _filedir ;;
-    --debug-dir) _filedir -d ;;
-    --fail-on) _racewatch_offer confirmed possible ;;
-    --format) _racewatch_offer text json ;;
+    --name) _pnames ;;
+    -o | --output | -c | --config | --suppressions | --baseline) _filedir ;;
+    --debug-dir | --coverage | --source-root) _filedir -d ;;
+    --cgroup) _racewatch_cgroups ;;
+    --fail-on | --verdict) _racewatch_offer confirmed possible ;;
+    --format) _racewatch_offer table text json html sarif perf pprof folded ;;
+    -s | --sort)
+        _racewatch_offer_list count verdict kind variable symbol module id first last processes
+        ;;
     -d | --duration | --budget | --max-pause | --focus | --exclude | --watch) ;;
+    --start-time | --host | --container | --pod | --symbol | --id) ;;
     *) return 1 ;;
     esac
     return 0
 }
 
 _racewatch() {
-    local cur prev words cword split i commands=(record report check)
+    local cur prev words cword split i commands=(record report check agent)
     _init_completion -s || return
 
     if ((cword == 1)); then
