@@ -63,14 +63,20 @@ static uint64_t as_number(struct fields value)
     return number;
 }
 
+/* Every lookup passes every key before its own, so this is most of the time that reading takes. */
 bool field_next(struct fields *rest, const char *key, struct fields *value)
 {
+    size_t key_size = strlen(key) + 1;
     while (rest->size) {
         struct fields name, size;
+        uint32_t stored_size;
         if (!take(rest, strnlen((const char *)rest->bytes, rest->size) + 1, &name) ||
-            !take(rest, sizeof(uint32_t), &size) || !take(rest, as_number(size), value))
+            !take(rest, sizeof(stored_size), &size))
             break;
-        if (strcmp((const char *)name.bytes, key) == 0)
+        memcpy(&stored_size, size.bytes, sizeof(stored_size));
+        if (!take(rest, le32toh(stored_size), value))
+            break;
+        if (name.size == key_size && memcmp(name.bytes, key, key_size) == 0)
             return true;
     }
     rest->size = 0;

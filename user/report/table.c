@@ -10,7 +10,6 @@
 #include "report/text.h"
 
 #define INDENT "          "
-#define ROOMY_WIDTH 100
 #define SHORT_ID 8 /* the digits of a race's or a build's id that a terminal gets */
 
 static void add_race(struct grid *grid, const struct digest *digest, const struct finding *finding,
@@ -68,20 +67,19 @@ static void write_call_graph(FILE *out, const struct digest *digest, const struc
     fputc('\n', out);
 }
 
-static bool has_one_module(const struct digest *digest)
+static void write_symbols(FILE *out, const struct race *race, const struct format_options *options)
 {
-    const char *first = access_top(&digest->findings.items[0].race.accesses[1])->module;
-    vec_for_each (finding, &digest->findings) {
-        if (access_top(&finding->race.accesses[1])->module != first)
-            return false;
-    }
-    return true;
+    table_write_frame(out, options, INDENT "held   ", access_top(&race->accesses[1]));
+    table_write_frame(out, options, INDENT "other  ", access_top(&race->accesses[0]));
 }
 
 static void write_races(FILE *out, const struct digest *digest,
                         const struct format_options *options)
 {
-    bool is_cramped = options->width && options->width < ROOMY_WIDTH;
+    enum {
+        HELD = 6,
+        OTHER
+    };
     struct column columns[] = {
         {.title = "Share"},
         {.title = "Count"},
@@ -89,9 +87,9 @@ static void write_races(FILE *out, const struct digest *digest,
         {.title = "Verdict", .kind = COLUMN_WORD},
         {.title = "Id", .kind = COLUMN_WORD},
         {.title = "Variable", .kind = COLUMN_NAME},
-        {.title = "Held", .kind = COLUMN_NAME},
-        {.title = "Other", .kind = COLUMN_NAME},
-        {.title = "Module", .kind = COLUMN_NAME, .is_hidden = is_cramped && has_one_module(digest)},
+        [HELD] = {.title = "Held", .kind = COLUMN_NAME},
+        [OTHER] = {.title = "Other", .kind = COLUMN_NAME},
+        {.title = "Module", .kind = COLUMN_NAME},
     };
     struct grid grid = {options, columns, ARRAY_SIZE(columns), {0}};
     double total = 0;
@@ -100,11 +98,16 @@ static void write_races(FILE *out, const struct digest *digest,
     vec_for_each (finding, &digest->findings)
         add_race(&grid, digest, finding, total);
 
+    /* Two whole names under the row say more than two stumps in it. */
+    bool is_stacked = !grid_fits(&grid);
+    columns[HELD].is_hidden = columns[OTHER].is_hidden = is_stacked;
     grid_write_heading(out, &grid);
     vec_for_each (finding, &digest->findings) {
         grid_write_row(out, &grid, finding - digest->findings.items);
         if (options->call_graphs)
             write_call_graph(out, digest, finding, options);
+        else if (is_stacked)
+            write_symbols(out, &finding->race, options);
     }
     grid_free(&grid);
 }

@@ -89,7 +89,8 @@ static bool narrow_widest_name(struct grid *grid)
     return widest;
 }
 
-static void lay_out(struct grid *grid)
+/* Gives each column the width that it wants, and returns that of a row. */
+static unsigned measure(struct grid *grid)
 {
     unsigned limit = grid->options->width, total = 0;
     for (size_t i = 0; i < grid->column_count; i++) {
@@ -100,6 +101,17 @@ static void lay_out(struct grid *grid)
         column->width = MIN(column->width, limit ? MAX(limit, WIDEST_PADDED) : WIDEST_PADDED);
         total += column->is_hidden ? 0 : GAP + column->width;
     }
+    return total;
+}
+
+bool grid_fits(struct grid *grid)
+{
+    return !grid->options->width || measure(grid) <= grid->options->width;
+}
+
+static void lay_out(struct grid *grid)
+{
+    unsigned limit = grid->options->width, total = measure(grid);
     while (limit && total > limit && narrow_widest_name(grid))
         total--;
 }
@@ -185,7 +197,8 @@ void table_write_frame(FILE *out, const struct format_options *options, const ch
 {
     AUTO_FREE char *raw_place = name_place(options, frame);
     AUTO_FREE char *place = escape_text(raw_place);
-    AUTO_FREE char *function = escape_text(frame->function ?: "??");
+    const char *name = frame->function ?: "??";
+    AUTO_FREE char *function = escape_text(options->width ? without_import_path(name) : name);
     fprintf(out, "%s%s  %s%s%s%s\n", lead, function, begin_ink(options, INK_FAINT), place,
             frame->inlined ? " (inlined)" : "", end_ink(options, INK_FAINT));
 }

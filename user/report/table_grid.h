@@ -42,6 +42,8 @@ void grid_add(struct grid *grid, enum ink ink, const char *format, ...)
 /* The frame's function, or else its address. On a terminal, without Go's import path. */
 void grid_add_symbol(struct grid *grid, const struct frame *frame);
 
+/* Whether the terminal has room for every name. */
+bool grid_fits(struct grid *grid);
 void grid_write_heading(FILE *out, struct grid *grid);
 void grid_write_row(FILE *out, const struct grid *grid, size_t row);
 void grid_free(struct grid *grid);

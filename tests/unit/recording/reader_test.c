@@ -147,7 +147,9 @@ static void refuses_a_file_that_inflates_past_the_limit(void **state)
     fflush(file);
 
     struct run run;
-    assert_fails_with(recording_read("run", &run), "passes the limit");
+    assert_fails_with(recording_read("run", &run), "inflates past the limit");
+    assert_false(
+        recording_size_add(&(struct recording_size){0}, RECORD_RACE, RECORDING_MAX_RACE_BYTES + 1));
     struct recording_size nearly_full = {.total = RECORDING_MAX_SIZE - 100};
     assert_true(recording_size_add(&nearly_full, RECORD_PROGRESS, 50));
     assert_false(recording_size_add(&nearly_full, RECORD_PROGRESS, 50));

@@ -2,6 +2,7 @@
 #include "base/intern.h"
 #include "base/util.h"
 #include "recording/fields.h"
+#include "recording/format.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
 #include "unit/recording/sample_run.h"
@@ -18,6 +19,8 @@ static void assert_same_frame(const struct frame *a, const struct frame *b)
     assert_same_text(build_id);
     assert_same(address);
     assert_same(module_address);
+    assert_same(file_offset);
+    assert_same(function_size);
     assert_same(function_offset);
     assert_same(line);
     assert_same(inlined);
@@ -76,12 +79,36 @@ static void assert_same_race(const struct race *a, const struct race *b)
         assert_same_sighting(&a->sightings.items[i], &b->sightings.items[i]);
 }
 
+static void assert_same_spot(const struct spot *a, const struct spot *b)
+{
+    assert_same_text(variable);
+    assert_same(address);
+    assert_same(has_more_addresses);
+    assert_same(threads);
+    assert_same(writes);
+    assert_same(handovers);
+    assert_true(a->rate == b->rate);
+    assert_same(holds);
+    assert_same(holds_overlapped);
+    assert_same(race_id);
+    assert_same(verdict);
+    assert_same(users.count);
+    for (size_t i = 0; i < a->users.count; i++) {
+        assert_same(users.items[i].kind);
+        assert_same_frame(&a->users.items[i].frame, &b->users.items[i].frame);
+    }
+}
+
 static void assert_holds(const char *path, const struct run *a)
 {
     struct run run, *b = &run;
     assert_ok(recording_read(path, &run));
     assert_same_text(info.host);
+    assert_same_text(info.container);
+    assert_same_text(info.pod);
+    assert_same_text(info.pod_namespace);
     assert_same_text(info.executable);
+    assert_same_text(info.build_id);
     assert_same(info.pid);
     assert_same(info.started_unix_ns);
     assert_same(info.max_pause_ns);
@@ -91,7 +118,10 @@ static void assert_holds(const char *path, const struct run *a)
     assert_same(races.count);
     for (size_t i = 0; i < a->races.count; i++)
         assert_same_race(&a->races.items[i], &b->races.items[i]);
-    races_free(&run.races);
+    assert_same(spots.count);
+    for (size_t i = 0; i < a->spots.count; i++)
+        assert_same_spot(&a->spots.items[i], &b->spots.items[i]);
+    run_free(&run);
 }
 
 static void write_run(const char *path, const struct run *run)
@@ -99,14 +129,18 @@ static void write_run(const char *path, const struct run *run)
     struct recording_writer *writer;
     assert_ok(recording_create(path, &run->info, &writer));
     assert_ok(recording_write_progress(writer, &run->races, &run->stats));
+    assert_ok(recording_write_spots(writer, &run->spots));
     assert_ok(recording_finish(writer));
 }
 
-static void opens_a_recording_of_version_1(void **state)
+static void opens_a_recording_of_every_version(void **state)
 {
     (void)state;
     struct run run = sample_run();
-    assert_holds("tests/unit/recording/version1.data", &run);
+    for (int version = 1; version <= RECORDING_VERSION; version++) {
+        AUTO_FREE char *path = xasprintf("tests/unit/recording/version%d.data", version);
+        assert_holds(path, &run);
+    }
     races_free(&run.races);
 }
 
@@ -129,8 +163,36 @@ static struct frame any_frame(uint64_t *seed)
 {
     struct frame frame = sample_frame(any_text(seed), "a.c", any_number(seed));
     frame.address = any_number(seed);
+    frame.file_offset = any_number(seed);
+    frame.function_size = any_number(seed);
     frame.inlined = frame.address & 1;
     return frame;
+}
+
+static void keeps_the_container_and_the_spots(void **state)
+{
+    (void)state;
+    uint64_t seed = 5;
+    struct run run = sample_run();
+    run.info.container = "c0ffee";
+    run.info.pod = "shop-0";
+    run.info.pod_namespace = "staging";
+    run.info.build_id = "5f2c9a01";
+    for (int i = 0; i < RUN_MAX_SPOTS; i++) {
+        struct spot spot = {.variable = any_text(&seed), .rate = i / 4.0, .verdict = i % 2};
+        uint64_t *numbers[] = {&spot.address, &spot.writes,           &spot.handovers,
+                               &spot.holds,   &spot.holds_overlapped, &spot.race_id};
+        for (size_t n = 0; n < ARRAY_SIZE(numbers); n++)
+            *numbers[n] = any_number(&seed);
+        spot.has_more_addresses = i % 3;
+        spot.threads = any_number(&seed);
+        for (int user = 0; user < i % SPOT_MAX_USERS; user++)
+            vec_push(&spot.users, (struct spot_user){any_frame(&seed), user < 2});
+        vec_push(&run.spots, spot);
+    }
+    write_run("run", &run);
+    assert_holds("run", &run);
+    run_free(&run);
 }
 
 static void change_race(struct recording_writer *writer, struct race *race, uint64_t *seed)
@@ -305,7 +367,8 @@ static void a_second_of_progress_is_small(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(opens_a_recording_of_version_1),
+        cmocka_unit_test(opens_a_recording_of_every_version),
+        scratch_test(keeps_the_container_and_the_spots),
         scratch_test(every_call_is_on_disk_when_it_returns),
         scratch_test(a_cut_at_any_byte_keeps_what_came_before),
         scratch_test(a_flipped_bit_never_changes_a_race),
