@@ -97,6 +97,10 @@ assert_ids() {
     json 0 all
     [[ $stderr == *all/README* && $stderr == *all/damaged* && $stderr == *"all/cut is incomplete"* ]]
     assert_ids 0000
+    head -c 20 "$SAMPLE" >blank
+    json 0 blank
+    json 0 blank all/0.data
+    holds '(.processes | length) == 1 and .left_out.recordings == 1'
     json 1 all missing
     printf '\x89RACEW\r\n\x02\0\0\0' >all/newer
     json 1 all

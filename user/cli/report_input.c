@@ -14,6 +14,7 @@ struct reading {
     struct digest *digest;
     void *paths_read;
     bool any_refused;
+    size_t blank; /* recordings that end before they say whose they are */
 
     /* Of the current file. */
     bool is_named;       /* by the user, and not just found in a folder */
@@ -74,6 +75,11 @@ static void on_run(void *context, struct run *run)
     struct reading *reading = context;
     reading->runs++;
     reading->cut += !run->complete;
+    if (!run->complete && !run->info.pid && !run->races.count) {
+        reading->blank++;
+        run_free(run);
+        return;
+    }
     if (reading->input->library)
         resymbolize_run(reading->input->library, run);
     if (reading->input->suppressions)
@@ -178,10 +184,15 @@ struct error *report_input_read(const struct report_input *input, struct digest 
         else
             read_file(&reading, *path, true);
         /* The error of the only file is that of the command. */
-        if (paths->count > 1 || digest->origins.count)
+        if (paths->count > 1 || reading.runs)
             warn_of_error(&reading);
     }
     tdestroy(reading.paths_read, free);
+    /* Alone, such a one still opens. Among others, it would pass for one more process and host. */
+    if (reading.blank && !digest->origins.count)
+        digest_add(digest, &(struct run){0});
+    else
+        digest->left_out.recordings += reading.blank;
     digest_finish(digest);
     *any_refused |= reading.any_refused;
 

@@ -26,7 +26,7 @@ const char report_help[] =
     "      --shared           show the hot shared addresses, racy or not (table, json)\n"
     "  -s, --sort KEYS        order by count, verdict, kind, variable, symbol, module,\n"
     "                         id, first, last or processes (table: verdict,count)\n"
-    "      --source-root DIR  make source paths in exports relative to this folder\n"
+    "      --source-root DIR  make source paths in SARIF relative to this folder\n"
     "      --no-pager         do not page on a terminal; NO_COLOR turns colour off\n"
     "\n"
     "Which races (each is repeatable):\n"

@@ -10,6 +10,9 @@
 /* Changes only when a key is removed or redefined. */
 #define REPORT_VERSION 1
 
+#define INDENT 2
+#define PRECISION JSON_REAL_PRECISION(6)
+
 #define set json_object_set_new
 
 json_t *json_text(const char *untrusted)
@@ -272,27 +275,67 @@ json_t *json_report_head(const struct digest *digest)
     return report;
 }
 
-/* Frees `document`. */
-static void write_document(FILE *out, json_t *document, size_t layout)
+struct indented {
+    FILE *out;
+    int depth;
+};
+
+static int write_indented(const char *text, size_t size, void *context)
 {
-    json_dumpf(document, out, layout | JSON_REAL_PRECISION(6));
-    fputc('\n', out);
-    json_decref(document);
+    const struct indented *indented = context;
+    for (size_t i = 0; i < size; i++) {
+        fputc_unlocked(text[i], indented->out);
+        if (text[i] == '\n')
+            fprintf(indented->out, "%*s", INDENT * indented->depth, "");
+    }
+    return 0;
+}
+
+static void write_value(FILE *out, const json_t *value, int depth)
+{
+    json_dump_callback(value, write_indented, &(struct indented){out, depth},
+                       JSON_INDENT(INDENT) | JSON_ENCODE_ANY | PRECISION);
+}
+
+/* One at a time: as a tree, a fleet's races would take ten times the room of their text. */
+static void write_races(FILE *out, const struct digest *digest)
+{
+    vec_for_each (finding, &digest->findings) {
+        json_t *race = json_race(digest, finding);
+        fputs(finding == digest->findings.items ? "[\n    " : ",\n    ", out);
+        write_value(out, race, 2);
+        json_decref(race);
+    }
+    fputs(digest->findings.count ? "\n  ]" : "[]", out);
+}
+
+static json_t *spot_array(const spot_vec *spots)
+{
+    json_t *array = json_array();
+    vec_for_each (spot, spots)
+        json_array_append_new(array, spot_object(spot));
+    return array;
 }
 
 struct error *json_write(FILE *out, const struct digest *digest,
                          const struct format_options *options)
 {
     json_t *report = json_report_head(digest);
-    vec_for_each (finding, &digest->findings)
-        json_array_append_new(json_object_get(report, "races"), json_race(digest, finding));
-    if (options->shared) {
-        json_t *spots = json_array();
-        vec_for_each (spot, &digest->spots)
-            json_array_append_new(spots, spot_object(spot));
-        set(report, "shared", spots);
+    if (options->shared)
+        set(report, "shared", spot_array(&digest->spots));
+    const char *before = "{";
+    for (void *member = json_object_iter(report); member;
+         member = json_object_iter_next(report, member)) {
+        const char *key = json_object_iter_key(member);
+        fprintf(out, "%s\n  \"%s\": ", before, key);
+        if (strcmp(key, "races") == 0)
+            write_races(out, digest);
+        else
+            write_value(out, json_object_iter_value(member), 1);
+        before = ",";
     }
-    write_document(out, report, JSON_INDENT(2));
+    fputs("\n}\n", out);
+    json_decref(report);
     return NULL;
 }
 
@@ -302,5 +345,7 @@ void json_write_race_line(FILE *out, const struct run_info *info, const struct r
     set(line, "event", json_string("race"));
     set(line, "run", info_object(info));
     set(line, "race", race_object(race));
-    write_document(out, line, JSON_COMPACT);
+    json_dumpf(line, out, JSON_COMPACT | PRECISION);
+    fputc('\n', out);
+    json_decref(line);
 }

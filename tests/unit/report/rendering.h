@@ -26,16 +26,16 @@ static inline char *render(format_writer *write, const struct digest *digest,
     return text;
 }
 
-#define COPY_OF(vec)                \
-    ({                              \
-        typeof(vec) items = {0};    \
-        vec_for_each (item, &(vec)) \
+#define COPY_OF(vec)                 \
+    ({                               \
+        typeof(vec) items = {0};     \
+        vec_for_each (item, &(vec))  \
             vec_push(&items, *item); \
-        items;                      \
+        items;                       \
     })
 
 /* Of a copy of the run's races. */
-static inline struct digest digest_of(const struct run *run)
+static inline struct digest digest_of(struct run *run)
 {
     struct run copy = {.info = run->info, .stats = run->stats, .complete = run->complete};
     copy.races = COPY_OF(run->races);
@@ -52,7 +52,7 @@ static inline struct digest digest_of(const struct run *run)
     return digest;
 }
 
-static inline char *render_run(format_writer *write, const struct run *run)
+static inline char *render_run(format_writer *write, struct run *run)
 {
     struct digest digest = digest_of(run);
     char *text = render(write, &digest, (struct format_options){0});
