@@ -131,6 +131,19 @@ permissions_of() {
               and .securityContext.capabilities.add == ($base | split(",")) + ["SYS_ADMIN"]'
 }
 
+@test "the documented kubectl debug command adds a privileged container beside its target" {
+    start_kubernetes
+    create_namespace shop
+    create_pod shop web "$NODE" "$(new_container_id)"
+    local words
+    read -ra words < <(sed -n 's/POD/web/; s/CONTAINER/app/; s/"$IMAGE"/racewatch/; s/^ *kubectl debug -it //p' \
+        "$ROOT/docs/kubernetes.md")
+    kubectl --namespace shop debug "${words[@]}"
+    kubectl --namespace shop get pod web --output json | jq --exit-status '.spec.ephemeralContainers[0]
+        | .targetContainerName == "app" and .securityContext.privileged
+          and .command[:2] == ["racewatch", "record"]'
+}
+
 @test "the DaemonSet finds a labelled Pod's race, spares its neighbours, and follows the label" {
     local logs=()
     deploy
@@ -167,6 +180,7 @@ permissions_of() {
     assert_race_between countQuote countQuote
     assert_report '.run | [.host, .pod_namespace, .pod, .container, .pid]
         == [$node, "shop", "web", "app", $pid]' --arg node "$NODE" --argjson pid "$TARGET_PID"
+    RECORDING=pods/racewatch-$NODE/state/recordings assert_race_between countQuote countQuote
 
     # That the watcher sees sampling where there was some gives weight to its silence elsewhere.
     [[ -s $touches_of_web ]]

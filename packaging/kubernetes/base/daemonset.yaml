@@ -45,7 +45,7 @@ spec:
             allowPrivilegeEscalation: false
             capabilities:
               drop: [ALL]
-              # docs/install.md says what each is for.
+              # docs/containers.md says what each is for.
               add:
                 - BPF
                 - PERFMON
@@ -81,7 +81,7 @@ spec:
           hostPath:
             path: /var/lib/racewatch-daemonset
             type: DirectoryOrCreate
-        # For how close a target is to its memory limit.
+        # For a target's memory limit and CPU quota, and whether it is frozen.
         - name: cgroups
           hostPath:
             path: /sys/fs/cgroup
