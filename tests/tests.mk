@@ -61,7 +61,7 @@ TIDY_EACH = xargs -r -P $(JOBS) -I FILE clang-tidy --quiet FILE --
 
 lint-format:
 	@echo clang-format
-	@clang-format --dry-run --Werror $(call files_in,user include bpf tests,*.[ch])
+	@clang-format --dry-run --Werror $(call files_in,user include bpf tests packaging,*.[ch])
 
 lint-layers:
 	@echo layers
@@ -70,7 +70,8 @@ lint-layers:
 lint-shell:
 	@echo shellcheck
 	@shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(call files_in,scripts,*) \
-		$(call files_in,tests,*.bats) $(call files_in,tests,*.bash)
+		$(call files_in,tests,*.bats) $(call files_in,tests packaging,*.bash) \
+		packaging/static/fetch-source packaging/debian/postrm
 
 # The loopvar shape is the very bug that vet's loopclosure looks for.
 lint-go:
@@ -78,6 +79,7 @@ lint-go:
 	@! gofmt -l $(call files_in,tests,*.go) | sed 's/$$/: needs gofmt/' | grep .
 	@cd tests/targets/go && $(GO) vet -loopclosure=false -tags large,withcgo .
 	@$(GO) vet tests/targets/demo/server.go
+	@$(GO) vet tests/bench/server.go
 
 # -fno-caret-diagnostics only silences the count of warnings in system headers.
 lint-tidy: $(SKELETON)
