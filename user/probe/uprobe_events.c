@@ -211,12 +211,10 @@ void uprobe_events_close(struct uprobe_events *events, int handle)
     cleanup_close(&batch->target_switch);
     switch_has_moved(events);
 
-    urgent_set(URGENCY_NONE);
     cleanup_close(&batch->program_link);
     for (size_t i = 0; i < batch->count; i++)
         bpf_map_delete_elem(events->site_numbers,
                             &(struct rw_site_key){batch->cookie, batch->addresses[i]});
     close_anchor(events, handle);
-    urgent_set(URGENCY_PATCHING);
     batch->in_use = false;
 }
