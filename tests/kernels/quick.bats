@@ -43,9 +43,9 @@ EMULATED=(--budget 50% --max-pause 200ms)
 }
 
 @test "a race in Go is confirmed, through a watchpoint on the reader" {
-    start_target shapes setter racy
-    expect_race 60 "${EMULATED[@]}" --focus 'setBatchLimit$'
-    assert_race_between setBatchLimit clampToBatchLimit
+    start_target shapes string racy -background=false
+    expect_race 60 "${EMULATED[@]}" --focus 'setLeader$'
+    assert_race_between setLeader leaderIsLocal
     assert_report 'all(confirmed[0].accesses[]; .goroutine > 0)'
     assert_text_unchanged
 }
@@ -67,7 +67,7 @@ stays_quiet() {
 }
 
 @test "a correct twin in Go is quiet" {
-    stays_quiet 'setRouteWeight$' shapes map correct
+    stays_quiet 'setRouteWeight$' shapes map correct -background=false
 }
 
 has_no_uprobe_events() {
