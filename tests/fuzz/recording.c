@@ -68,6 +68,8 @@ static char *report(format_writer *write, const struct digest *digest,
 static void check_reports(const struct digest *digest, unsigned width)
 {
     free(report(text_write, digest, (struct format_options){0}));
+    free(report(html_write, digest, (struct format_options){0}));
+    free(report(sarif_write, digest, (struct format_options){.source_root = "/src"}));
     free(report(table_write, digest, (struct format_options){.call_graphs = true, .width = width}));
     free(report(table_write, digest, (struct format_options){.shared = true, .width = width}));
     AUTO_FREE char *json = report(json_write, digest, (struct format_options){.shared = true});
