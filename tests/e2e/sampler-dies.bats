@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Whatever befalls racewatch, its target runs on and is freed. scripts/torture times that.
+# shellcheck disable=SC2034 # RACEWATCH_WRAPPER is for the helpers
 
 load helpers
 load cgroups

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Whatever the target does, racewatch samples on, or leaves with a clear message.
+# shellcheck disable=SC2034 # RACEWATCH_WRAPPER is for the helpers
 
 load helpers
 load cgroups
@@ -34,7 +35,7 @@ as_init() {
 }
 
 require_two_cpus() {
-    taskset -c 0 true && taskset -c 1 true || skip "NOT TESTED: CPUs 0 and 1 are not both ours"
+    taskset -c 0 taskset -c 1 true || skip "NOT TESTED: CPUs 0 and 1 are not both ours"
 }
 
 @test "it exits, or is killed, while threads are parked" {
@@ -268,20 +269,20 @@ no_thread_is_stopped() {
 
 reuse_pid() {
     "$1/turns-hot" >/dev/null &
-    local pid=$! racewatch
+    local pid=$! sampler
     sleep 0.2
     "$2" record -p "$pid" -o test.data &
-    racewatch=$!
+    sampler=$!
     while "$1/text-diff" "$pid" >/dev/null; do sleep 0.05; done
-    kill -TSTP "$racewatch"
-    until grep -q stopped "/proc/$racewatch/status"; do sleep 0.05; done
+    kill -TSTP "$sampler"
+    until grep -q stopped "/proc/$sampler/status"; do sleep 0.05; done
     kill "$pid"
     wait "$pid"
     echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid
     "$1/turns-hot" >/dev/null &
     (($! == pid))
-    kill -CONT "$racewatch"
-    wait "$racewatch"
+    kill -CONT "$sampler"
+    wait "$sampler"
     # A probe would have left a private copy of its page, even after it had gone.
     awk '/^[0-9a-f]+-/ { code = /r-xp/ } code && /^Anonymous/ && $2 { exit 1 }' "/proc/$pid/smaps"
 }
