@@ -28,12 +28,6 @@ finish() {
     stop_target
 }
 
-# as_init FUNCTION ARGUMENTS...: runs it as the first process of a pid namespace of its own.
-as_init() {
-    timeout --signal KILL $((60 * SLOWDOWN)) unshare --pid --kill-child --mount-proc \
-        bash -ec "$(declare -f "$1")"'; "$@"' bash "$@" 3>&-
-}
-
 require_two_cpus() {
     taskset -c 0 taskset -c 1 true || skip "NOT TESTED: CPUs 0 and 1 are not both ours"
 }
@@ -158,7 +152,7 @@ finish_without_main() {
     echo "$TARGET_PID" >"$CGROUP/cgroup.procs"
     cue
     wait_for_race
-    assert_report '.stats.holds_parked > 0'
+    wait_for_report '.stats.holds_parked > 0'
     finish
 }
 
@@ -197,20 +191,15 @@ finish_without_main() {
     stop_target
 }
 
-sample_from_cgroup_namespace() {
-    "$1/shapes-large" setter correct -background=false >target.log &
-    until grep -q ready target.log; do sleep 0.05; done
-    echo $! >"$3/cgroup.procs"
-    "${@:4}" unshare --cgroup "$2" record -p $! -o test.data -d 3s --budget 100%
-}
-
-@test "that limit is also found from a cgroup namespace that does not contain the target" {
-    make_cgroup memory
-    local limited=$CGROUP
-    leave_memory 1500
-    make_cgroup memory
-    as_init sample_from_cgroup_namespace "$TARGETS" "$RACEWATCH" "$limited" "${IN_CGROUP[@]}"
-    assert_report '.stats | .stores_probed > 0 and .stores_probed < 20000'
+@test "its limits are also found from a cgroup namespace that does not contain it" {
+    make_cgroup cpu
+    set_in_cgroup cpu.cfs_quota_us 50000 cpu.max '50000 100000'
+    start_target counter racy
+    echo "$TARGET_PID" >"$CGROUP/cgroup.procs"
+    make_cgroup cpu
+    RACEWATCH_WRAPPER=("${IN_CGROUP[@]}" unshare --cgroup)
+    start_racewatch --budget 20%
+    wait_for_report '.stats.holds_parked > 0' # only a quota makes parks of short holds
 }
 
 all_threads_are_stopped() {
@@ -267,6 +256,7 @@ no_thread_is_stopped() {
     finish
 }
 
+# Runs as the first process of a pid namespace, where it can choose the next pid.
 reuse_pid() {
     "$1/turns-hot" >/dev/null &
     local pid=$! sampler
@@ -288,7 +278,8 @@ reuse_pid() {
 }
 
 @test "its pid goes to another run of the same program, which is left alone" {
-    as_init reuse_pid "$TARGETS" "$RACEWATCH"
+    timeout --signal KILL $((60 * SLOWDOWN)) unshare --pid --kill-child --mount-proc \
+        bash -ec "$(declare -f reuse_pid)"'; reuse_pid "$@"' bash "$TARGETS" "$RACEWATCH" 3>&-
     assert_report '.complete'
 }
 

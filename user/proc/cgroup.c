@@ -1,49 +1,25 @@
 #include "proc/cgroup.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <sched.h>
+#include <glob.h>
 
 #include "base/util.h"
 #include "proc/procfs.h"
 
-struct reading {
-    int directory;
-    struct cgroup_sources sources;
-};
+#define ANY_GROUPS "/*/*/*/*/*/*/*/*" /* as deep as a container is looked for */
+
+struct cgroup_sources cgroup_sources_read(int directory)
+{
+    return (struct cgroup_sources){
+        .membership = procfs_read(directory, "cgroup"),
+        .mounts = procfs_read(AT_FDCWD, "/proc/self/mountinfo"),
+    };
+}
 
 void cgroup_sources_free(struct cgroup_sources *sources)
 {
     free(sources->membership);
     free(sources->mounts);
-}
-
-static void read_sources(struct reading *reading)
-{
-    cgroup_sources_free(&reading->sources);
-    reading->sources.membership = procfs_read(reading->directory, "cgroup");
-    reading->sources.mounts = procfs_read(AT_FDCWD, "/proc/self/mountinfo");
-}
-
-/* In a thread of its own, which takes the namespace with it when it ends. */
-static void *read_sources_as_init(void *reading)
-{
-    AUTO_CLOSE int namespace = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
-    if (namespace >= 0 && setns(namespace, CLONE_NEWCGROUP) == 0)
-        read_sources(reading);
-    return NULL;
-}
-
-struct cgroup_sources cgroup_sources_read(int directory)
-{
-    struct reading reading = {.directory = directory};
-    read_sources(&reading);
-    /* A group outside our cgroup namespace is named by a way round that no mount shows. */
-    pthread_t thread;
-    if (strstr(reading.sources.membership ?: "", ":/..") &&
-        pthread_create(&thread, NULL, read_sources_as_init, &reading) == 0)
-        pthread_join(thread, NULL);
-    return reading.sources;
 }
 
 static bool list_has(char *list, const char *word)
@@ -77,6 +53,35 @@ static const char *path_below(const char *root, const char *group)
     return (below[0] == '/' || below[0] == '\0') && !starts_with(below, "/..") ? below : NULL;
 }
 
+static int skip_levels_up(const char **path)
+{
+    int levels = 0;
+    for (; starts_with(*path, "/../") || strcmp(*path, "/..") == 0; *path += strlen("/.."))
+        levels++;
+    return levels;
+}
+
+/*
+ * In the host's hierarchy, from inside a cgroup namespace. `root` and `name` both
+ * lead up from our own group, through ancestors whose names are hidden: only one choice of them may
+ * fit.
+ */
+static struct cgroup find_outside_namespace(const char *mount_point, const char *root,
+                                            const char *name)
+{
+    int levels = skip_levels_up(&name);
+    int hidden = skip_levels_up(&root) - levels;
+    if (levels == 0 || hidden < 0 || *root || !*name || strpbrk(name, "*?["))
+        return (struct cgroup){0};
+    AUTO_FREE char *pattern = xasprintf("%s%.*s%s", mount_point, 2 * hidden, ANY_GROUPS, name);
+    struct cgroup group = {.top_length = strlen(mount_point)};
+    glob_t found = {0};
+    if (glob(pattern, GLOB_NOESCAPE, NULL, &found) == 0 && found.gl_pathc == 1)
+        group.path = xstrdup(found.gl_pathv[0]);
+    globfree(&found);
+    return group;
+}
+
 /* Lines read "ID PARENT DEVICE ROOT MOUNT_POINT ... - TYPE SOURCE OPTIONS". */
 static struct cgroup find_in_mount(const char *line, const char *controller, const char *name)
 {
@@ -87,9 +92,11 @@ static struct cgroup find_in_mount(const char *line, const char *controller, con
         return (struct cgroup){0};
     bool fits = *controller ? strcmp(type, "cgroup") == 0 && list_has(options, controller)
                             : strcmp(type, "cgroup2") == 0;
-    const char *below = fits ? path_below(root, name) : NULL;
-    if (!below)
+    if (!fits)
         return (struct cgroup){0};
+    const char *below = path_below(root, name);
+    if (!below)
+        return find_outside_namespace(mount_point, root, name);
     return (struct cgroup){xasprintf("%s%s", mount_point, strcmp(below, "/") ? below : ""),
                            strlen(mount_point)};
 }

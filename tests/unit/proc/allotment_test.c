@@ -54,6 +54,18 @@ TEST(version_1_may_be_mounted_from_below_its_root)
     assert_int_equal(headroom("5:pids:/box/app\n", mounts), UINT64_MAX);
 }
 
+TEST(the_hosts_hierarchy_is_read_from_a_cgroup_namespace)
+{
+    shell("mkdir -p host/pods/burstable/theirs/app host/pods/sure/app && cd host &&"
+          "echo 700 >pods/burstable/theirs/memory.max && echo 800 >pods/sure/app/memory.max");
+    const char *mounts = "30 20 0:26 /../../../.. host ro - cgroup2 cgroup2 rw\n";
+    assert_int_equal(headroom("0::/../../theirs/app\n", mounts), 700);
+    assert_int_equal(headroom("0::/../../../sure/app\n", mounts), 800);
+    assert_int_equal(headroom("0::/../../gone/app\n", mounts), UINT64_MAX);
+    shell("mkdir -p host/pods/sure/theirs/app");
+    assert_int_equal(headroom("0::/../../theirs/app\n", mounts), UINT64_MAX);
+}
+
 TEST(malformed_text_sets_no_limit)
 {
     assert_int_equal(headroom("", ""), UINT64_MAX);
@@ -66,6 +78,7 @@ int main(void)
         cmocka_unit_test(a_cpu_quota_is_the_tightest_of_either_version),
         cmocka_unit_test(version_2_takes_the_tightest_ancestor),
         cmocka_unit_test(version_1_may_be_mounted_from_below_its_root),
+        cmocka_unit_test(the_hosts_hierarchy_is_read_from_a_cgroup_namespace),
         cmocka_unit_test(malformed_text_sets_no_limit),
     };
     return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
