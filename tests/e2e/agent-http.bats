@@ -44,6 +44,13 @@ YAML
     fetch /metrics | promtool check metrics
 }
 
+# download_race URL FILE: once that agent has a race, and several recordings.
+download_race() {
+    local AGENT_URL=$1
+    wait_for_metric races '>= 1' confirmed && wait_for_metric turns_total '>= 2' sampled &&
+        fetch /recording --output "$2"
+}
+
 @test "three agents' downloads merge into one race with three hosts" {
     local node urls=()
     for node in node-1 node-2 node-3; do
@@ -54,10 +61,7 @@ YAML
         urls+=("$AGENT_URL")
     done
     for node in 1 2 3; do
-        AGENT_URL=${urls[node - 1]}
-        wait_for_metric races '>= 1' confirmed
-        wait_for_metric turns_total '>= 2' sampled
-        fetch /recording --output "node-$node.data"
+        download_race "${urls[node - 1]}" "node-$node.data"
     done
 
     run --separate-stderr "$RACEWATCH" report --format json node-{1,2,3}.data

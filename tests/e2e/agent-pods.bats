@@ -6,6 +6,7 @@ load kubernetes
 load agent
 
 LABEL=racewatch/enabled=true
+POD_SLICE=kubepods.slice
 
 setup() {
     common_setup
@@ -21,7 +22,7 @@ teardown() {
 # start_in_container ID
 start_in_container() {
     start_copy server counter correct
-    move_to_cgroup "$TARGET_PID" "cri-containerd-$1.scope"
+    move_to_cgroup "$TARGET_PID" "$POD_SLICE/cri-containerd-$1.scope"
 }
 
 # start_pod NAME NODE [LABEL]
@@ -44,19 +45,23 @@ start_pod() {
     wait_until 60 is_sampled "$TARGET_PID"
     metric_is targets '== 1'
     stop_target
+
+    # The pause container is in the pod's cgroup, and not in its status.
     local id
+    POD_SLICE=kubepods.slice/kubepods-pod$(pod_uid shop cart | tr - _).slice
+    start_in_container "$(new_container_id)"
     id=$(new_container_id)
     start_in_container "$id"
     set_pod_container shop cart "$id"
     wait_until 60 is_probed
+    metric_is targets '== 1'
 
     kubectl --namespace shop label pod cart racewatch/enabled-
     wait_until 30 metric_is targets_attached '== 0'
     assert_text_unchanged
     metric_is kubernetes_pods '== 0'
-    for RECORDING in node/recordings/*.data; do
-        assert_report '.run | .pod == "cart" and .pod_namespace == "shop" and .container == "app"'
-    done
+    fetch /recording --output "$RECORDING"
+    assert_report '[.processes[] | [.pod_namespace, .pod, .container]] | unique == [["shop", "cart", "app"]]'
 }
 
 @test "pods outlast a short absence of the API server, but not a long one; the token may rotate" {

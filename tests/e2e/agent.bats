@@ -11,7 +11,7 @@ teardown() {
 }
 
 own_copies() {
-    echo "targets: [{executable: \"$PWD/bin/${1:-*}\"}]"
+    echo "targets: [{executable: \"$PWD/bin/*\"}]"
 }
 
 is_gone() {

@@ -6,6 +6,7 @@
 #include "base/util.h"
 
 #define DEEPEST_NESTING 16
+#define NO_BREAK_SPACE "\u00a0"
 
 #define AUTO_PARSER __attribute__((cleanup(yaml_parser_delete)))
 
@@ -29,15 +30,40 @@ static void begin_parsing(const struct document *document, yaml_parser_t *parser
     yaml_parser_set_input_string(parser, (const unsigned char *)document->bytes, document->size);
 }
 
+static size_t line_at(const struct document *document, size_t offset)
+{
+    size_t line = 1;
+    for (size_t i = 0; i < MIN(offset, document->size); i++)
+        line += document->bytes[i] == '\n';
+    return line;
+}
+
+/* What looks like a space, and that libyaml trips over only later or without naming it. */
+static struct error *find_false_space(const struct document *document, size_t last_line)
+{
+    size_t line = 1;
+    bool in_comment = false, in_indent = true;
+    for (const char *each = document->bytes; *each && line <= last_line; each++) {
+        if (in_indent && *each == '\t' && line == last_line)
+            return error_new("%s:%zu: YAML allows no tab here; indent with spaces", document->path,
+                             line);
+        if (!in_comment && starts_with(each, NO_BREAK_SPACE))
+            return error_new("%s:%zu: there is a no-break space; type a plain one", document->path,
+                             line);
+        in_comment = *each != '\n' && (in_comment || *each == '#');
+        in_indent = *each == '\n' || (in_indent && *each == ' ');
+        line += *each == '\n';
+    }
+    return NULL;
+}
+
 static struct error *syntax_error(const struct document *document, const yaml_parser_t *parser)
 {
+    if (parser->error == YAML_READER_ERROR)
+        return error_new("%s:%zu: %s; save the file as UTF-8 text", document->path,
+                         line_at(document, parser->problem_offset), parser->problem);
     size_t line = parser->problem_mark.line + 1;
-    if (parser->error == YAML_READER_ERROR) {
-        for (size_t i = 0; i < MIN(parser->problem_offset, document->size); i++)
-            line += document->bytes[i] == '\n';
-        return error_new("%s:%zu: %s; save the file as UTF-8 text", document->path, line,
-                         parser->problem);
-    }
+    TRY(find_false_space(document, line));
     if (!parser->context)
         return error_new("%s:%zu: bad YAML: %s", document->path, line, parser->problem);
     return error_new("%s:%zu: bad YAML: %s, %s from line %zu", document->path, line,
@@ -126,8 +152,10 @@ struct error *value_text(const struct value *value, const char **text)
     if (is_missing(node) || !node->data.scalar.length)
         return error_new("%s: the value is missing", value->where);
     *text = (const char *)node->data.scalar.value;
-    if (strlen(*text) != node->data.scalar.length || strpbrk(*text, "\r\n"))
-        return error_new("%s: the value has a line break or a NUL in it", value->where);
+    if (strlen(*text) != node->data.scalar.length || strpbrk(*text, "\r\n") ||
+        strstr(*text, NO_BREAK_SPACE))
+        return error_new("%s: the value has a line break, a no-break space or a NUL in it",
+                         value->where);
     return NULL;
 }
 

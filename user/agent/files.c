@@ -38,7 +38,9 @@ struct error *file_read_token(const char *path, char **token)
 {
     AUTO_FREE char *text = NULL;
     size_t size = 0;
-    TRY(file_read(path, TOKEN_MAX_SIZE, &text, &size));
+    struct error *error = file_read(path, TOKEN_MAX_SIZE, &text, &size);
+    if (!text)
+        return error;
     const char *start = text + strspn(text, WHITE_SPACE), *end = start;
     while (isgraph((unsigned char)*end))
         end++;

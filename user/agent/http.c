@@ -82,17 +82,26 @@ static void log_address(int fd)
              host, port);
 }
 
+static struct error *open_socket(const struct listen_address *at, int *fd)
+{
+    *fd = socket(at->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (*fd >= 0 && setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(*fd, (const struct sockaddr *)&at->address, at->size) == 0 &&
+        listen(*fd, SOMAXCONN) == 0)
+        return NULL;
+    struct error *error = error_from_errno("%s: cannot listen on %s", at->where, at->text);
+    cleanup_close(fd);
+    return error;
+}
+
 struct error *http_start(const struct listen_address *at, const struct metrics_source *source,
                          struct http **started)
 {
     *started = NULL;
     if (!at->size)
         return NULL;
-    AUTO_CLOSE int fd =
-        socket(at->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(fd, (const struct sockaddr *)&at->address, at->size) || listen(fd, MOST_CONNECTIONS))
-        return error_from_errno("%s: cannot listen on %s", at->where, at->text);
+    int fd;
+    TRY(open_socket(at, &fd));
 
     struct http *http = xcalloc(1, sizeof(*http));
     const struct MHD_OptionItem options[] = {
@@ -107,11 +116,11 @@ struct error *http_start(const struct listen_address *at, const struct metrics_s
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http, MHD_OPTION_ARRAY,
                                     options, MHD_OPTION_END);
     if (!http->daemon) {
+        close(fd);
         free(http);
         return error_new("%s: cannot serve HTTP on %s", at->where, at->text);
     }
     log_address(fd);
-    fd = -1; /* the daemon's now */
     *started = http;
     return NULL;
 }

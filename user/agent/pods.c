@@ -60,29 +60,29 @@ static void add_pod(struct pods *pods, const json_t *pod)
     add_containers(pods, pod, "initContainerStatuses"); /* sidecars are among them */
 }
 
-static void remove_container(struct pods *pods, size_t index)
+static void container_free(struct pod_container *container)
 {
-    struct pod_container *container = &pods->containers.items[index];
     free(container->id);
     free(container->name);
     free(container->pod);
     free(container->pod_namespace);
     free(container->pod_uid);
-    vec_swap_remove(&pods->containers, index);
 }
 
 static void remove_pod(struct pods *pods, const char *uid)
 {
     for (size_t i = pods->containers.count; i--;) {
-        if (strcmp(pods->containers.items[i].pod_uid, uid) == 0)
-            remove_container(pods, i);
+        if (strcmp(pods->containers.items[i].pod_uid, uid) == 0) {
+            container_free(&pods->containers.items[i]);
+            vec_swap_remove(&pods->containers, i);
+        }
     }
 }
 
 void pods_forget(struct pods *pods)
 {
-    while (pods->containers.count)
-        remove_container(pods, 0);
+    vec_for_each (container, &pods->containers)
+        container_free(container);
     vec_free(&pods->containers);
     set_version(pods, "");
 }

@@ -114,8 +114,8 @@ static void end_turn(struct scheduler *scheduler, struct turn *turn, struct erro
     archive_trim_coverage(scheduler->archive, scheduler->config->max_size);
     rota_end_turn(&scheduler->rota, turn->target, !error, now_ns);
 
-    /* That a target ends under the sampler's hands is nobody's failure. */
-    if (error && census_is_alive(turn->target.pid, turn->target.start_ticks)) {
+    /* A target that ended before the sampler could attach was not refused. */
+    if (error && (has_recording || census_is_alive(turn->target.pid, turn->target.start_ticks))) {
         log_line("cannot sample %s (pid %d): %s", turn->executable, turn->target.pid,
                  error_text(error));
         scheduler->totals.outcomes[has_recording ? OUTCOME_FAILED : OUTCOME_REFUSED]++;

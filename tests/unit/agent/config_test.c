@@ -105,7 +105,10 @@ static void errors_name_the_line(void **state)
         {"http:\n  token_file: /nowhere\n", "a.yaml:2: token_file: cannot read /nowhere"},
         {"kubernetes:\n  server: http://127.0.0.1\n", "a.yaml:2: server:"},
         {"suppressions:\n- /nowhere\n", "a.yaml:2: cannot read /nowhere"},
-        {"http:\n\tlisten: off\n", "a.yaml:2: bad YAML"},
+        {"http:\n\tlisten: off\n", "a.yaml:2: YAML allows no tab"},
+        {"#\u00a0\nbudget:\u00a02%\nturn: 5s\n", "a.yaml:2: there is a no-break space"},
+        {"targets:\n- unit: caddy\u00a0\n", "a.yaml:2: unit: the value has"},
+        {"turn: 5s\ntargets: [\n", "a.yaml:3: bad YAML"},
         {"turn: 5s\nhost: caf\xe9\n", "a.yaml:2: "},
         {"turn: 5s\n---\nturn: 6s\n", "a.yaml:3: this is a second document"},
     };
