@@ -222,8 +222,11 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     meter_read(&sampler->meter, now_ns);
     judge_events(sampler);
     meter_allow_holds(&sampler->meter);
-    /* Probes are placed by pid, and judging may have taken long enough for that to be reused. */
-    if (!process_has_ended(sampler->request.process))
+    /*
+     * No new probes if a signal may be about to end the run, or if judging took so long that the
+     * target has gone: they are placed by pid, which may be another's by now.
+     */
+    if (!fds[WAKE].revents && !process_has_ended(sampler->request.process))
         sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
     return NULL;
 }
