@@ -14,7 +14,9 @@ in_tracefs() {
 
 # Sets GROUP to that of the running racewatch, which has locked the byte of that number.
 find_group() {
-    GROUP=racewatch_$(grep -hs '^lock:.*OFDLCK' "/proc/$RACEWATCH_PID"/fdinfo/* | awk '{ print $NF }')
+    local fd
+    fd=$(find "/proc/$RACEWATCH_PID/fd" -ignore_readdir_race -lname '*/uprobe_events' -printf %f)
+    GROUP=racewatch_$(awk '/^lock:/ { print $NF }' "/proc/$RACEWATCH_PID/fdinfo/$fd")
     [[ $GROUP =~ ^racewatch_[0-9]+$ ]] || fail "racewatch has claimed no group"
 }
 
