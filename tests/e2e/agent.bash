@@ -20,7 +20,12 @@ start_agent() {
     # shellcheck disable=SC2016 # the inner shell expands them
     start_process bash -c 'exec "$0" agent --config "$1" >>"$2"' "$RACEWATCH" "$1.yaml" "${2:-$1.out}"
     AGENT_PID=$STARTED_PID AGENT_LOG=$STARTED_LOG
-    wait_for_line "$AGENT_LOG" 'agent .* started' 60 && find_agent_url
+    poll 60 agent_has_started_or_ended || true
+    wait_for_line "$AGENT_LOG" 'agent .* started' 0 && find_agent_url
+}
+
+agent_has_started_or_ended() {
+    grep -q 'agent .* started' "$AGENT_LOG" || has_ended "$AGENT_PID"
 }
 
 find_agent_url() {
