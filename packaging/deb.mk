@@ -7,8 +7,9 @@ SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y u
 
 .PHONY: deb
 
+# From scratch each time: no object of an earlier build may find its way into a package.
 deb:
-	rm -rf $(DEB_FOLDER)/debian $(BUILD)/racewatch_*
+	rm -rf $(DEB_FOLDER) $(BUILD)/racewatch_*
 	mkdir -p $(DEB_FOLDER)
 	cp -R packaging/debian $(DEB_FOLDER)
 	printf 'racewatch (%s) bookworm; urgency=medium\n\n  * %s\n\n -- %s  %s\n' \

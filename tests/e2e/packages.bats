@@ -20,7 +20,7 @@ build_deb() {
     VERSION=$("$RACEWATCH" --version | cut -d' ' -f2)
     DEB=$BUILD/racewatch_${VERSION}_amd64.deb
     [[ -e $BATS_FILE_TMPDIR/deb-is-built ]] && return
-    make_in "$ROOT" "BUILD=$BUILD" deb
+    make_in "$ROOT" "BUILD=$(realpath --relative-base "$ROOT" "$BUILD")" deb
     touch "$BATS_FILE_TMPDIR/deb-is-built"
 }
 
@@ -162,7 +162,7 @@ agent_has_metric() {
 }
 
 @test "the static binary finds the demo's race from a root that holds nothing else" {
-    make_in "$ROOT" "BUILD=$BUILD" static
+    make_in "$ROOT" "BUILD=$(realpath --relative-base "$ROOT" "$BUILD")" static
     make_rootfs empty "$BUILD/static/racewatch"
     [[ $(find empty -type f) == empty/bin/racewatch ]]
     start_demo
