@@ -11,6 +11,9 @@ TARGETS=$BUILD/targets
 TARGET_SOURCES=$ROOT/tests/targets
 RACE_FOUND=66
 SLOWDOWN=${TEST_SLOWDOWN:-1} # deadlines are so many times longer, as under emulation
+# There, merely waking up costs more than the default budget. A test's own --budget overrides this.
+SLOW_OPTIONS=()
+if ((SLOWDOWN > 1)); then SLOW_OPTIONS=(--budget 30%); fi
 LONG_PAUSES=(--budget 20% --max-pause 200ms)
 
 setup() {
@@ -175,7 +178,7 @@ stop_target() {
 # record_for SECONDS OPTIONS...: records the target into $RECORDING. Sets $status, $output, $stderr.
 record_for() {
     run --separate-stderr timeout --kill-after 10 $(($1 + 60 * SLOWDOWN)) \
-        "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d "$1s" "${@:2}" 3>&-
+        "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d "$1s" "${SLOW_OPTIONS[@]}" "${@:2}" 3>&-
 }
 
 assert_status() {
@@ -198,7 +201,7 @@ expect_quiet() {
 # A test may set RACEWATCH_WRAPPER to a command that execs its arguments.
 start_racewatch() {
     rm -f "$RECORDING"
-    start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" "$@"
+    start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" "${SLOW_OPTIONS[@]}" "$@"
     RACEWATCH_PID=$STARTED_PID
     RACEWATCH_LOG=$STARTED_LOG
 }
