@@ -23,7 +23,8 @@ bench-programs: all $(BENCH_PROGRAMS)
 
 bench: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) bench-programs
-	@scripts/bench cost $(BENCH)
+	@scripts/bench peers $(BENCH)
+	@scripts/bench twins $(BENCH)
 
 # Ten times the size of the usual Go target, for `scripts/bench footprint scale`.
 $(BENCH_BUILD)/shapes-huge: $(GO_SOURCES) tests/targets/go/filler.awk

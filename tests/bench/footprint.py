@@ -14,7 +14,8 @@ from contextlib import closing
 from pathlib import Path
 
 from sampler import Sampler
-from workloads import WORKLOADS, Instance, print_header, print_row, status_mb
+from tables import print_header, print_row
+from workloads import WORKLOADS, Instance, status_mb
 
 LONGEST_SEARCH = "-d 300s --halt-on-race"
 SCALE_TARGETS = [

@@ -16,10 +16,12 @@ RACE_FOUND = 66
 
 
 class Sampler:
-    def __init__(self, target: int, options: str, folder: Path) -> None:
+    def __init__(self, target: int, options: str, folder: Path, cgroup: Path | None = None) -> None:
         self.recording = folder / "racewatch.data"
         self.log = folder / "racewatch.log"
         command = [str(RACEWATCH), "record", "-p", str(target), "-o", str(self.recording)]
+        if cgroup:
+            command = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(cgroup), *command]
         self.began = time.monotonic()
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command + options.split(), stdout=log, stderr=log)
@@ -27,6 +29,9 @@ class Sampler:
 
     def age(self) -> float:
         return time.monotonic() - self.began
+
+    def is_running(self) -> bool:
+        return not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
 
     def descriptors(self) -> list[str]:
         links = []

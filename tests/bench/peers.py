@@ -1,4 +1,4 @@
-"""Measures what racewatch costs each workload, and what its peer does.
+"""Sets racewatch beside its peers: throughput, latency, memory and the time to a first race.
 
 One process of a workload runs throughout. Each treatment (racewatch at some budget, the peer, or
 nothing at all, as a control) is compared with the plain slices just before and after it, in an
@@ -15,21 +15,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sampler import Sampler
-from workloads import WORKLOADS, Instance, Slice, Workload, print_header, print_row, status_mb
+from tables import Comparison, interval, print_header, print_row
+from workloads import WORKLOADS, Instance, Slice, Workload, status_mb
 
 SETTLING_SECONDS = 1.1  # the kernel takes a second to unhook perf from the scheduler
 PEER_SECONDS = 2
 PEER_ROUNDS = 3
 PEER_PATIENCE_SECONDS = 10
 
-# Student's t for a two-sided 95% interval, by degrees of freedom.
-STUDENT = {1: 12.71, 2: 4.3, 3: 3.18, 4: 2.78, 5: 2.57, 7: 2.36, 9: 2.26, 14: 2.14, 29: 2.05}
-
 COLUMNS = [
     "workload",
     "under",
     "throughput lost",
-    "CPU added",
     "cost reported",
     "p99, plain",
     "p99",
@@ -41,41 +38,25 @@ COLUMNS = [
 @dataclass
 class Outcome:
     slice: Slice
-    tool_cpu_seconds: float = 0
     memory: tuple[float, float] = (0, 0)  # in MB: the target's, and the tool's beside it
     reported_cost: float | None = None
     first_race_seconds: float | None = None
 
 
-@dataclass
-class Comparison:
-    treated: Outcome
-    plain: tuple[Slice, Slice]
-
-    def throughput_lost(self) -> float:
-        plain = statistics.mean(each.throughput for each in self.plain)
-        return 1 - self.treated.slice.throughput / plain
-
-    def cpu_added(self) -> float:
-        """For the same work, with the tool's own, as a share of the budget's base."""
-        treated = self.treated.slice
-        each = statistics.mean(plain.cpu_seconds / plain.operations for plain in self.plain)
-        needed = each * treated.operations
-        used = treated.cpu_seconds + self.treated.tool_cpu_seconds
-        return (used - needed) / max(needed, treated.seconds)
+Trial = tuple[Outcome, Comparison]
 
 
 def under_racewatch(instance: Instance, budget: str, seconds: float, folder: Path) -> Outcome:
     """From its start to its exit, so that loading, attaching and detaching all count."""
     instance.take_slice()
-    sampler = Sampler(instance.pid, f"-d {seconds} --budget {budget}", folder)
+    sampler = Sampler(instance.pid, f"-d {seconds} --budget {budget}%", folder)
     time.sleep(seconds * 0.9)
     memory = status_mb(instance.pid, "VmRSS"), status_mb(sampler.pid, "VmHWM")
-    cpu_seconds = sampler.wait()
+    sampler.wait()
     treated = instance.take_slice()
     cost, first = sampler.report()["stats"]["cost"], sampler.first_race_seconds()
     time.sleep(SETTLING_SECONDS)
-    return Outcome(treated, cpu_seconds, memory, cost, first)
+    return Outcome(treated, memory, cost, first)
 
 
 def under_peer(instance: Instance, workload: Workload, folder: Path) -> Outcome:
@@ -93,10 +74,10 @@ def under_peer(instance: Instance, workload: Workload, folder: Path) -> Outcome:
     return Outcome(treated, memory=memory, first_race_seconds=first)
 
 
-def compare(workload: Workload, options: argparse.Namespace) -> dict[str, list[Comparison]]:
+def compare(workload: Workload, options: argparse.Namespace) -> dict[str, list[Trial]]:
     treatments = ["control", *options.budgets]
     peers = [workload.peer_name] if workload.peer_name and options.peers else []
-    comparisons: dict[str, list[Comparison]] = {name: [] for name in treatments + peers}
+    trials: dict[str, list[Trial]] = {name: [] for name in treatments + peers}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with closing(Instance(workload.command, workload.protocol, folder)) as instance:
@@ -113,17 +94,10 @@ def compare(workload: Workload, options: argparse.Namespace) -> dict[str, list[C
                     else:
                         outcome = under_racewatch(instance, treatment, options.seconds, folder)
                     after = instance.run_for(options.plain_seconds)
-                    comparisons[treatment].append(Comparison(outcome, (before, after)))
+                    comparison = Comparison(outcome.slice, [before, after])
+                    trials[treatment].append((outcome, comparison))
                     before = after
-    return comparisons
-
-
-def interval(shares: list[float]) -> str:
-    text = f"{statistics.mean(shares):.1%}"
-    if len(shares) < 2:
-        return text
-    student = STUDENT[max(freedom for freedom in STUDENT if freedom < len(shares))]
-    return f"{text} ± {100 * student * statistics.stdev(shares) / len(shares) ** 0.5:.1f}"
+    return trials
 
 
 def first_race(outcomes: list[Outcome]) -> str:
@@ -132,16 +106,16 @@ def first_race(outcomes: list[Outcome]) -> str:
     return f"{statistics.median(times):.1f} s ({found})" if times else found
 
 
-def row(workload: str, treatment: str, comparisons: list[Comparison]) -> list[str]:
-    outcomes = [each.treated for each in comparisons]
+def row(workload: str, treatment: str, trials: list[Trial]) -> list[str]:
+    outcomes = [outcome for outcome, _ in trials]
+    comparisons = [comparison for _, comparison in trials]
     costs = [each.reported_cost for each in outcomes if each.reported_cost is not None]
     target_mb, tool_mb = map(statistics.median, zip(*(each.memory for each in outcomes)))
     plain_p99 = statistics.median(plain.p99_ms for each in comparisons for plain in each.plain)
     return [
         workload,
-        f"racewatch {treatment}" if costs else treatment,
+        f"racewatch {treatment}%" if costs else treatment,
         interval([each.throughput_lost() for each in comparisons]),
-        interval([each.cpu_added() for each in comparisons]),
         f"{statistics.mean(costs):.2%}" if costs else "",
         f"{plain_p99:.3g} ms",
         f"{statistics.median(each.slice.p99_ms for each in outcomes):.3g} ms",
@@ -151,10 +125,10 @@ def row(workload: str, treatment: str, comparisons: list[Comparison]) -> list[st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench cost", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench peers", description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--budgets", nargs="+", default=["2%"], metavar="PERCENT")
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--budgets", nargs="+", default=["2"], metavar="PERCENT")
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--seconds", type=float, default=10, help="of each treatment")
     parser.add_argument("--plain-seconds", type=float, default=3, help="between two treatments")
     parser.add_argument("--no-peers", dest="peers", action="store_false")
@@ -162,8 +136,8 @@ def main() -> None:
 
     print_header(*COLUMNS)
     for name in options.workloads:
-        for treatment, comparisons in compare(WORKLOADS[name], options).items():
-            print_row(*row(name, treatment, comparisons))
+        for treatment, trials in compare(WORKLOADS[name], options).items():
+            print_row(*row(name, treatment, trials))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,123 @@
+"""Measures the throughput that racewatch takes, finely enough to see one percent.
+
+A shared machine changes speed by a tenth from one second to the next. So two copies of a workload
+take turns of 25 ms, each frozen while the other runs, and one of them has racewatch, which is frozen
+with it. In the control, neither has.
+"""
+
+import argparse
+import os
+import random
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from sampler import Sampler
+from tables import Comparison, interval, print_header, print_row
+from workloads import WORKLOADS, Instance, Slice, Workload
+
+TURN_SECONDS = 0.025
+WARMING_SECONDS = 1.5
+
+
+def cgroup_root() -> Path:
+    for line in Path("/proc/mounts").read_text().splitlines():
+        if line.split()[2] == "cgroup2":
+            return Path(line.split()[1])
+    raise SystemExit("bench: no cgroup2 file system is mounted")
+
+
+class Twin:
+    def __init__(self, workload: Workload, folder: Path) -> None:
+        self.instance = Instance(workload.command, workload.protocol, folder)
+        self.cgroup = Path(tempfile.mkdtemp(prefix="racewatch-bench-", dir=cgroup_root()))
+        self.freezer = (self.cgroup / "cgroup.freeze").open("wb", buffering=0)
+        self.seconds = 0.0
+        for process in self.instance.processes:
+            (self.cgroup / "cgroup.procs").write_text(str(process.pid))
+        self.freezer.write(b"1")
+
+    def take_turn(self, measuring: bool = False) -> Slice | None:
+        """When measuring, returns the work done in all its turns since the last time."""
+        began = time.monotonic()
+        self.freezer.write(b"0")
+        time.sleep(TURN_SECONDS * random.uniform(0.8, 1.2))
+        work = self.instance.take_slice() if measuring else None
+        self.freezer.write(b"1")
+        self.seconds += time.monotonic() - began
+        if work:
+            work, self.seconds = Slice(self.seconds, work.operations, 0, work.cpu_seconds), 0
+        return work
+
+    def close(self) -> None:
+        self.freezer.write(b"0")
+        self.freezer.close()
+        self.instance.close()
+        self.cgroup.rmdir()
+
+
+def alternate(twins: list[Twin], going_on: Callable[[], bool]) -> list[Slice]:
+    while going_on():
+        for twin in twins:
+            twin.take_turn()
+    return [work for twin in twins if (work := twin.take_turn(measuring=True))]
+
+
+def for_seconds(seconds: float) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() < deadline
+
+
+def half_time_budget(percent: float, cores: float) -> float:
+    """At which a target that runs half the time earns as much for each second that it runs."""
+    return percent * max(cores, 1) / 2 / max(cores / 2, 1)
+
+
+def compare(workload: Workload, percent: float, seconds: float) -> Comparison:
+    """From racewatch's start to its exit; a budget of 0 is the control."""
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        twins = [stack.enter_context(closing(Twin(workload, Path(name)))) for _ in range(2)]
+        random.shuffle(twins)
+        warm, _ = alternate(twins, for_seconds(WARMING_SECONDS))
+        if not percent:
+            treated, plain = alternate(twins, for_seconds(2 * seconds))
+            return Comparison(treated, [plain])
+
+        budget = half_time_budget(percent, warm.cpu_seconds / warm.seconds)
+        options = f"-d {2 * seconds} --budget {budget:.3f}%"
+        sampler = Sampler(twins[0].instance.pid, options, Path(name), twins[0].cgroup)
+        treated, plain = alternate(twins, sampler.is_running)
+        return Comparison(treated, [plain], sampler.wait())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench twins", description=__doc__)
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument(
+        "--budgets", nargs="+", type=float, default=[0, 2], help="in percent; 0 is the control"
+    )
+    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--seconds", type=float, default=10, help="that each twin runs in a round")
+    options = parser.parse_args()
+
+    # The turns must end on time, and what is started from here must not inherit that.
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(10))
+    print_header("workload", "budget", "throughput lost", "CPU added")
+    for name in options.workloads:
+        rounds = [
+            [compare(WORKLOADS[name], percent, options.seconds) for percent in options.budgets]
+            for _ in range(options.rounds)
+        ]
+        for percent, comparisons in zip(options.budgets, zip(*rounds)):
+            print_row(
+                name,
+                f"{percent:g}%" if percent else "control",
+                interval([each.throughput_lost() for each in comparisons]),
+                interval([each.cpu_added() for each in comparisons]),
+            )
+
+
+if __name__ == "__main__":
+    main()
