@@ -7,7 +7,7 @@
 #define RW_BATCHES 2048
 #define RW_BATCH_SITES 128
 #define RW_SLOT_PARTNERS 8 /* instructions saved in one hold */
-#define RW_SLOT_HITS 48    /* hits that end a hold: each one slows a partner down */
+#define RW_SLOT_HITS 32    /* hits that end a hold: each one slows a partner down */
 #define RW_CHAIN_FRAMES 128
 #define RW_SAMPLE_FRAMES 32
 #define RW_STACK_BYTES 16384

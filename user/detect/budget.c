@@ -5,10 +5,10 @@
 
 /* An account saves the income of so long, and no more: saving would mean a burst later. */
 #define SAVING_TIME (100 * MILLISECOND)
-#define LEAST_SAVINGS (2 * MILLISECOND) /* more than is earned between two wake-ups */
+#define LEAST_SAVINGS (4 * MILLISECOND) /* more than is earned between two wake-ups */
 #define OVERDRAFT_TIME (500 * MILLISECOND)
 /* Waking costs something too: waking for any credit at all would use it up. */
-#define WORTH_WAKING_FOR (500 * MICROSECOND)
+#define WORTH_WAKING_FOR (2 * MILLISECOND)
 
 /* By then the stores that run have had many turns, and finishing the sweep is worth more. */
 #define SWEEP_FIRST_AFTER (60 * SECOND)

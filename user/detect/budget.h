@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Of `--budget`. The rest is for what nobody can time, such as the caches that sampling cools. */
-#define BUDGET_AIM 0.75
+#define BUDGET_AIM 0.8
 
 enum account {
     ACCOUNT_SURVEY, /* finding the stores that run */

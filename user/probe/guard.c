@@ -1,23 +1,27 @@
 #include "probe/guard.h"
 
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "base/memory.h"
+#include "base/util.h"
 #include "probe/ring.h"
 #include "probe/urgent.h"
+#include "proc/onlookers.h"
 
 #define ROUND_INTERVAL (250 * MILLISECOND)
-#define ROUNDS_TO_CALL_HUNG 120  /* the main loop can spend seconds on debug information */
-#define ROUNDS_TO_CALL_BLOCKED 3 /* in which it has not run at all */
+#define SECOND_LOOK (30 * MILLISECOND) /* some debuggers list the threads before they attach */
+#define ROUNDS_TO_CALL_HUNG 120        /* the main loop can spend seconds on debug information */
+#define ROUNDS_TO_CALL_BLOCKED 3       /* in which it has not run at all */
 
 struct guard {
     struct guard_duties duties;
     struct ring *alarms;
     pthread_t thread;
     bool started;
-    int stop_fd;
+    int stop_fd, onlookers;
     atomic_bool stopping;
     _Atomic pid_t tracer;
     atomic_uint rounds_unvisited; /* from 1; 0 before the main loop has begun */
@@ -45,14 +49,11 @@ static void answer_alarm(void *context, const void *record)
  * A debugger that sets a breakpoint on a probe saves our int3 as the program's own byte, and puts
  * it back after we have gone. So the probes must go while it is still reading its symbols.
  */
-static pid_t look_for_tracer(struct guard *guard)
+static void look_for_tracer(struct guard *guard)
 {
-    pid_t tracer = guard->tracer ?: process_foreign_tracer(guard->duties.process);
-    if (tracer) {
-        guard->tracer = tracer;
+    guard->tracer = guard->tracer ?: process_foreign_tracer(guard->duties.process);
+    if (guard->tracer)
         links_close_all(guard->duties.links);
-    }
-    return tracer;
 }
 
 struct guard_news guard_visit(struct guard *guard)
@@ -61,7 +62,7 @@ struct guard_news guard_visit(struct guard *guard)
     /* Beats from here keep the watchdog asleep, but must not hide that the guard has hung. */
     if (clock_now() < guard->round_ns + ROUND_INTERVAL)
         watchdog_beat(guard->duties.watchdog);
-    return (struct guard_news){look_for_tracer(guard), atomic_exchange(&guard->frozen_ns, 0)};
+    return (struct guard_news){guard->tracer, atomic_exchange(&guard->frozen_ns, 0)};
 }
 
 /* It may be waiting for a disk or a server, and puts the probes back if it ever returns. */
@@ -91,14 +92,37 @@ static void make_round(struct guard *guard, int64_t now_ns)
     look_for_tracer(guard);
 }
 
+/* Answers alarms. Returns whether an onlooker has come. */
+static bool wait_until(struct guard *guard, int64_t until_ns, bool listening)
+{
+    struct pollfd fds[] = {
+        {.fd = listening ? guard->onlookers : -1, .events = POLLIN},
+        {.fd = guard->duties.programs->alarms, .events = POLLIN},
+        {.fd = guard->stop_fd, .events = POLLIN},
+    };
+    struct timespec timeout = clock_timespec(MAX(until_ns - clock_now(), 0));
+    ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
+    ring_drain(guard->alarms);
+    return fds[0].revents;
+}
+
 static void *run_guard(void *context)
 {
     struct guard *guard = context;
+    int64_t look_ns = INT64_MAX;
     while (!guard->stopping) {
         int64_t now_ns = clock_now();
         if (now_ns >= guard->round_ns)
             make_round(guard, now_ns);
-        ring_wait(guard->alarms, guard->stop_fd, guard->round_ns - now_ns);
+        if (now_ns >= look_ns) {
+            look_for_tracer(guard);
+            look_ns = INT64_MAX;
+        }
+        if (wait_until(guard, MIN(guard->round_ns, look_ns), look_ns == INT64_MAX)) {
+            onlookers_forget(guard->onlookers);
+            look_for_tracer(guard);
+            look_ns = clock_now() + SECOND_LOOK;
+        }
     }
     watchdog_rest(guard->duties.watchdog);
     return NULL;
@@ -120,6 +144,7 @@ struct error *guard_start(const struct guard_duties *duties, struct guard **star
     guard->round_ns = clock_now();
     pthread_getcpuclockid(pthread_self(), &guard->main_clock);
     guard->stop_fd = eventfd(0, EFD_CLOEXEC);
+    guard->onlookers = onlookers_open(duties->process);
     struct error *error = start(guard);
     if (error)
         guard_stop(guard);
@@ -138,5 +163,6 @@ void guard_stop(struct guard *guard)
         pthread_join(guard->thread, NULL);
     ring_close(guard->alarms);
     cleanup_close(&guard->stop_fd);
+    cleanup_close(&guard->onlookers);
     free(guard);
 }

@@ -4,7 +4,7 @@
 #include "base/util.h"
 
 #define FIRST_INTERVAL (15 * MILLISECOND)
-#define LONGEST_INTERVAL (500 * MILLISECOND)
+#define LONGEST_INTERVAL (750 * MILLISECOND)
 #define OTHERS_READ 64 /* in turn, beside the favoured */
 
 /* A thread that wakes often and does little is as likely a partner as one that runs. */

@@ -18,7 +18,7 @@
 #include "proc/process.h"
 
 /* It sleeps while beats come this often. Then it kills a racewatch that is stopped or frozen. */
-#define WATCHDOG_DOZE (150 * MILLISECOND)
+#define WATCHDOG_DOZE (300 * MILLISECOND)
 /* And after this long, one that is silent for any reason. */
 #define WATCHDOG_PATIENCE SECOND
 

@@ -26,8 +26,8 @@ static const unsigned most_scarce_batches[] = {
 
 /* Hits between two reviews. */
 static const uint32_t allowances[] = {
-    [PURPOSE_SURVEY] = 32,
-    [PURPOSE_TURN] = 12,
+    [PURPOSE_SURVEY] = 24,
+    [PURPOSE_TURN] = 8,
     [PURPOSE_STACK] = 1,
 };
 

@@ -5,12 +5,14 @@
 
 #define SHORTEST_REST (2 * MILLISECOND)
 #define USUAL_REST (60 * MILLISECOND)
-#define LONGEST_REST (250 * MILLISECOND) /* which is also how long a debugger can go unnoticed */
+#define LONGEST_REST (250 * MILLISECOND) /* which is also how long a fork can go unnoticed */
 #define CLEARING_REST (30 * MILLISECOND)
 /* A wake-up, with cold caches, costs about a tenth of this. */
-#define INCOME_IN_A_REST (1500 * MICROSECOND)
+#define INCOME_IN_A_REST (3 * MILLISECOND)
 
 #define BURST_TIME (10 * MILLISECOND)
+#define INCOME_BETWEEN_BURSTS \
+    (25 * MILLISECOND) /* so that they leave the survey most of its share */
 #define SHORTEST_BURST_GAP (200 * MILLISECOND)
 #define LONGEST_BURST_GAP (5 * SECOND)
 
@@ -171,6 +173,7 @@ static int64_t tend_profiler(struct campaign *campaign, int64_t now_ns)
     if (campaign->in_burst) {
         profiler_stop(&rig->profiler);
         int64_t gap_ns = campaign->burst_gap_ns * 3 / (campaign->burst_had_news ? 4 : 2);
+        gap_ns = MAX(gap_ns, (int64_t)(INCOME_BETWEEN_BURSTS / campaign->plan.budget->pace));
         campaign->burst_gap_ns = CLAMP(gap_ns, SHORTEST_BURST_GAP, LONGEST_BURST_GAP);
         campaign->burst_change_ns = now_ns + campaign->burst_gap_ns;
         campaign->in_burst = campaign->burst_had_news = false;
@@ -186,20 +189,27 @@ static int64_t tend_profiler(struct campaign *campaign, int64_t now_ns)
     return campaign->burst_change_ns - now_ns;
 }
 
+/* Returns whether the account has more to do. */
+static bool spend(struct campaign *campaign, enum account account, int64_t now_ns)
+{
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool has_more = account == ACCOUNT_SURVEY
+                        ? survey_explore(&campaign->survey, now_ns)
+                        : survey_give_turns(&campaign->survey, account, now_ns);
+    budget_assign(campaign->plan.budget, account, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+    return has_more;
+}
+
 static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
 {
+    const struct budget *budget = campaign->plan.budget;
     int64_t rest_ns = LONGEST_REST;
     batches_collect(&campaign->batches, now_ns);
     if (!links_ready(campaign->batches.links))
         return CLEARING_REST;
     for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
-        int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        bool has_more = account == ACCOUNT_SURVEY
-                            ? survey_explore(&campaign->survey, now_ns)
-                            : survey_give_turns(&campaign->survey, account, now_ns);
-        budget_assign(campaign->plan.budget, account, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
-        if (has_more)
-            rest_ns = MIN(rest_ns, budget_wait_ns(campaign->plan.budget, account));
+        if (spend(campaign, account, now_ns))
+            rest_ns = MIN(rest_ns, budget_wait_ns(budget, account));
     }
     return rest_ns;
 }
@@ -213,7 +223,7 @@ int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
     rest_ns = MIN(rest_ns, campaign->in_burst ? burst_ns : MAX(burst_ns, thrifty_ns));
     if (!campaign->setting.options->no_uprobes) {
         int64_t wait_ns = tend_uprobes(campaign, now_ns);
-        rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns));
+        rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns / 2));
     }
     for (unsigned i = 0; i < campaign->lookout_count; i++) {
         if (!campaign->setting.rig->watching) {

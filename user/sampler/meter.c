@@ -5,6 +5,7 @@
 
 /* The CPU time of a running thread advances in steps. */
 #define GAUGE_INTERVAL (200 * MILLISECOND)
+#define GAUGE_INTERVAL_PER_THREAD (500 * MICROSECOND) /* the kernel adds up every thread */
 #define USUAL_USE_TIME SECOND
 #define SAMPLES_REMEMBERED 1000
 
@@ -188,7 +189,8 @@ void meter_read(struct meter *meter, int64_t now_ns)
     charge_watching(meter, &now);
     budget_charge_overhead(meter->budget,
                            now.own_cpu_ns - last.own_cpu_ns + now.traps_ns - last.traps_ns);
-    if (now_ns - meter->gauged.time_ns >= GAUGE_INTERVAL)
+    int64_t threads = (int64_t)meter->rig->roster.members.count;
+    if (now_ns - meter->gauged.time_ns >= MAX(GAUGE_INTERVAL, threads * GAUGE_INTERVAL_PER_THREAD))
         gauge_target(meter, &now);
     int64_t elapsed_ns = now_ns - last.time_ns;
     budget_earn(meter->budget, elapsed_ns, (int64_t)(meter->cores * (double)elapsed_ns));
