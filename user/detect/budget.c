@@ -13,12 +13,12 @@
 /* By then the stores that run have had many turns, and finishing the sweep is worth more. */
 #define SWEEP_FIRST_AFTER (60 * SECOND)
 
-#define REPAYMENT_SHARE 3 /* a third of the income goes to a debt */
+#define REPAYMENT_SHARE 4 /* a quarter of the income goes to a debt */
 
 static double weight_of(const struct budget *budget, enum account account)
 {
     if (account == ACCOUNT_SURVEY)
-        return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 6;
+        return budget->age_ns >= SWEEP_FIRST_AFTER ? 4 : budget->has_backlog ? 3 : 1;
     return account == ACCOUNT_PARK ? 3 : 1.5;
 }
 

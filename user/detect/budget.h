@@ -21,7 +21,8 @@ enum account {
 
 struct budget {
     double share;
-    double pace; /* income in each nanosecond of late */
+    double pace;      /* income in each nanosecond of late */
+    bool has_backlog; /* code that is known to run waits to be surveyed */
     int64_t age_ns, earned_ns, debt_ns;
     int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];

@@ -202,7 +202,8 @@ static bool spend(struct campaign *campaign, enum account account, int64_t now_n
 
 static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
 {
-    const struct budget *budget = campaign->plan.budget;
+    struct budget *budget = campaign->plan.budget;
+    budget->has_backlog = !catalog_is_empty(&campaign->plan.catalog, QUEUE_RUNNING);
     int64_t rest_ns = LONGEST_REST;
     batches_collect(&campaign->batches, now_ns);
     if (!links_ready(campaign->batches.links))
@@ -221,7 +222,9 @@ int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
     int64_t rest_ns = CLAMP(thrifty_ns, USUAL_REST, LONGEST_REST);
     int64_t burst_ns = tend_profiler(campaign, now_ns);
     rest_ns = MIN(rest_ns, campaign->in_burst ? burst_ns : MAX(burst_ns, thrifty_ns));
-    if (!campaign->setting.options->no_uprobes) {
+    /* The first samples say where to begin, and probes placed before them would be wasted. */
+    bool is_looking = campaign->in_burst || !roster_has_rates(&campaign->setting.rig->roster);
+    if (!campaign->setting.options->no_uprobes && !is_looking) {
         int64_t wait_ns = tend_uprobes(campaign, now_ns);
         rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns / 2));
     }

@@ -211,7 +211,7 @@ enum queue catalog_pick_queue(struct catalog *catalog)
 {
     /* A queue is picked once in so many rounds. */
     static const unsigned strides[QUEUE_COUNT] = {
-        [QUEUE_RUNNING] = 2,
+        [QUEUE_RUNNING] = 1,
         [QUEUE_SWEEP + STANDING_OWN] = 4,
         [QUEUE_REMEMBERED] = 4,
         [QUEUE_NEARBY] = 6,
