@@ -4,7 +4,7 @@
 #include "extent.h"
 
 #define RW_SLOTS 3 /* of four debug registers: one stays free for the target's own use */
-#define RW_BATCHES 2048
+#define RW_BATCHES 1024
 #define RW_BATCH_SITES 128
 #define RW_SLOT_PARTNERS 8 /* instructions saved in one hold */
 #define RW_SLOT_HITS 32    /* hits that end a hold: each one slows a partner down */

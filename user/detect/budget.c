@@ -17,9 +17,11 @@
 
 static double weight_of(const struct budget *budget, enum account account)
 {
-    if (account == ACCOUNT_SURVEY)
-        return budget->age_ns >= SWEEP_FIRST_AFTER ? 4 : budget->has_backlog ? 3 : 1;
-    return account == ACCOUNT_PARK ? 3 : 1.5;
+    if (account != ACCOUNT_SURVEY)
+        return account == ACCOUNT_PARK ? 3 : 1.5;
+    if (budget->stage == SURVEY_SWEEPING)
+        return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 4;
+    return budget->stage == SURVEY_BEHIND ? 3 : 0.5;
 }
 
 static int64_t room_in(const struct budget *budget, enum account account)

@@ -19,10 +19,16 @@ enum account {
     ACCOUNT_COUNT,
 };
 
+enum survey_stage {
+    SURVEY_SWEEPING,
+    SURVEY_BEHIND,   /* code that is known to run waits to be probed */
+    SURVEY_ROTATING, /* all has been looked at once, but there may be no room for it all */
+};
+
 struct budget {
     double share;
-    double pace;      /* income in each nanosecond of late */
-    bool has_backlog; /* code that is known to run waits to be surveyed */
+    double pace; /* income in each nanosecond of late */
+    enum survey_stage stage;
     int64_t age_ns, earned_ns, debt_ns;
     int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];

@@ -13,9 +13,9 @@
 #include "probe/uprobe_events.h"
 #include "probe/uprobe_method.h"
 #include "probe/urgent.h"
+#include "proc/affinity.h"
 
 #define MAX_CLOSERS 256
-#define PROBE_REMOVAL_NS 12000
 #define SPARE_CLOSERS 2 /* so that an alarm need not wait for a thread to start */
 
 struct link {
@@ -35,7 +35,9 @@ struct links {
     sem_t queued;
     unsigned queue[RW_BATCHES]; /* a stack: the latest alarm is the most pressing */
     unsigned queue_length;
+    int64_t removal_ns;
     int64_t next_turn_ns; /* for a closing that is not urgent */
+    atomic_int cpu;       /* likewise */
     atomic_uint closing;  /* queued, or with a closer */
 
     pthread_t closers[MAX_CLOSERS];
@@ -54,8 +56,16 @@ static struct link *dequeue(struct links *links, int64_t *turn_ns)
     /* The kernel removes one probe at a time, and closers that crowd its lock only burn CPU. */
     *turn_ns = link->urgent ? 0 : MAX(links->next_turn_ns, clock_now());
     if (*turn_ns)
-        links->next_turn_ns = *turn_ns + (int64_t)link->probes * PROBE_REMOVAL_NS;
+        links->next_turn_ns = *turn_ns + (int64_t)link->probes * links->removal_ns;
     return link;
+}
+
+static void close_now(const struct links *links, const struct link *link)
+{
+    if (links->events)
+        uprobe_events_close(links->events, link->fd);
+    else
+        close(link->fd);
 }
 
 static void *run_closer(void *context)
@@ -65,15 +75,14 @@ static void *run_closer(void *context)
     for (struct link *link; (link = dequeue(links, &turn_ns));) {
         struct timespec turn = clock_timespec(turn_ns);
         sem_clockwait(&link->hurried, CLOCK_MONOTONIC, &turn);
-        bool urgent = link->urgent;
-        if (!urgent)
-            urgent_set(URGENCY_NONE);
-        if (links->events)
-            uprobe_events_close(links->events, link->fd);
-        else
-            close(link->fd);
-        if (!urgent)
-            urgent_set(URGENCY_PATCHING);
+        if (link->urgent) {
+            close_now(links, link);
+        } else {
+            /* On one CPU, each runs until it has done and sleeps, and none waits for the lock. */
+            cpu_set_t cpus = affinity_pin(links->cpu);
+            close_now(links, link);
+            sched_setaffinity(0, sizeof(cpus), &cpus);
+        }
         link->state = LINK_NONE;
         links->closing--;
     }
@@ -112,13 +121,14 @@ static void enqueue(struct links *links, unsigned batch, bool urgent)
     staff(links);
 }
 
-struct error *links_open(const struct programs *programs, struct links **opened)
+struct error *links_open(const struct programs *programs, int64_t removal_ns, struct links **opened)
 {
     struct uprobe_events *events = NULL;
     if (uprobe_method() == UPROBES_TRACEFS)
         TRY(uprobe_events_create(programs->site_numbers, &events));
     struct links *links = *opened = xcalloc(1, sizeof(*links));
     links->events = events;
+    links->removal_ns = removal_ns;
     urgent_mutex_init(&links->mutex);
     sem_init(&links->queued, 0, 0);
     staff(links);
@@ -199,6 +209,7 @@ void links_close(struct links *links, unsigned batch)
 
 void links_close_all(struct links *links)
 {
+    links->cpu = sched_getcpu();
     for (unsigned batch = 0; batch < RW_BATCHES; batch++)
         close_link(links, batch, false);
 }

@@ -15,7 +15,9 @@ enum link_state {
     LINK_CLOSING, /* its probes may still fire */
 };
 
-struct error *links_open(const struct programs *programs, struct links **opened);
+/* links_close_all() allows `removal_ns` for each probe. */
+struct error *links_open(const struct programs *programs, int64_t removal_ns,
+                         struct links **opened);
 /* Closes what is still open, and waits. */
 void links_destroy(struct links *links);
 

@@ -1,6 +1,5 @@
 #include "probe/prices.h"
 
-#include <sched.h>
 #include <semaphore.h>
 
 #include "base/clock.h"
@@ -9,6 +8,7 @@
 #include "probe/profiler.h"
 #include "probe/urgent.h"
 #include "probe/watchpoints.h"
+#include "proc/affinity.h"
 
 /* Noise only ever adds time, so each figure is the least of a few tries. */
 #define TRIES 5
@@ -17,6 +17,7 @@
 
 /* A uprobe also takes a breakpoint, and either runs a BPF program, with cold caches. */
 #define TRAP_EXTRA_NS 3000
+#define PATCHING_NS 10000
 #define LEAST_INTERRUPT_NS 1000
 #define LEAST_SWITCH_NS 100
 /* Only fresh threads could show the mark, and it is too small to measure quickly. */
@@ -138,10 +139,7 @@ static void price_interrupt(struct bench *bench)
 static void *run_bench(void *context)
 {
     struct bench *bench = context;
-    cpu_set_t here;
-    CPU_ZERO(&here);
-    CPU_SET(sched_getcpu(), &here);
-    sched_setaffinity(0, sizeof(here), &here);
+    affinity_pin(sched_getcpu());
 
     pthread_t peer;
     if (urgent_thread_start(&peer, URGENCY_PATCHING, run_peer, bench)) {
@@ -160,11 +158,12 @@ struct prices prices_measure(void)
 {
     AUTO_FREE struct bench *bench = xcalloc(1, sizeof(*bench));
     /* A virtual machine's, for want of a thread to measure with. */
-    bench->prices = (struct prices){25000, 10000, 200, 600, 2000, 12000, 50};
+    bench->prices = (struct prices){25000, 10000, 0, 200, 600, 2000, 12000, 50};
     sem_init(&bench->ping, 0, 0);
     sem_init(&bench->pong, 0, 0);
     pthread_t thread;
     if (urgent_thread_start(&thread, URGENCY_PATCHING, run_bench, bench))
         pthread_join(thread, NULL);
+    bench->prices.removal_ns = PATCHING_NS + bench->prices.interrupt_ns;
     return bench->prices;
 }

@@ -9,6 +9,7 @@
 struct prices {
     int64_t trap_ns;      /* a probe or a watchpoint that is hit */
     int64_t interrupt_ns; /* a timer sample, or the TLB flush after a probe goes in or out */
+    int64_t removal_ns;   /* the time that it takes to get one probe out of a busy target */
 
     /* What is added to a context switch of a thread that has: */
     int64_t marked_switch_ns; /* had a perf event, while any thread on the machine has one */

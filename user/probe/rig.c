@@ -8,8 +8,8 @@ static struct error *set_up(struct rig *rig)
     const struct rig_request *request = &rig->request;
     TRY(programs_load(request->slots, &rig->programs));
     TRY(ring_open(rig->programs->events, request->on_event, request->context, &rig->events));
-    TRY(links_open(rig->programs, &rig->links));
     rig->prices = prices_measure();
+    TRY(links_open(rig->programs, rig->prices.removal_ns, &rig->links));
     rig->roster.process = request->process;
     rig->births = births_create(process_pid(request->process));
     rig->profiler.program = rig->programs->on_timer;

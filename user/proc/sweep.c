@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "proc/affinity.h"
 #include "proc/procfs.h"
 
 /* A uprobe link's close removes its probes at once, and then sleeps for a tenth of a second. */
@@ -67,6 +68,9 @@ void sweep_descriptors(void)
         }
     }
     closedir(directory);
+    /* The kernel removes one probe at a time. Closers that cannot preempt each other take turns. */
+    affinity_pin(sched_getcpu());
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     close_batch(&events);
     close_batch(&others);
     close_batch(&claims);

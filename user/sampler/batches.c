@@ -10,9 +10,13 @@
 #define MOST_SKIPPED 4
 #define SHORTEST_STAY SECOND /* of a tripwire that is not hit */
 
-/* At 128 stores each, the tripwires take about 120 MB of the kernel's memory. */
+/* No more probes stand than can be taken out in so long: that bounds an exit, and a clean-up. */
+#define REMOVAL_TIME (800 * MILLISECOND)
+#define FEWEST_PROBES 8192
+
+/* At 128 stores each, the tripwires take about 55 MB of the kernel's memory. */
 static const unsigned most_batches[] = {
-    [PURPOSE_SURVEY] = 1536,
+    [PURPOSE_SURVEY] = 704,
     [PURPOSE_TURN] = 256,
     [PURPOSE_STACK] = 32,
 };
@@ -57,16 +61,31 @@ static unsigned unused_batch(const struct batches *batches)
     return number;
 }
 
-bool batches_make_room(struct batches *batches, enum purpose purpose)
+static bool are_full(const struct batches *batches, enum purpose purpose)
 {
     const unsigned *most = links_are_scarce(batches->links) ? most_scarce_batches : most_batches;
-    if (batches->counts[purpose] < most[purpose])
+    size_t most_probes = MAX(REMOVAL_TIME / batches->meter->rig->prices.removal_ns, FEWEST_PROBES);
+    return batches->counts[purpose] >= most[purpose] ||
+           (purpose == PURPOSE_SURVEY && batches->probes >= most_probes);
+}
+
+/* Tripwires beside code that runs are the likeliest to be hit, and stay longest. */
+static bool goes_before(const struct batches *batches, const struct batch *a, const struct batch *b)
+{
+    if (a->is_remote != b->is_remote && !links_are_scarce(batches->links))
+        return a->is_remote;
+    return a->attached_ns < b->attached_ns;
+}
+
+bool batches_make_room(struct batches *batches, enum purpose purpose)
+{
+    if (!are_full(batches, purpose))
         return unused_batch(batches) < RW_BATCHES;
 
     struct batch *oldest = NULL;
     for (struct batch *batch = batches->batches; batch < batches->batches + batches->used;
          batch++) {
-        if (batch->purpose == purpose && (!oldest || batch->attached_ns < oldest->attached_ns))
+        if (batch->purpose == purpose && (!oldest || goes_before(batches, batch, oldest)))
             oldest = batch;
     }
     if (!oldest || oldest->evicted ||
@@ -110,6 +129,7 @@ static void release_stores(struct batches *batches, struct batch *batch)
         if (batch->purpose == PURPOSE_SURVEY && !store->running && !store->retired)
             catalog_put_back(&batches->plan->catalog, store, !batch->evicted);
     }
+    batches->probes -= batch->stores.count;
     vec_free(&batch->stores);
     set_purpose(batches, batch, PURPOSE_CLOSING);
 }
@@ -125,9 +145,11 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     *batch = (struct batch){
         .account = purpose == PURPOSE_TURN ? ACCOUNT_SPIN : ACCOUNT_SURVEY,
         .attached_ns = clock_now(),
+        .is_remote = catalog_is_remote(stores[0]),
     };
     batch->collected_ns = batch->attached_ns;
     set_purpose(batches, batch, purpose);
+    batches->probes += count;
     batches->used = MAX(batches->used, number + 1);
     *allowance_of(batches, number) = (struct rw_allowance){.limit = allowances[purpose]};
 
@@ -174,6 +196,7 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct store 
     /* One instruction that the kernel refuses fails the whole link: halve until it is alone. */
     vec_for_each (store, &batch->stores)
         site_unbind(batches->plan, *store);
+    batches->probes -= batch->stores.count;
     vec_free(&batch->stores);
     set_purpose(batches, batch, PURPOSE_NONE);
     if (count == 1) {

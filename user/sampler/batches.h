@@ -25,7 +25,8 @@ struct batch {
     store_vec stores;
     int64_t attached_ns, collected_ns, deposit_ns;
     uint32_t hits_collected, hits_reviewed;
-    bool evicted; /* not for being hit */
+    bool is_remote; /* from any code that has been seen to run */
+    bool evicted;   /* not for being hit */
 };
 
 /* Start with the first five set, and the rest zero. */
@@ -39,6 +40,7 @@ struct batches {
     struct batch batches[RW_BATCHES];
     unsigned used; /* none from here on has ever been */
     unsigned counts[PURPOSE_CLOSING + 1];
+    size_t probes;
     int64_t reviewed_ns;
 };
 

@@ -203,7 +203,7 @@ static bool spend(struct campaign *campaign, enum account account, int64_t now_n
 static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
 {
     struct budget *budget = campaign->plan.budget;
-    budget->has_backlog = !catalog_is_empty(&campaign->plan.catalog, QUEUE_RUNNING);
+    budget->stage = survey_stage(&campaign->survey);
     int64_t rest_ns = LONGEST_REST;
     batches_collect(&campaign->batches, now_ns);
     if (!links_ready(campaign->batches.links))

@@ -292,6 +292,12 @@ void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
                 (struct queued_function){.module = store->module, .function = store->function});
 }
 
+bool catalog_is_remote(const struct store *store)
+{
+    const struct function_entry *entry = &store->module->entries[store->function];
+    return !entry->promoted && !entry->is_nearby;
+}
+
 struct store *catalog_store_at(struct catalog *catalog, uint64_t address, bool ending)
 {
     struct module *module;

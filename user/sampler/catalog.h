@@ -61,5 +61,8 @@ void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, sto
 /* Has a store that was taken offered again: with those that probably run, or in its old queue. */
 void catalog_put_back(struct catalog *catalog, struct store *store, bool soon);
 
+/* Whether only the sweep has reason to look at a store. */
+bool catalog_is_remote(const struct store *store);
+
 /* The store at an address in the target, or (if `ending`) just before it; or NULL. */
 struct store *catalog_store_at(struct catalog *catalog, uint64_t address, bool ending);

@@ -14,7 +14,6 @@
 #define MARK_LINGERS SECOND
 
 #define LINK_CLOSING_NS 100000
-#define PROBE_CLOSING_NS 10000
 
 static int64_t lookout_armed_ns(const struct rig *rig)
 {
@@ -223,7 +222,8 @@ int64_t meter_note_attaching(struct meter *meter, enum account account, size_t p
     meter->patching_ns += cost_ns;
     budget_assign(meter->budget, account, cost_ns);
 
-    int64_t deposit_ns = LINK_CLOSING_NS + (int64_t)probes * PROBE_CLOSING_NS + cost_ns;
+    int64_t deposit_ns =
+        LINK_CLOSING_NS + (int64_t)probes * meter->rig->prices.removal_ns + cost_ns;
     budget_charge(meter->budget, account, deposit_ns);
     return deposit_ns;
 }

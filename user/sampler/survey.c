@@ -87,6 +87,15 @@ bool survey_explore(struct survey *survey, int64_t now_ns)
     return true;
 }
 
+enum survey_stage survey_stage(const struct survey *survey)
+{
+    const struct plan *plan = survey->batches->plan;
+    if (!catalog_is_empty(&plan->catalog, QUEUE_RUNNING))
+        return SURVEY_BEHIND;
+    return plan->stats->functions_scanned < plan->stats->functions_known ? SURVEY_SWEEPING
+                                                                         : SURVEY_ROTATING;
+}
+
 void survey_prime(struct survey *survey, int64_t now_ns)
 {
     const struct catalog *catalog = &survey->batches->plan->catalog;

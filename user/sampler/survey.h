@@ -16,5 +16,7 @@ struct survey {
 bool survey_explore(struct survey *survey, int64_t now_ns);
 bool survey_give_turns(struct survey *survey, enum account account, int64_t now_ns);
 
+enum survey_stage survey_stage(const struct survey *survey);
+
 /* Sets tripwires, unpaced, on the code of a program that has yet to start. */
 void survey_prime(struct survey *survey, int64_t now_ns);
