@@ -81,6 +81,7 @@ static __always_inline void ambush(struct rw_site *site, const struct access *ac
     slot->address = access->address;
     slot->size = access->size;
     slot->resume_ip = access->registers[RW_IP] + site->resume_offset;
+    slot->never_park = site->never_park;
     slot_choose_watched(slot);
 
     /* An arming thread woken on this CPU would wait behind the spin. */

@@ -28,9 +28,10 @@ enum rw_permit {
 struct rw_site {
     struct rw_extent extent;
     __s32 resume_offset; /* from the instruction to the one that runs next */
-    __u32 hold_us;
-    __u8 permit; /* granted by the loader, and taken back here when used */
-    __u8 skip;   /* hits to let by first, so that a loop is not always held in its first round */
+    __u32 hold_us : 31;
+    __u32 never_park : 1; /* a thread that stopped after it would leave a value half written */
+    __u8 permit;          /* granted by the loader, and taken back here when used */
+    __u8 skip; /* hits to let by first, so that a loop is not always held in its first round */
     __u16 holds;
     __u32 hits;
     __u16 shared_hits;  /* on an address that another thread or goroutine just stored to */
@@ -85,6 +86,7 @@ struct rw_slot {
     __u64 goroutine; /* the holder's `g` */
     __u32 partner_count;
     __u32 armer; /* the parity of the CPUs on which the holder wants it */
+    __u64 never_park;
     __u64 partner_ips[RW_SLOT_PARTNERS];
 
     __u64 trigger_ip;    /* RW_ROLE_WATCH: hold only when the trap reports this address */

@@ -1,13 +1,16 @@
 """Measures racewatch's own time and memory, at default settings.
 
 race    the time to confirm caddy's race
-soak    a long run on caddy: memory as it goes, and then the time to exit
+soak    a long run on caddy at about 500 requests a second, and its memory as it goes
+exit    the time until a saturated caddy is free of every tripwire, after each signal
 scale   targets with more and more threads, and more and more code
 """
 
 import argparse
 import re
+import signal
 import statistics
+import subprocess
 import tempfile
 import time
 from contextlib import closing
@@ -15,9 +18,11 @@ from pathlib import Path
 
 from sampler import Sampler
 from tables import print_header, print_row
-from workloads import WORKLOADS, Instance, status_mb
+from workloads import BUILD, WORKLOADS, Instance, status_mb
 
 LONGEST_SEARCH = "-d 300s --halt-on-race"
+FILLING_SECONDS = 18  # at --budget 100%, until the tripwires have begun to rotate
+TEXT_DIFF = BUILD / "targets" / "text-diff"
 SCALE_TARGETS = [
     "../targets/crowd 20",
     "../targets/crowd 200",
@@ -28,8 +33,8 @@ SCALE_TARGETS = [
 ]
 
 
-def caddy(folder: Path) -> Instance:
-    return Instance(WORKLOADS["caddy"].command, WORKLOADS["caddy"].protocol, folder)
+def caddy(folder: Path, rest_us: int = 0) -> Instance:
+    return Instance(WORKLOADS["caddy"].command, WORKLOADS["caddy"].protocol, folder, rest_us)
 
 
 def patched_mb(pid: int) -> float:
@@ -52,8 +57,8 @@ def race(options: argparse.Namespace, folder: Path) -> None:
 
 
 def soak(options: argparse.Namespace, folder: Path) -> None:
-    with closing(caddy(folder)) as instance:
-        sampler = Sampler(instance.pid, f"--budget {options.budget}", folder)
+    with closing(caddy(folder, rest_us=2000)) as instance:
+        sampler = Sampler(instance.pid, "", folder)
         print(f"first probe after {sampler.wait_for_first_probe():.2f} s\n")
         print_header("minutes", "stores probed", "racewatch", "descriptors", "added", "cost")
         for tenth in range(1, 11):
@@ -67,7 +72,24 @@ def soak(options: argparse.Namespace, folder: Path) -> None:
                 f"{patched_mb(instance.pid):.1f} MB",
                 f"{stats['cost']:.2%}",
             )
-        print(f"\nexit took {sampler.interrupt():.2f} s; cost {sampler.report()['stats']['cost']:.2%}")
+        print(f"\nexit took {sampler.interrupt():.2f} s")
+
+
+def exit_time(_: argparse.Namespace, folder: Path) -> None:
+    print_header("signal", "stores probed", "first probe", "added", "target free after")
+    for number in [signal.SIGINT, signal.SIGKILL, signal.SIGSTOP] * 2:
+        with closing(caddy(folder)) as instance:
+            sampler = Sampler(instance.pid, "--budget 100%", folder)
+            first = sampler.wait_for_first_probe()
+            time.sleep(FILLING_SECONDS)
+            probed, added = sampler.report()["stats"]["stores_probed"], patched_mb(instance.pid)
+            asked = time.monotonic()
+            sampler.process.send_signal(number)
+            sampler.process.wait()
+            while subprocess.run([TEXT_DIFF, str(instance.pid)], capture_output=True).returncode:
+                time.sleep(0.05)
+            took = time.monotonic() - asked
+            print_row(number.name, str(probed), f"{first:.2f} s", f"{added:.1f} MB", f"{took:.2f} s")
 
 
 def scale(options: argparse.Namespace, folder: Path) -> None:
@@ -91,7 +113,7 @@ def scale(options: argparse.Namespace, folder: Path) -> None:
 
 
 def main() -> None:
-    measures = {"race": race, "soak": soak, "scale": scale}
+    measures = {"race": race, "soak": soak, "exit": exit_time, "scale": scale}
     parser = argparse.ArgumentParser(
         prog="scripts/bench footprint",
         description=__doc__,
@@ -100,7 +122,6 @@ def main() -> None:
     parser.add_argument("measure", nargs="?", choices=measures, help="all, if none is named")
     parser.add_argument("--runs", type=int, default=10, help="for race")
     parser.add_argument("--minutes", type=float, default=30, help="for soak")
-    parser.add_argument("--budget", default="2%", help="for soak")
     parser.add_argument("--seconds", type=float, default=60, help="for each target of scale")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

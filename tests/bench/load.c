@@ -1,6 +1,6 @@
 /*
- * load http|memcached PORT: keeps one request in flight on each of a few loopback connections,
- * until its input ends. A server that is stopped merely makes it wait.
+ * load http|memcached PORT [REST_US]: keeps one request in flight on each of a few loopback
+ * connections, until its input ends. A server that is stopped merely makes it wait.
  */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
@@ -19,6 +19,7 @@ static const struct protocol {
 };
 
 static const struct protocol *protocol;
+static int64_t rest_ns; /* after each reply, for a light load */
 
 struct connection {
     int fd;
@@ -62,6 +63,8 @@ static void *run_load(void *argument)
             if (!ends_with(reply, protocol->end_of_reply))
                 continue;
             tally_operation(&tallies[0], connection->sent_ns);
+            if (rest_ns)
+                clock_sleep(rest_ns);
             send_request(connection);
         }
     }
@@ -70,10 +73,11 @@ static void *run_load(void *argument)
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
-    for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(protocols); i++)
+    for (size_t i = 0; argc >= 3 && i < ARRAY_SIZE(protocols); i++)
         protocol = strcmp(argv[1], protocols[i].name) == 0 ? &protocols[i] : protocol;
     if (!protocol)
-        errx(2, "usage: load http|memcached PORT");
+        errx(2, "usage: load http|memcached PORT [REST_US]");
+    rest_ns = argc > 3 ? strtol(argv[3], NULL, 10) * MICROSECOND : 0;
     spawn(run_load, strtoul(argv[2], NULL, 10));
     tally_serve();
     _exit(0);

@@ -83,7 +83,7 @@ class Slice:
 class Instance:
     """A workload that runs only between resume() and pause()."""
 
-    def __init__(self, command: str, protocol: str | None, folder: Path) -> None:
+    def __init__(self, command: str, protocol: str | None, folder: Path, rest_us: int = 0) -> None:
         port, backend = str(free_port()), str(free_port())
         caddyfile = folder / f"Caddyfile-{port}"
         caddyfile.write_text(CADDYFILE.replace("PORT", port).replace("BACKEND", backend))
@@ -93,7 +93,7 @@ class Instance:
         self.pid = self.start(command.replace("PORT", port).replace("CADDYFILE", str(caddyfile)))
         if protocol:
             self.wait_for_port(int(port))
-            self.start(f"./load {protocol} {port}")
+            self.start(f"./load {protocol} {port} {rest_us}")
         self.answer()
         self.mark = (time.monotonic(), self.cpu_seconds())
 

@@ -10,12 +10,12 @@ start_stress() {
     start_target /bin/bash -c 'exec "$0" "$1" <>input' "$BUILD/bench/stress" "$1"
 }
 
-count_perf_events() {
-    find "/proc/$RACEWATCH_PID/fd" -lname '*perf_event*' 2>/dev/null | wc -l
+has_perf_events() {
+    [[ -n $(find "/proc/$RACEWATCH_PID/fd" -lname '*perf_event*' 2>/dev/null) ]]
 }
 
 has_no_perf_event() {
-    (($(count_perf_events) == 0))
+    ! has_perf_events
 }
 
 assert_within_budget() {
@@ -57,4 +57,28 @@ assert_within_budget() {
     start_stress memcpy
     start_racewatch --budget 10% --no-uprobes
     wait_for_report '.stats | .cost_stalls_ns > 2 * .cost_holds_ns and .elapsed_ns > 5e9'
+}
+
+@test "the parks that stand in for spins on one CPU are within the budget" {
+    start_target "$(command -v taskset)" -c 0 "$TARGETS/counter" correct
+    start_racewatch --budget 5%
+    wait_for_report '.stats | .holds_parked > 0 and .elapsed_ns > 10e9'
+    stop_racewatch
+    assert_within_budget
+}
+
+@test "Ctrl-Z leaves no perf event to slow the target's switches" {
+    start_target counter correct
+    start_racewatch --budget 20%
+    wait_for_report '.stats.holds > 0'
+    kill -TSTP "$RACEWATCH_PID"
+    wait_until 30 has_no_perf_event
+    kill -CONT "$RACEWATCH_PID"
+    wait_until 30 has_perf_events
+}
+
+@test "a budget too small to sample with is warned of" {
+    start_target counter correct
+    record_for 1 --budget 0.1%
+    [[ ${stderr:-} == *"raise --budget if nothing is held"* ]]
 }

@@ -55,6 +55,17 @@ require_two_cpus() {
     finish
 }
 
+@test "it execs another program, which --start-time did not name" {
+    start_target restless exec "$TARGETS/counter" racy
+    start_racewatch --budget 20% --start-time "$(cut -d' ' -f22 "/proc/$TARGET_PID/stat")"
+    wait_until 30 is_probed
+    kill -USR1 "$TARGET_PID"
+    wait_for_exit "$RACEWATCH_PID"
+    assert_status 0
+    assert_target_running
+    assert_text_unchanged
+}
+
 @test "it execs itself" {
     sample_restless exec "$TARGETS/restless" jit
     kill -USR1 "$TARGET_PID"
@@ -141,6 +152,14 @@ finish_without_main() {
     start_target "$(command -v taskset)" -c 0 "$TARGETS/counter" racy
     expect_race 120 --budget 20%
     assert_report '.stats.holds_parked > 0'
+}
+
+@test "on one CPU, a thread is still never parked inside a Go string" {
+    require_two_cpus
+    start_target "$(command -v taskset)" -c 0 "$TARGETS/shapes" string racy
+    start_racewatch --budget 20% --focus setLeader
+    wait_for_report '.stats.holds > 50'
+    assert_report '.stats.holds_parked == 0'
 }
 
 @test "put on one CPU by a cpuset while it is sampled" {

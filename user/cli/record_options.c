@@ -177,6 +177,7 @@ static struct error *apply_option(int code, char **argv, struct record_options *
     case 'p':
         return set_pid(options, optarg);
     case OPTION_START_TIME:
+        options->sampler.ends_at_exec = true;
         return parse_start_time(optarg, &options->start_ticks);
     case 'd':
         return parse_duration("--duration", optarg, BARE_NUMBER_IS_SECONDS, &options->duration_ns);

@@ -62,6 +62,9 @@ static void wait_out_park(struct armer *armer)
     struct ambush_setting *setting = ambush->setting;
     const struct rw_slot *slot = ambush->slot;
     int64_t deadline_ns = (int64_t)(slot->began_ns + slot->length_ns);
+    bool is_long = slot->length_ns > RW_SPIN_MAX_NS;
+    atomic_ullong *parked_ns =
+        is_long ? &setting->counts.long_parks_ns : &setting->counts.short_parks_ns;
     struct stall stall;
     stall_begin(&stall, &setting->signs, slot->goroutine);
 
@@ -73,7 +76,7 @@ static void wait_out_park(struct armer *armer)
             return;
         }
         ring_wait(armer->doorbell, ambush->stop_fd, MIN(deadline_ns - now_ns, PARK_CHECK_INTERVAL));
-        setting->counts.parked_ns += clock_now() - now_ns;
+        *parked_ns += clock_now() - now_ns;
     }
 }
 
@@ -122,7 +125,7 @@ static void serve(struct armer *armer, __u64 serial)
     int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
     bool armed = phase_of(slot) == RW_SPINNING && arm(ambush, spin_ns);
     bool parks = slot->length_ns > RW_SPIN_MAX_NS || ambush->setting->parks_always;
-    if (parks && may_park(ambush->setting, (pid_t)slot->tid))
+    if (parks && !slot->never_park && may_park(ambush->setting, (pid_t)slot->tid))
         armed |= park_holder(armer, serial);
     ambush->setting->counts.late += !armed;
 

@@ -13,7 +13,8 @@
 struct ambush;
 
 struct ambush_counts {
-    atomic_ullong late, parked, cut_short, parked_ns, disarming_ns;
+    atomic_ullong late, parked, cut_short, disarming_ns;
+    atomic_ullong long_parks_ns, short_parks_ns; /* the short ones stand in for spins */
 };
 
 /* What the ambushes of all slots share. It outlives them. */

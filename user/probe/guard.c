@@ -53,7 +53,7 @@ static void look_for_tracer(struct guard *guard)
 {
     guard->tracer = guard->tracer ?: process_foreign_tracer(guard->duties.process);
     if (guard->tracer)
-        links_close_all(guard->duties.links);
+        links_close_for_good(guard->duties.links);
 }
 
 struct guard_news guard_visit(struct guard *guard)

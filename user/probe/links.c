@@ -42,6 +42,7 @@ struct links {
 
     pthread_t closers[MAX_CLOSERS];
     unsigned closer_count;
+    atomic_bool refusing;
 };
 
 static struct link *dequeue(struct links *links, int64_t *turn_ns)
@@ -164,7 +165,7 @@ int links_attach(struct links *links, unsigned batch, const struct uprobe_link_r
     struct link *link = &links->links[batch];
     {
         LOCK(&links->mutex);
-        if (!links->closer_count)
+        if (!links->closer_count || links->refusing)
             return EAGAIN;
         link->attaching = true;
         link->unwanted = false;
@@ -212,6 +213,12 @@ void links_close_all(struct links *links)
     links->cpu = sched_getcpu();
     for (unsigned batch = 0; batch < RW_BATCHES; batch++)
         close_link(links, batch, false);
+}
+
+void links_close_for_good(struct links *links)
+{
+    links->refusing = true;
+    links_close_all(links);
 }
 
 void links_settle(struct links *links)

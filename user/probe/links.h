@@ -33,5 +33,7 @@ enum link_state links_state(const struct links *links, unsigned batch);
 void links_close(struct links *links, unsigned batch);
 /* This can be seconds of work, so it does not run ahead of the target. */
 void links_close_all(struct links *links);
+/* The same, and attaching fails from then on. */
+void links_close_for_good(struct links *links);
 /* Returns once no link is closing. */
 void links_settle(struct links *links);

@@ -66,6 +66,13 @@ void rig_remove_thread(struct rig *rig, pid_t tid)
     roster_remove(&rig->roster, tid);
 }
 
+void rig_follow_exec(struct rig *rig)
+{
+    for (unsigned slot = 0; slot < rig->request.slots && !rig->inherited; slot++)
+        watchpoints_drop(rig->watchpoints[slot]);
+    rig->roster.changed = true;
+}
+
 static void follow_roster(struct rig *rig)
 {
     births_follow(rig->births, &rig->roster);

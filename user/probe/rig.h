@@ -42,6 +42,8 @@ void rig_destroy(struct rig *rig);
 
 void rig_add_thread(struct rig *rig, pid_t tid);
 void rig_remove_thread(struct rig *rig, pid_t tid);
+/* Any thread that execs takes the id of the first, whose watchpoints have ended with it. */
+void rig_follow_exec(struct rig *rig);
 /* Keeps up with the threads. `pace` is the budget's. */
 void rig_tend(struct rig *rig, int64_t now_ns, double pace);
 

@@ -170,10 +170,13 @@ bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim)
     return count;
 }
 
-static int64_t armed_ns(const struct watchpoints *watchpoints)
+static void count_armed_time(struct watchpoints *watchpoints)
 {
-    int64_t since_ns = watchpoints->armed_since_ns;
-    return watchpoints->armed_ns + (since_ns ? clock_now() - since_ns : 0);
+    if (!watchpoints->armed_since_ns)
+        return;
+    int64_t now_ns = clock_now();
+    watchpoints->armed_ns += now_ns - watchpoints->armed_since_ns;
+    watchpoints->armed_since_ns = now_ns;
 }
 
 void watchpoints_disarm(struct watchpoints *watchpoints)
@@ -181,12 +184,18 @@ void watchpoints_disarm(struct watchpoints *watchpoints)
     LOCK(&watchpoints->mutex);
     vec_for_each (thread, &watchpoints->threads)
         disarm(thread, thread->restless);
-    watchpoints->armed_ns = armed_ns(watchpoints);
+    count_armed_time(watchpoints);
     watchpoints->armed_since_ns = 0;
 }
 
-int64_t watchpoints_armed_ns(struct watchpoints *watchpoints)
+/* It leaves the count for next time rather than wait for a thread that is arming. */
+int64_t watchpoints_take_armed_ns(struct watchpoints *watchpoints)
 {
-    LOCK(&watchpoints->mutex);
-    return armed_ns(watchpoints);
+    if (pthread_mutex_trylock(&watchpoints->mutex) != 0)
+        return 0;
+    count_armed_time(watchpoints);
+    int64_t armed_ns = watchpoints->armed_ns;
+    watchpoints->armed_ns = 0;
+    pthread_mutex_unlock(&watchpoints->mutex);
+    return armed_ns;
 }

@@ -39,5 +39,5 @@ void watchpoints_drop(struct watchpoints *watchpoints);
 bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim);
 /* When it returns, no hit is left in flight: disarming a running thread waits for its trap. */
 void watchpoints_disarm(struct watchpoints *watchpoints);
-/* The time spent armed so far. */
-int64_t watchpoints_armed_ns(struct watchpoints *watchpoints);
+/* The time spent armed since the last call. */
+int64_t watchpoints_take_armed_ns(struct watchpoints *watchpoints);

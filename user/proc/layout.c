@@ -52,9 +52,7 @@ static bool are_same(const mapping_vec *these, const mapping_vec *those)
     if (these->count != those->count)
         return false;
     for (size_t i = 0; i < these->count; i++) {
-        const struct mapping *a = &these->items[i], *b = &those->items[i];
-        if (a->start != b->start || a->end != b->end || a->file_offset != b->file_offset ||
-            a->device != b->device || a->inode != b->inode || a->patchable != b->patchable)
+        if (!mapping_equals(&these->items[i], &those->items[i]))
             return false;
     }
     return true;

@@ -21,3 +21,9 @@ struct error *maps_read_code(const struct process *process, mapping_vec *mapping
 
 /* Opens the very file that is mapped, even if it has been deleted or replaced. */
 struct error *maps_open_file(const struct process *process, const struct mapping *mapping, int *fd);
+
+static inline bool mapping_equals(const struct mapping *a, const struct mapping *b)
+{
+    return a->start == b->start && a->end == b->end && a->file_offset == b->file_offset &&
+           a->device == b->device && a->inode == b->inode && a->patchable == b->patchable;
+}

@@ -99,7 +99,6 @@ static void write_cost(FILE *out, const struct stats *stats, double budget)
             figure_duration(stats->cost_switches_ns).text);
     fprintf(out, "               in racewatch: loading %s, sampling %s\n",
             figure_duration(stats->loading_ns).text, figure_duration(stats->cost_own_ns).text);
-    /* The first moments always go to measuring the target. */
     if (stats->unwatched_ns > SECOND)
         fprintf(out, "  unwatched: %s, as the target switches threads too often for this budget\n",
                 figure_duration(stats->unwatched_ns).text);

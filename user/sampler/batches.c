@@ -181,7 +181,8 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct store 
                     size_t count)
 {
     unsigned number = unused_batch(batches);
-    if (number == RW_BATCHES || !count)
+    /* Probes are placed by pid, which may be another's if the target has gone. */
+    if (number == RW_BATCHES || !count || process_has_ended(batches->meter->rig->request.process))
         return;
     int failure = attach(batches, number, purpose, stores, count);
     if (!failure)

@@ -5,7 +5,7 @@
 
 #define SHORTEST_REST (2 * MILLISECOND)
 #define USUAL_REST (60 * MILLISECOND)
-#define LONGEST_REST (250 * MILLISECOND) /* which is also how long a fork can go unnoticed */
+#define LONGEST_REST (250 * MILLISECOND) /* a fork can go unnoticed for two of these */
 #define CLEARING_REST (30 * MILLISECOND)
 /* A wake-up, with cold caches, costs about a tenth of this. */
 #define INCOME_IN_A_REST (3 * MILLISECOND)
@@ -152,7 +152,7 @@ bool campaign_refresh_modules(struct campaign *campaign)
     modules_set_debug_search(&campaign->modules, process_of(campaign),
                              &campaign->setting.options->debug_folders);
     catalog_add_modules(&campaign->plan.catalog);
-    batches_close_gone_modules(&campaign->batches);
+    survey_forget_gone_modules(&campaign->survey);
     publish_go_runtime(campaign);
     return any_gone;
 }

@@ -15,14 +15,6 @@
 
 #define LINK_CLOSING_NS 100000
 
-static int64_t lookout_armed_ns(const struct rig *rig)
-{
-    int64_t armed_ns = 0;
-    for (unsigned slot = rig->request.ambushes; slot < rig->request.slots; slot++)
-        armed_ns += watchpoints_armed_ns(rig->watchpoints[slot]);
-    return armed_ns;
-}
-
 static struct reading take_reading(const struct meter *meter, int64_t now_ns)
 {
     const struct rig *rig = meter->rig;
@@ -35,9 +27,9 @@ static struct reading take_reading(const struct meter *meter, int64_t now_ns)
         .traps_ns = (int64_t)SHARED_LOAD(shared->traps) * rig->prices.trap_ns +
                     (int64_t)samples * rig->prices.interrupt_ns + meter->patching_ns,
         .spun_ns = (int64_t)SHARED_LOAD(shared->spun_ns),
-        .parked_ns = (int64_t)rig->ambush_setting.counts.parked_ns,
+        .parked_ns = (int64_t)rig->ambush_setting.counts.long_parks_ns,
+        .short_parks_ns = (int64_t)rig->ambush_setting.counts.short_parks_ns,
         .disarming_ns = (int64_t)rig->ambush_setting.counts.disarming_ns,
-        .lookout_armed_ns = lookout_armed_ns(rig),
         .timed_switches_ns = (int64_t)rig->profiler.switches * rig->prices.timed_switch_ns,
         .samples = samples,
         .string_samples = SHARED_LOAD(shared->string_samples),
@@ -96,7 +88,8 @@ static double cores_beside_holder(const struct meter *meter)
 
 static void charge_holds(struct meter *meter, const struct reading *now)
 {
-    int64_t spun_ns = now->spun_ns - meter->last.spun_ns;
+    int64_t spun_ns =
+        now->spun_ns - meter->last.spun_ns + now->short_parks_ns - meter->last.short_parks_ns;
     int64_t parked_ns = now->parked_ns - meter->last.parked_ns;
     int64_t disarming_ns = now->disarming_ns - meter->last.disarming_ns;
     int64_t spin_stall_ns =
@@ -125,7 +118,11 @@ static double string_loss(struct meter *meter, const struct reading *now)
 static void charge_lookouts(struct meter *meter, const struct reading *now)
 {
     const struct rig *rig = meter->rig;
-    int64_t armed_ns = now->lookout_armed_ns - meter->last.lookout_armed_ns;
+    int64_t armed_ns = 0;
+    for (unsigned slot = 0; slot < rig->request.slots; slot++) {
+        int64_t taken_ns = watchpoints_take_armed_ns(rig->watchpoints[slot]);
+        armed_ns += slot < rig->request.ambushes ? 0 : taken_ns;
+    }
     int64_t any_armed_ns = MIN(armed_ns, now->time_ns - meter->last.time_ns);
     int64_t stall_ns = (int64_t)((double)any_armed_ns * meter->cores * string_loss(meter, now));
     int64_t switches_ns =
@@ -157,9 +154,8 @@ static void charge_watching(struct meter *meter, const struct reading *now)
     if (rig->watching)
         meter->stats->cost_switches_ns +=
             (int64_t)(terms.cost * (double)elapsed_ns) + (meter->watching.on ? 0 : terms.ending_ns);
-    else
+    else if (terms.cost > terms.income)
         meter->stats->unwatched_ns += elapsed_ns;
-    rig_watch(rig, meter->watching.on);
 }
 
 static void publish(const struct meter *meter)
@@ -171,7 +167,7 @@ static void publish(const struct meter *meter)
     stats->elapsed_ns = last->time_ns - meter->began_ns;
     stats->budget_ns = (uint64_t)((double)meter->budget->earned_ns / BUDGET_AIM);
     stats->cost_traps_ns = last->traps_ns;
-    stats->cost_holds_ns = last->spun_ns + last->parked_ns;
+    stats->cost_holds_ns = last->spun_ns + last->short_parks_ns + last->parked_ns;
     stats->cost_own_ns = last->own_cpu_ns - stats->loading_ns;
     stats->holds = SHARED_LOAD(shared->holds);
     stats->holds_late = counts->late;
@@ -206,8 +202,15 @@ static int64_t hold_time_ns(const struct meter *meter, enum account account)
 void meter_allow_holds(const struct meter *meter)
 {
     struct rw_shared *shared = meter->rig->programs->shared;
+    rig_watch(meter->rig, meter->watching.on);
     SHARED_STORE(shared->spin_credit_ns, hold_time_ns(meter, ACCOUNT_SPIN));
     SHARED_STORE(shared->park_credit_ns, hold_time_ns(meter, ACCOUNT_PARK));
+}
+
+void meter_stop_watching(struct meter *meter)
+{
+    meter->watching.on = false;
+    rig_watch(meter->rig, false);
 }
 
 /* Each probe that goes in or out interrupts every CPU that is running the target. */

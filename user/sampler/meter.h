@@ -12,7 +12,7 @@
 /* Totals since the start. */
 struct reading {
     int64_t time_ns, target_cpu_ns, own_cpu_ns;
-    int64_t traps_ns, spun_ns, parked_ns, disarming_ns, lookout_armed_ns;
+    int64_t traps_ns, spun_ns, short_parks_ns, parked_ns, disarming_ns;
     int64_t timed_switches_ns;
     uint64_t samples, string_samples;
 };
@@ -34,10 +34,10 @@ void meter_init(struct meter *meter, const struct process *process, struct budge
                 struct stats *stats);
 /* What racewatch has used so far, to load and to read the binary, becomes the budget's debt. */
 void meter_start(struct meter *meter);
-/* Also opens or closes the target's perf events, as the budget can afford them. */
 void meter_read(struct meter *meter, int64_t now_ns);
-/* Lets holds begin, as far as the budget has credit for them. */
+/* Lets holds begin, and the target be watched, as far as the budget has credit for them. */
 void meter_allow_holds(const struct meter *meter);
+void meter_stop_watching(struct meter *meter);
 
 /* Charges for taking the probes out too, so that detaching is within the budget. Returns that part.
  */

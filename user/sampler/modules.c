@@ -5,12 +5,6 @@
 #include "runtime/native.h"
 #include "symbols/identity.h"
 
-static bool same_mapping(const struct mapping *a, const struct mapping *b)
-{
-    return a->start == b->start && a->end == b->end && a->file_offset == b->file_offset &&
-           a->device == b->device && a->inode == b->inode && a->patchable == b->patchable;
-}
-
 static struct error *open_image(const struct process *process, struct module *module)
 {
     const struct mapping *mapping = &module->mapping;
@@ -65,7 +59,7 @@ static void module_free(struct module *module)
 static bool is_mapped(const struct module *module, const mapping_vec *mappings)
 {
     vec_for_each (mapping, mappings) {
-        if (same_mapping(mapping, &module->mapping))
+        if (mapping_equals(mapping, &module->mapping))
             return true;
     }
     return false;
@@ -74,7 +68,7 @@ static bool is_mapped(const struct module *module, const mapping_vec *mappings)
 static bool is_known(const struct mapping *mapping, const module_vec *modules)
 {
     vec_for_each (module, modules) {
-        if (!(*module)->gone && same_mapping(mapping, &(*module)->mapping))
+        if (!(*module)->gone && mapping_equals(mapping, &(*module)->mapping))
             return true;
     }
     return false;

@@ -11,6 +11,7 @@
 #define START_UP_CREDIT_TIME (60 * SECOND)
 #define START_UP_TIME (10 * SECOND)
 
+#define LEAST_USEFUL_SHARE 0.0025
 #define LONGEST_JUDGING (20 * MILLISECOND)
 
 enum source {
@@ -24,8 +25,9 @@ static void on_event(void *context, const void *event)
 {
     struct sampler *sampler = context;
     bool is_partner = *(const __u32 *)event == RW_EVENT_PARTNER;
-    if (is_partner && !sampler->code_checked) {
-        sampler->code_checked = true;
+    const struct rw_snapshot *partner = event;
+    if (is_partner && (int64_t)partner->taken_ns >= sampler->code_checked_ns) {
+        sampler->code_checked_ns = clock_now();
         sampler->dropping_events |= tracker_code_has_gone(sampler->tracker);
     }
     if (!sampler->dropping_events)
@@ -37,7 +39,8 @@ static void on_event(void *context, const void *event)
 void sampler_read_events(struct sampler *sampler)
 {
     ring_drain(sampler->rig->events);
-    sampler->code_checked = sampler->dropping_events = false;
+    sampler->code_checked_ns = 0;
+    sampler->dropping_events = false;
 }
 
 static struct error *choose_slots(const struct sampler_request *request, struct rig_request *rig)
@@ -166,6 +169,10 @@ static void judge_events(struct sampler *sampler)
 
 struct error *sampler_start(struct sampler *sampler)
 {
+    if (sampler->budget.share / BUDGET_AIM < LEAST_USEFUL_SHARE)
+        fputs("racewatch: a budget under 0.25% of a core may all go on following the target; raise "
+              "--budget if nothing is held\n",
+              stderr);
     int64_t journal_ns = sampler->request.launched ? START_UP_TIME : 0;
     TRY(tracker_open(sampler->request.process, journal_ns, &sampler->tracker));
     TRY(sampler_follow_changes(sampler, true));
@@ -214,6 +221,9 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
         return NULL;
     TRY(visit_guard(sampler, fds[WATCHDOG].revents));
     TRY(sampler_follow_changes(sampler, fds[CHANGES].revents));
+    *ended = sampler->program_has_ended;
+    if (*ended)
+        return NULL;
 
     int64_t now_ns = clock_now();
     TRY(confinement_review(&sampler->confinement, sampler->rig, now_ns));
@@ -222,11 +232,8 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     meter_read(&sampler->meter, now_ns);
     judge_events(sampler);
     meter_allow_holds(&sampler->meter);
-    /*
-     * No new probes if a signal may be about to end the run, or if judging took so long that the
-     * target has gone: they are placed by pid, which may be another's by now.
-     */
-    if (!fds[WAKE].revents && !process_has_ended(sampler->request.process))
+    /* No new probes if a signal may be about to end the run. */
+    if (!fds[WAKE].revents)
         sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
     return NULL;
 }
@@ -235,6 +242,7 @@ void sampler_suspend(struct sampler *sampler)
 {
     campaign_withdraw(sampler->campaign);
     rig_halt(sampler->rig);
+    meter_stop_watching(&sampler->meter);
 }
 
 struct error *sampler_resume(struct sampler *sampler)

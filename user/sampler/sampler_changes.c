@@ -43,6 +43,7 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
         park_wait(&park, &ip);
 
     campaign_destroy(sampler->campaign);
+    rig_follow_exec(sampler->rig);
     drop_events(sampler);
     sampler_begin_campaign(sampler);
     aim_again(sampler);
@@ -99,6 +100,9 @@ struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
             follow_mappings(sampler);
             break;
         case CHANGE_EXECED:
+            sampler->program_has_ended = sampler->options.ends_at_exec;
+            if (sampler->program_has_ended)
+                return NULL;
             follow_exec(sampler, change->id != 0);
             break;
         case CHANGE_MAIN_ENDED:

@@ -21,9 +21,10 @@ struct sampler {
     struct confinement confinement;
 
     bool dropping_events;
-    bool code_checked;  /* for the events that are being read */
-    bool needs_aiming;  /* after an exec, once the new program is mapped */
-    int64_t started_ns; /* of the program, if racewatch launched it; else 0 */
+    int64_t code_checked_ns; /* for the events that are being read; 0 if not yet */
+    bool program_has_ended;  /* by an exec that is not to be followed */
+    bool needs_aiming;       /* after an exec, once the new program is mapped */
+    int64_t started_ns;      /* of the program, if racewatch launched it; else 0 */
     int64_t rest_ns, woke_ns;
     int64_t deaf_ns; /* how long a change may have waited when the loop last woke */
 };

@@ -10,7 +10,9 @@
 
 void site_bind(struct plan *plan, struct store *store, struct rw_site *site)
 {
-    *site = (struct rw_site){.extent = store->extent, .resume_offset = store->resume_offset};
+    *site = (struct rw_site){.extent = store->extent,
+                             .resume_offset = store->resume_offset,
+                             .never_park = store->never_park};
     store->site = site;
     plan->stats->stores_probed += !store->was_probed;
     store->was_probed = true;

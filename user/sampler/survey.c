@@ -41,6 +41,19 @@ static bool reserve_page(struct survey *survey, const struct store *store, int64
     return *patched;
 }
 
+void survey_forget_gone_modules(struct survey *survey)
+{
+    vec_for_each (each, survey->batches->plan->catalog.modules) {
+        struct module *module = *each;
+        size_t pages = (module->mapping.end - module->mapping.start) / PAGE_SIZE;
+        for (size_t page = 0; module->gone && module->patched_pages && page < pages; page++) {
+            survey->pages_patched -= module->patched_pages[page];
+            module->patched_pages[page] = false;
+        }
+    }
+    batches_close_gone_modules(survey->batches);
+}
+
 static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_ns)
 {
     struct batches *batches = survey->batches;

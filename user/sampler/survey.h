@@ -16,6 +16,9 @@ struct survey {
 bool survey_explore(struct survey *survey, int64_t now_ns);
 bool survey_give_turns(struct survey *survey, enum account account, int64_t now_ns);
 
+/* Takes out their probes, and lets other modules have their pages. */
+void survey_forget_gone_modules(struct survey *survey);
+
 enum survey_stage survey_stage(const struct survey *survey);
 
 /* Sets tripwires, unpaced, on the code of a program that has yet to start. */
