@@ -14,7 +14,7 @@
 #define LINES_IN_A_STEP 16
 
 struct announcement {
-    uint64_t id;
+    struct race_key key;
     enum verdict verdict;
 };
 
@@ -31,7 +31,8 @@ struct announcer {
 
 static char *mark_name(struct announcement announcement)
 {
-    return xasprintf("%016" PRIx64 "-%s", announcement.id, verdict_name(announcement.verdict));
+    return xasprintf("%016" PRIx64 "-%08" PRIx32 "-%s", announcement.key.id,
+                     announcement.key.program, verdict_name(announcement.verdict));
 }
 
 static bool is_marked(const struct announcer *announcer, struct announcement announcement)
@@ -67,7 +68,7 @@ static char *make_line(const struct archive *archive, const struct known_race *k
     vec_for_each (race, &run.races) {
         size_t size;
         AUTO_FCLOSE FILE *out =
-            race->id == known->id && !line ? open_memstream(&line, &size) : NULL;
+            race->id == known->key.id && !line ? open_memstream(&line, &size) : NULL;
         if (out)
             json_write_race_line(out, &run.info, race);
     }
@@ -80,7 +81,7 @@ static bool begin_line(struct announcer *announcer)
     const known_vec *races = &announcer->archive->races;
     for (size_t tried = 0; tried < races->count; tried++) {
         struct known_race *race = &races->items[announcer->next++ % races->count];
-        struct announcement announcement = {race->id, race->best.verdict};
+        struct announcement announcement = {race->key, race->best.verdict};
         race->announced = race->announced || is_marked(announcer, announcement);
         char *line = race->announced ? NULL : make_line(announcer->archive, race);
         if (line) {
@@ -107,7 +108,7 @@ static bool end_line(struct announcer *announcer, int64_t now_ns)
         return true;
     }
     announcer->not_before_ns = 0;
-    struct known_race *race = known_find(&announcer->archive->races, announcer->writing.id);
+    struct known_race *race = known_find(&announcer->archive->races, announcer->writing.key);
     race->announced = race->best.verdict == announcer->writing.verdict;
     vec_push(&announcer->unmarked, announcer->writing);
     return true;

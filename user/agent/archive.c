@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -47,7 +48,8 @@ static size_t seek(const struct archive *archive, int64_t stamp)
 int64_t archive_next(const struct archive *archive, int64_t stamp)
 {
     for (size_t i = seek(archive, stamp + 1); i < archive->recordings.count; i++) {
-        if (archive->recordings.items[i].as != STORED_UNREADABLE)
+        enum stored_as as = archive->recordings.items[i].as;
+        if (as != STORED_UNREADABLE && as != STORED_POSTPONED)
             return archive->recordings.items[i].stamp;
     }
     return 0;
@@ -69,7 +71,7 @@ static void discard(struct archive *archive, struct stored *stored)
     AUTO_FREE char *path = archive_path(archive, stored->stamp);
     if (unlink(path) && errno != ENOENT) {
         log_error(error_from_errno("cannot delete %s", path));
-        stored->as = STORED_UNREADABLE;
+        stored->as = STORED_UNDELETABLE;
         return;
     }
     archive->recording_bytes -= stored->footprint;
@@ -81,6 +83,49 @@ static bool sync_path(const char *path)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && fsync(fd) == 0;
+}
+
+static bool gives_its_bytes(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char bytes[BUFSIZ];
+    ssize_t got = -1;
+    while (fd >= 0 && (got = read(fd, bytes, sizeof(bytes))) > 0)
+        continue;
+    return got == 0;
+}
+
+/* The format is to blame only if reading fails again just after the system has given every byte. */
+static bool read_finished(struct stored *stored, const char *path, struct run *run)
+{
+    enum stored_as on_failure = STORED_POSTPONED;
+    struct error *error = recording_read(path, run);
+    if (error && gives_its_bytes(path)) {
+        error_free(error);
+        error = recording_read(path, run);
+        on_failure = STORED_UNREADABLE;
+    }
+    if (error && stored->as != on_failure)
+        log_line("leaving a recording alone%s: %s",
+                 on_failure == STORED_POSTPONED ? " for now" : "", error_text(error));
+    stored->as = error ? on_failure : STORED_FINISHED;
+    error_free(error);
+    return stored->as == STORED_FINISHED;
+}
+
+/* Only a recording that outlasts a loss of power may let an older one go. */
+static void note_finished(struct archive *archive, int64_t stamp, const char *path,
+                          const struct run *run)
+{
+    if (!run->races.count)
+        return;
+    bool is_synced = sync_path(path) && sync_path(archive->state->recordings);
+    if (!is_synced)
+        log_error(error_from_errno("cannot sync %s", path));
+    known_note(&archive->races, run, stamp, is_synced ? SHOWING_SYNCED : SHOWING_FINISHED);
+    /* A counter that restarts below its old value and above zero looks like a burst. */
+    if (stamp > archive->inherited_stamp)
+        known_count_overlaps(&archive->races, run);
 }
 
 bool archive_read(struct archive *archive, int64_t stamp, bool is_finished, struct run *run)
@@ -97,23 +142,30 @@ bool archive_read(struct archive *archive, int64_t stamp, bool is_finished, stru
         return false;
     }
 
-    struct error *error = recording_read(path, run);
-    /* It may let an older recording go, so it must outlast a loss of power. */
-    if (!error && is_finished && run->races.count &&
-        !(sync_path(path) && sync_path(archive->state->recordings))) {
-        error = error_from_errno("cannot sync %s", path);
-        run_free(run);
-    }
-    if (is_finished)
-        stored->as = error ? STORED_UNREADABLE : STORED_FINISHED;
-    if (!error) {
-        known_note(&archive->races, run, stamp, is_finished);
+    if (is_finished) {
+        if (!read_finished(stored, path, run))
+            return false;
+        note_finished(archive, stamp, path, run);
         return true;
     }
-    if (is_finished)
-        log_line("leaving a recording alone: %s", error_text(error));
-    error_free(error);
-    return false;
+    struct error *error = recording_read(path, run);
+    if (error) {
+        error_free(error);
+        return false;
+    }
+    known_note(&archive->races, run, stamp, SHOWING_GROWING);
+    return true;
+}
+
+void archive_retry(struct archive *archive)
+{
+    /* Backwards, since reading discards a recording that has gone. */
+    for (size_t i = archive->recordings.count; i--;) {
+        struct stored stored = archive->recordings.items[i];
+        struct run run;
+        if (stored.as == STORED_POSTPONED && archive_read(archive, stored.stamp, true, &run))
+            run_free(&run);
+    }
 }
 
 /* 0 unless it is one of ours. */
@@ -137,6 +189,7 @@ struct error *archive_open(const struct state *state, struct archive *archive)
     TRY(folder_list(state->recordings, &files));
     vec_for_each (file, &files) {
         int64_t stamp = stamp_named(file->name);
+        archive->inherited_stamp = MAX(archive->inherited_stamp, stamp);
         struct run run;
         if (starts_with(file->name, UNPUBLISHED_PREFIX))
             remove_file(state->recordings, file->name);
@@ -193,10 +246,12 @@ bool archive_make_room(struct archive *archive, uint64_t max_size)
     if (has_room(archive, max_size))
         return true;
 
-    size_t count = archive->races.count;
-    AUTO_FREE int64_t *kept = xcalloc(count + 1, sizeof(*kept));
-    for (size_t i = 0; i < count; i++)
-        kept[i] = archive->races.items[i].kept.stamp;
+    size_t count = 0;
+    AUTO_FREE int64_t *kept = xcalloc(2 * archive->races.count + 1, sizeof(*kept));
+    vec_for_each (race, &archive->races) {
+        kept[count++] = race->finished.stamp;
+        kept[count++] = race->synced.stamp;
+    }
     qsort(kept, count, sizeof(*kept), compare_stamps);
 
     for (size_t i = 0; i < archive->recordings.count;) {

@@ -12,7 +12,9 @@
 enum stored_as {
     STORED_GROWING,
     STORED_FINISHED,
-    STORED_UNREADABLE, /* perhaps a later release's, so it is left alone */
+    STORED_UNDELETABLE,
+    STORED_POSTPONED,  /* finished, but the system would not give its bytes; see archive_retry() */
+    STORED_UNREADABLE, /* its format is at fault: perhaps a later release's, so it is left alone */
 };
 
 struct stored {
@@ -27,6 +29,7 @@ struct archive {
     known_vec races;
     uint64_t recording_bytes, coverage_bytes;
     int64_t last_stamp;
+    int64_t inherited_stamp; /* of the last recording that an earlier agent left */
 };
 
 /* Reads what is there. Call archive_close() after a failure too. */
@@ -46,6 +49,8 @@ int64_t archive_begin(struct archive *archive);
  * False if there is no such file, or it cannot be read.
  */
 bool archive_read(struct archive *archive, int64_t stamp, bool is_finished, struct run *run);
+/* Reads the recordings that were postponed. */
+void archive_retry(struct archive *archive);
 
 /* Deletes the oldest coverage above its part of the cap. */
 void archive_trim_coverage(struct archive *archive, uint64_t max_size);

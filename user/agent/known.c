@@ -1,11 +1,19 @@
 #include "agent/known.h"
 
+#include <zlib.h>
+
 #include "base/util.h"
 
-struct known_race *known_find(const known_vec *known, uint64_t id)
+struct race_key race_key_of(uint64_t id, const char *executable)
+{
+    const char *name = basename(executable ?: "");
+    return (struct race_key){id, crc32_z(0, (const Bytef *)name, strlen(name))};
+}
+
+struct known_race *known_find(const known_vec *known, struct race_key key)
 {
     vec_for_each (race, known) {
-        if (race->id == id)
+        if (race->key.id == key.id && race->key.program == key.program)
             return race;
     }
     return NULL;
@@ -22,21 +30,34 @@ static void replace(char **text, const char *by)
     *text = xstrdup(by ?: "");
 }
 
+/* Like the id, it does not depend on which side was held, or on who reads. */
+static const char *first_writer(const struct race *race)
+{
+    const char *first = NULL;
+    for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
+        const struct access *access = &race->accesses[side];
+        const char *name = access->kind == ACCESS_WRITE ? access_top(access)->function : NULL;
+        if (name && (!first || strcmp(name, first) < 0))
+            first = name;
+    }
+    return first;
+}
+
 static void describe(struct known_race *known, const struct run_info *info, const struct race *race)
 {
-    const frame_vec *held = &race->accesses[1].stack;
     replace(&known->executable, info->executable);
-    replace(&known->function, held->count ? held->items[0].function : NULL);
+    replace(&known->function, first_writer(race));
     replace(&known->pod_namespace, info->pod_namespace);
     replace(&known->container, info->container);
 }
 
-void known_note(known_vec *known, const struct run *run, int64_t stamp, bool is_finished)
+void known_note(known_vec *known, const struct run *run, int64_t stamp, enum showing_stage stage)
 {
     vec_for_each (race, &run->races) {
-        struct known_race *entry = known_find(known, race->id);
+        struct race_key key = race_key_of(race->id, run->info.executable);
+        struct known_race *entry = known_find(known, key);
         if (!entry) {
-            vec_push(known, (struct known_race){.id = race->id});
+            vec_push(known, (struct known_race){.key = key});
             entry = vec_last(known);
         }
         struct showing showing = {stamp, race->verdict};
@@ -45,14 +66,22 @@ void known_note(known_vec *known, const struct run *run, int64_t stamp, bool is_
             entry->best = showing;
             describe(entry, &run->info, race);
         }
-        if (is_finished && is_better(showing, entry->kept))
-            entry->kept = showing;
-        if (is_finished)
-            entry->overlaps += race->count;
+        if (stage >= SHOWING_FINISHED && is_better(showing, entry->finished))
+            entry->finished = showing;
+        if (stage == SHOWING_SYNCED && is_better(showing, entry->synced))
+            entry->synced = showing;
 
         int64_t seen_unix_ns;
         if (!__builtin_add_overflow(run->info.started_unix_ns, race->last_seen_ns, &seen_unix_ns))
             entry->last_seen_unix_ns = MAX(entry->last_seen_unix_ns, seen_unix_ns);
+    }
+}
+
+void known_count_overlaps(known_vec *known, const struct run *run)
+{
+    vec_for_each (race, &run->races) {
+        struct known_race *entry = known_find(known, race_key_of(race->id, run->info.executable));
+        entry->overlaps = count_sum(entry->overlaps, race->count);
     }
 }
 

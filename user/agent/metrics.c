@@ -59,32 +59,66 @@ static double seconds(int64_t ns)
 static int most_urgent_first(const void *left, const void *right)
 {
     const struct known_race *a = left, *b = right;
+    int by_key = COMPARE(a->key.id, b->key.id) ?: COMPARE(a->key.program, b->key.program);
     return COMPARE(b->best.verdict, a->best.verdict)
-               ?: COMPARE(b->last_seen_unix_ns, a->last_seen_unix_ns) ?: COMPARE(a->id, b->id);
+               ?: COMPARE(b->last_seen_unix_ns, a->last_seen_unix_ns) ?: by_key;
+}
+
+/* A long path loses its start, since the base name is what tells programs apart. */
+static const char *executable_label(const struct known_race *race)
+{
+    size_t length = strlen(race->executable);
+    return race->executable + length - MIN(length, LONGEST_LABEL);
+}
+
+/* Cutting and escaping can make two names one, and a scrape must not have a series twice. */
+static bool has_same_labels(const known_vec *shown, const struct known_race *race)
+{
+    AUTO_FREE char *label = escape_text(executable_label(race));
+    vec_for_each (other, shown) {
+        if (other->key.id != race->key.id || other->best.verdict != race->best.verdict)
+            continue;
+        AUTO_FREE char *other_label = escape_text(executable_label(other));
+        if (strcmp(label, other_label) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Copies that own nothing. */
+static known_vec races_to_show(const known_vec *races)
+{
+    known_vec sorted = {0}, shown = {0};
+    vec_for_each (race, races)
+        vec_push(&sorted, *race);
+    vec_sort(&sorted, most_urgent_first);
+    vec_for_each (race, &sorted) {
+        if (shown.count < METRICS_MAX_RACES && !has_same_labels(&shown, race))
+            vec_push(&shown, *race);
+    }
+    vec_free(&sorted);
+    return shown;
 }
 
 static void write_each_race(FILE *out, const known_vec *races)
 {
-    known_vec shown = {0};
-    vec_for_each (race, races)
-        vec_push(&shown, *race);
-    vec_sort(&shown, most_urgent_first);
-    shown.count = MIN(shown.count, METRICS_MAX_RACES);
-
+    known_vec shown = races_to_show(races);
     struct family family =
         begin_family(out, "race_last_seen_timestamp_seconds", "When a race was last seen.");
     vec_for_each (race, &shown) {
-        AUTO_FREE char *id = xasprintf("%016" PRIx64, race->id);
+        AUTO_FREE char *id = xasprintf("%016" PRIx64, race->key.id);
         write_sample(family,
                      LABELS("id", id, "verdict", verdict_name(race->best.verdict), "executable",
-                            race->executable, "function", race->function, "namespace",
+                            executable_label(race), "function", race->function, "namespace",
                             race->pod_namespace, "container", race->container),
                      seconds(race->last_seen_unix_ns));
     }
     family = begin_family(out, "race_overlaps_total", "Overlaps of a race, in turns that ended.");
     vec_for_each (race, &shown) {
-        AUTO_FREE char *id = xasprintf("%016" PRIx64, race->id);
-        write_sample(family, LABELS("id", id, "verdict", verdict_name(race->best.verdict)),
+        AUTO_FREE char *id = xasprintf("%016" PRIx64, race->key.id);
+        write_sample(family,
+                     LABELS("id", id, "verdict", verdict_name(race->best.verdict), "executable",
+                            executable_label(race)),
                      race->overlaps);
     }
     vec_free(&shown);

@@ -202,6 +202,7 @@ void scheduler_step(struct scheduler *scheduler, int64_t now_ns)
     /* A turn goes to a process that has just been seen, since others may have restarted. */
     if (now_ns < scheduler->next_search_ns)
         return;
+    archive_retry(scheduler->archive);
     search(scheduler, now_ns);
     if (!scheduler->lacks_room && purse_is_in_credit(&scheduler->purse) &&
         scheduler->turns.count < most_turns(scheduler->config))

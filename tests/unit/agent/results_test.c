@@ -1,4 +1,8 @@
 /* The archive, and the three ways out of it: lines, metrics and the download. */
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
 #include "agent/announcer.h"
 #include "agent/download.h"
 #include "agent/files.h"
@@ -10,6 +14,18 @@
 #include "unit/recording/scratch.h"
 
 #define BLOCK 4096
+#define EXECUTABLE "/a\"b\n"
+
+static bool syncing_fails;
+
+/* In place of the C library's. */
+int fsync(int fd)
+{
+    if (!syncing_fails)
+        return (int)syscall(SYS_fsync, fd);
+    errno = EIO;
+    return -1;
+}
 
 struct node {
     struct state state;
@@ -35,7 +51,7 @@ static int64_t record(struct archive *archive, uint64_t first, size_t count, enu
     int64_t stamp = archive_begin(archive);
     AUTO_FREE char *path = archive_path(archive, stamp);
     struct recording_writer *writer;
-    assert_ok(recording_create(path, &(struct run_info){.executable = "/a\"b\n"}, &writer));
+    assert_ok(recording_create(path, &(struct run_info){.executable = EXECUTABLE}, &writer));
     struct race race = sample_native_race();
     race.verdict = verdict;
     for (race.id = first; race.id < first + count; race.id++)
@@ -87,8 +103,9 @@ static void rotation_keeps_the_cap_and_every_race_at_its_best(void **state)
         node_start(&node);
         assert_in_range(archive_size(&node.archive), BLOCK, CAP);
         for (id = 0; id < RACES; id++) {
-            const struct known_race *race = known_find(&node.archive.races, 1 + id);
-            assert_int_equal(race ? 1 + race->kept.verdict : 0, best[id]);
+            const struct known_race *race =
+                known_find(&node.archive.races, race_key_of(1 + id, EXECUTABLE));
+            assert_int_equal(race ? 1 + race->synced.verdict : 0, best[id]);
         }
     }
     node_stop(&node);
@@ -180,6 +197,15 @@ static void announce_to(const char *path, struct archive *archive)
     announcer_close(announcer);
 }
 
+static size_t count_all_lines(struct archive *archive)
+{
+    announce_to("out", archive);
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    assert_ok(file_read("out", 1 << 20, &text, &size));
+    return count_in(text, "\n");
+}
+
 static void a_race_is_announced_once_for_each_better_verdict(void **state)
 {
     (void)state;
@@ -191,16 +217,173 @@ static void a_race_is_announced_once_for_each_better_verdict(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(verdicts); i++) {
         record(&node.archive, 1, 1, verdicts[i], true);
         announce_to("/dev/full", &node.archive);
-        announce_to("out", &node.archive);
-        AUTO_FREE char *text = NULL;
-        size_t size;
-        assert_ok(file_read("out", 1 << 20, &text, &size));
-        assert_int_equal(count_in(text, "\n"), lines[i]);
+        assert_int_equal(count_all_lines(&node.archive), lines[i]);
         if (i % 2 == 0) {
             node_stop(&node);
             node_start(&node);
         }
     }
+    node_stop(&node);
+}
+
+static char *metrics_of(const struct scheduler *scheduler)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    metrics_write(out, &(struct metrics_source){.scheduler = scheduler});
+    fclose(out);
+    return text;
+}
+
+static size_t count_in_metrics(struct archive *archive, const char *part)
+{
+    AUTO_FREE char *text = metrics_of(&(struct scheduler){.archive = archive});
+    return count_in(text, part);
+}
+
+/* Takes the race. The archive has yet to read the recording. */
+static int64_t write_turn(struct archive *archive, const char *executable, struct race race)
+{
+    int64_t stamp = archive_begin(archive);
+    AUTO_FREE char *path = archive_path(archive, stamp);
+    struct recording_writer *writer;
+    assert_ok(recording_create(path, &(struct run_info){.executable = executable}, &writer));
+    assert_ok(recording_write_race(writer, &race));
+    race_free(&race);
+    assert_ok(recording_finish(writer));
+    return stamp;
+}
+
+static int64_t end_turn(struct archive *archive, int64_t stamp)
+{
+    struct run run;
+    assert_true(archive_read(archive, stamp, true, &run));
+    run_free(&run);
+    return stamp;
+}
+
+static int64_t record_program(struct archive *archive, const char *executable)
+{
+    return end_turn(archive, write_turn(archive, executable, sample_native_race()));
+}
+
+static void programs_that_share_an_id_are_kept_apart(void **state)
+{
+    (void)state;
+    struct node node;
+    struct archive *archive = &node.archive;
+    node_start(&node);
+    int64_t old_shop = record_program(archive, "/v1/shop");
+    assert_int_equal(count_all_lines(archive), 1);
+    int64_t mail = record_program(archive, "/v1/mail"), shop = record_program(archive, "/v2/shop");
+    assert_int_equal(count_all_lines(archive), 2);
+    assert_int_equal(count_in_metrics(archive, "executable=\"/v1/mail\"} 1\n"), 1);
+    assert_int_equal(count_in_metrics(archive, "executable=\"/v2/shop\"} 2\n"), 1);
+
+    archive_make_room(archive, BLOCK);
+    assert_true(exists(archive, mail) && exists(archive, shop) && !exists(archive, old_shop));
+    node_stop(&node);
+    node_start(&node);
+    assert_int_equal(count_all_lines(archive), 2);
+    node_stop(&node);
+}
+
+static void no_series_comes_twice_however_long_the_names(void **state)
+{
+    (void)state;
+    struct node node;
+    node_start(&node);
+    for (int i = 0; i < 2; i++) {
+        AUTO_FREE char *long_folder = xasprintf("/%0250d/shop%d", 0, i);
+        AUTO_FREE char *long_name = xasprintf("/%d%0250d", i, 0);
+        record_program(&node.archive, long_folder);
+        record_program(&node.archive, long_name);
+    }
+    assert_int_equal(count_in_metrics(&node.archive, "\nracewatch_race_overlaps_total{"), 3);
+    assert_int_equal(count_in_metrics(&node.archive, "/shop0\"} 1\n"), 1);
+    assert_int_equal(count_in_metrics(&node.archive, "/shop1\"} 1\n"), 1);
+    node_stop(&node);
+}
+
+static void the_function_is_the_first_writer_whichever_was_held(void **state)
+{
+    (void)state;
+    struct node node;
+    node_start(&node);
+    for (int i = 0; i < 4; i++) {
+        bool bump_reads = i / 2;
+        struct race race = sample_native_race();
+        struct access reset = race.accesses[0], bump = race.accesses[1];
+        bump.kind = bump_reads ? ACCESS_READ : ACCESS_WRITE;
+        race.accesses[i % 2] = reset;
+        race.accesses[1 - i % 2] = bump;
+        end_turn(&node.archive, write_turn(&node.archive, "/shop", race));
+        const char *label = bump_reads ? "function=\"reset\"" : "function=\"bump\"";
+        assert_int_equal(count_in_metrics(&node.archive, label), 1);
+    }
+    node_stop(&node);
+}
+
+static void overlaps_start_at_zero_after_a_restart(void **state)
+{
+    (void)state;
+    struct node node;
+    node_start(&node);
+    record_program(&node.archive, "/shop");
+    node_stop(&node);
+    node_start(&node);
+    assert_int_equal(count_in_metrics(&node.archive, "\"/shop\"} 0\n"), 1);
+    record_program(&node.archive, "/shop");
+    assert_int_equal(count_in_metrics(&node.archive, "\"/shop\"} 1\n"), 1);
+    node_stop(&node);
+}
+
+static void an_unsynced_recording_is_used_but_lets_no_synced_one_go(void **state)
+{
+    (void)state;
+    struct node node;
+    struct archive *archive = &node.archive;
+    node_start(&node);
+    int64_t synced = record_program(archive, "/shop");
+    int64_t superseded = write_turn(archive, "/shop", sample_native_race());
+    int64_t shop = write_turn(archive, "/shop", sample_native_race());
+    int64_t mail = write_turn(archive, "/mail", sample_native_race());
+    syncing_fails = true;
+    end_turn(archive, superseded);
+    end_turn(archive, shop);
+    end_turn(archive, mail);
+    syncing_fails = false;
+
+    archive_make_room(archive, BLOCK);
+    assert_int_equal(archive_next(archive, 0), synced);
+    assert_int_equal(archive_next(archive, synced), shop);
+    assert_int_equal(archive_next(archive, shop), mail);
+    assert_int_equal(count_all_lines(archive), 2);
+    node_stop(&node);
+}
+
+static void a_recording_that_would_not_open_is_tried_again(void **state)
+{
+    (void)state;
+    struct node node;
+    struct archive *archive = &node.archive;
+    node_start(&node);
+    int64_t stamp = write_turn(archive, "/shop", sample_native_race());
+    struct run run;
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max});
+    bool was_read = archive_read(archive, stamp, true, &run);
+    archive_retry(archive);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_false(was_read || archive_make_room(archive, BLOCK));
+
+    archive_retry(archive);
+    archive_retry(archive);
+    assert_int_equal(archive_next(archive, 0), stamp);
+    assert_int_equal(count_all_lines(archive), 1);
+    assert_int_equal(count_in_metrics(archive, "\"/shop\"} 1\n"), 1);
     node_stop(&node);
 }
 
@@ -218,11 +401,7 @@ static void metrics_are_bounded_and_put_confirmed_races_first(void **state)
                        &(struct run){.info = {.executable = "/a", .build_id = id}});
     }
 
-    AUTO_FREE char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    metrics_write(out, &(struct metrics_source){.scheduler = &scheduler});
-    fclose(out);
+    AUTO_FREE char *text = metrics_of(&scheduler);
     assert_int_equal(count_in(text, "\nracewatch_race_overlaps_total{"), METRICS_MAX_RACES);
     assert_int_equal(count_in(text, "state=\"known\""), TOTALS_MAX_BUILDS);
     assert_int_equal(count_in(text, "build_id=\"99\",state=\"known\""), 1);
@@ -241,6 +420,12 @@ int main(void)
         scratch_test(coverage_gets_a_quarter_of_the_cap),
         scratch_test(a_download_has_every_race_though_rotation_overtakes_it),
         scratch_test(a_race_is_announced_once_for_each_better_verdict),
+        scratch_test(programs_that_share_an_id_are_kept_apart),
+        scratch_test(no_series_comes_twice_however_long_the_names),
+        scratch_test(the_function_is_the_first_writer_whichever_was_held),
+        scratch_test(overlaps_start_at_zero_after_a_restart),
+        scratch_test(an_unsynced_recording_is_used_but_lets_no_synced_one_go),
+        scratch_test(a_recording_that_would_not_open_is_tried_again),
         scratch_test(metrics_are_bounded_and_put_confirmed_races_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
