@@ -162,3 +162,23 @@ every_reader_finds() {
         "$RACEWATCH" report --format perf -o taken "$ROOT/tests/unit/recording/version1.data"
     [[ $(ls -A) == taken ]]
 }
+
+@test "a perf file that cannot be written leaves the earlier one with its own folder" {
+    local recording=$ROOT/tests/unit/recording/version1.data
+    echo earlier >perf.out
+    mkdir -p perf.out.symfs/.racewatch
+    touch perf.out.symfs/earlier
+    # With no race to show, the folder needs no bytes, so only the file meets the limit.
+    run prlimit --fsize=1 "$RACEWATCH" report --format perf -o perf.out --baseline "$recording" "$recording"
+    assert_status 1
+    [[ $output == *"cannot write perf.out: File too large"* && $output != *"open it with"* ]]
+    [[ $(<perf.out) == earlier && -e perf.out.symfs/earlier ]]
+}
+
+@test "the help's example opens its races in perf" {
+    local example
+    example=$("$RACEWATCH" report --help | grep -e '^  racewatch report --format perf')
+    cp "$ROOT/tests/unit/recording/version1.data" racewatch.data
+    PATH=$(dirname "$RACEWATCH"):$PATH prints confirmed-races sh -c "$example"
+    [[ $example == *"--symfs perf.data.symfs"* ]]
+}

@@ -50,16 +50,20 @@ const char report_help[] =
     "  racewatch report --format html -o races.html recordings/\n"
     "  racewatch report --baseline release.data staging/\n"
     "  racewatch report --format sarif --source-root . -o races.sarif\n"
-    "  racewatch report --format perf -o perf.data && perf report\n"
+    "  racewatch report --format perf -o perf.data; perf report --symfs perf.data.symfs\n"
     "  racewatch report --debug-dir ./symbols --suppressions tsan.supp\n"
     "\n"
     "Exit status: 0 no confirmed race shown, 66 at least one, 1 failure, 2 bad usage.\n";
 
 static const struct format formats[] = {
-    {"table", table_write, FOR_PEOPLE},        {"text", text_write, FOR_PEOPLE},
-    {"json", json_write, FOR_PROGRAMS},        {"html", html_write, FOR_PROGRAMS},
-    {"sarif", sarif_write, FOR_PROGRAMS},      {"perf", perf_write, FOR_PROGRAMS_ONLY},
-    {"pprof", pprof_write, FOR_PROGRAMS_ONLY}, {"folded", folded_write, FOR_PROGRAMS},
+    {"table", table_write, FOR_PEOPLE, NULL},
+    {"text", text_write, FOR_PEOPLE, NULL},
+    {"json", json_write, FOR_PROGRAMS, NULL},
+    {"html", html_write, FOR_PROGRAMS, NULL},
+    {"sarif", sarif_write, FOR_PROGRAMS, NULL},
+    {"perf", perf_write, FOR_PROGRAMS_ONLY, perf_write_beside},
+    {"pprof", pprof_write, FOR_PROGRAMS_ONLY, NULL},
+    {"folded", folded_write, FOR_PROGRAMS, NULL},
 };
 
 enum {

@@ -16,6 +16,7 @@ struct format {
     const char *name;
     format_writer *write;
     enum audience audience;
+    beside_writer *write_beside; /* NULL for most */
 };
 
 struct report_options {

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "recording/output.h"
 
@@ -21,11 +22,26 @@ static mode_t mode_for(const char *path)
     return DEFFILEMODE & ~mask;
 }
 
-static struct error *write_to_file(const char *path, const char *report, size_t size)
+/* A full disk must show before anything beside the earlier file is replaced. */
+static struct error *write_beside(const struct report_options *options, const struct digest *digest,
+                                  const struct output *output)
 {
+    if (!options->format->write_beside)
+        return NULL;
+    if (output->temporary && fsync(output->fd))
+        return error_from_errno("cannot write %s", output->path);
+    return options->format->write_beside(digest, &options->settings);
+}
+
+static struct error *write_to_file(const struct report_options *options,
+                                   const struct digest *digest, const char *report, size_t size)
+{
+    const char *path = options->settings.output_path;
     struct output output;
     TRY(output_open(path, EARLIER_REPLACED, mode_for(path), &output));
-    struct error *error = output_write(&output, report, size) ?: output_publish(&output);
+    struct error *error = output_write(&output, report, size);
+    if (!error)
+        error = write_beside(options, digest, &output) ?: output_publish(&output);
     output_close(&output);
     return error;
 }
@@ -67,18 +83,14 @@ static struct error *make_report(const struct report_options *options, const str
 
 struct error *report_output_write(const struct report_options *options, const struct digest *digest)
 {
-    const char *path = options->settings.output_path;
     /* Past `ulimit -f`, fail and clean up rather than die. */
     signal(SIGXFSZ, SIG_IGN);
-    /* Before a format can leave anything beside the file. */
-    if (path)
-        TRY(output_check(path, EARLIER_REPLACED));
 
     AUTO_FREE char *report = NULL;
     size_t size = 0;
     TRY(make_report(options, digest, &report, &size));
-    if (path)
-        return write_to_file(path, report, size);
+    if (options->settings.output_path)
+        return write_to_file(options, digest, report, size);
     if (options->uses_pager && page(report, size))
         return NULL;
     if (fwrite(report, 1, size, stdout) < size || fflush(stdout))

@@ -22,3 +22,9 @@ typedef struct error *format_writer(FILE *out, const struct digest *digest,
 
 format_writer json_write, table_write, text_write;
 format_writer folded_write, html_write, perf_write, pprof_write, sarif_write;
+
+/* What goes beside the output file. Call it once the file's bytes are safely on the disk. */
+typedef struct error *beside_writer(const struct digest *digest,
+                                    const struct format_options *options);
+
+beside_writer perf_write_beside;

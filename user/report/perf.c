@@ -61,6 +61,11 @@ static char *shell_word(const char *text)
     return (char *)word.items;
 }
 
+static bool has_folder(const struct format_options *options)
+{
+    return options->output_path && strcmp(options->output_path, "/dev/null") != 0;
+}
+
 static void print_command(const char *output)
 {
     AUTO_FREE char *word = shell_word(output);
@@ -71,23 +76,28 @@ static void print_command(const char *output)
 struct error *perf_write(FILE *out, const struct digest *digest,
                          const struct format_options *options)
 {
-    const char *output = options->output_path;
-    bool has_folder = output && strcmp(output, "/dev/null") != 0;
     struct profile profile = profile_of(digest);
     perf_module_vec modules = modules_of(&profile);
-    perf_data_write(out, &profile, &modules, has_folder);
-
-    struct error *error = NULL;
-    if (has_folder) {
-        AUTO_FREE char *folder = xasprintf("%s" FOLDER_SUFFIX, output);
-        error = perf_folder_write(folder, &profile, &modules);
-        if (!error)
-            print_command(output);
-    } else if (!output) {
+    perf_data_write(out, &profile, &modules, has_folder(options));
+    if (!options->output_path)
         fputs("racewatch: perf will name only what it finds on this machine; with -o FILE, the "
               "recorded names go beside the file\n",
               stderr);
-    }
+    free_modules(&modules);
+    profile_free(&profile);
+    return NULL;
+}
+
+struct error *perf_write_beside(const struct digest *digest, const struct format_options *options)
+{
+    if (!has_folder(options))
+        return NULL;
+    struct profile profile = profile_of(digest);
+    perf_module_vec modules = modules_of(&profile);
+    AUTO_FREE char *folder = xasprintf("%s" FOLDER_SUFFIX, options->output_path);
+    struct error *error = perf_folder_write(folder, &profile, &modules);
+    if (!error)
+        print_command(options->output_path);
     free_modules(&modules);
     profile_free(&profile);
     return error;

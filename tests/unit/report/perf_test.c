@@ -8,10 +8,16 @@
 #define SCRIPT "perf script" FILES " -G -F comm,pid,tid,period,event,addr,ip,sym,dso"
 #define ABSENT "/absent/bin/server"
 
+static struct error *write_both(FILE *out, const struct digest *digest,
+                                const struct format_options *options)
+{
+    return perf_write(out, digest, options) ?: perf_write_beside(digest, options);
+}
+
 static void export_one(const char *module, const char *function)
 {
     struct run run = run_of("alpha", module, BUILD_A, function, 1);
-    assert_ok(export_runs(perf_write, "out", &run, 1));
+    assert_ok(export_runs(write_both, "out", &run, 1));
 }
 
 static void a_sample_has_all_its_fields(void **state)
@@ -34,7 +40,7 @@ static void a_possible_race_is_another_event(void **state)
     (void)state;
     struct run run = run_of("alpha", ABSENT, BUILD_A, "bump", 1);
     run.races.items[0].verdict = VERDICT_POSSIBLE;
-    assert_ok(export_runs(perf_write, "out", &run, 1));
+    assert_ok(export_runs(write_both, "out", &run, 1));
     AUTO_FREE char *script = output_of(SCRIPT);
     assert_contains(script, "possible-races:");
     assert_null(strstr(script, "confirmed"));
@@ -51,7 +57,7 @@ static void hosts_may_share_ids_paths_and_addresses(void **state)
         run_of("eps", ABSENT "/below", BUILD_B, "in_e", 5),
         run_of("zeta", "/absent/bin", BUILD_B, "in_f", 6),
     };
-    assert_ok(export_runs(perf_write, "out", runs, ARRAY_SIZE(runs)));
+    assert_ok(export_runs(write_both, "out", runs, ARRAY_SIZE(runs)));
     AUTO_FREE char *script = output_of("perf script" FILES " -G -F comm,ip,sym");
     const char *expected[][2] = {{"alpha", "in_a"}, {"beta", "in_b"}, {"gamma", "in_c"},
                                  {"delta", "in_d"}, {"eps", "in_e"},  {"zeta", "in_f"}};
@@ -70,7 +76,7 @@ static void a_library_may_take_anothers_place(void **state)
     struct access *reader = &runs[0].races.items[0].accesses[0];
     reader->stack.count = 1;
     reader->stack.items[0] = frame_in("/absent/b.so", BUILD_B, "in_b", 0x7000);
-    assert_ok(export_runs(perf_write, "out", runs, 1));
+    assert_ok(export_runs(write_both, "out", runs, 1));
     AUTO_FREE char *script = output_of(SCRIPT);
     assert_contains(script, "in_a (/absent/a.so)");
     assert_contains(script, "in_b (/absent/b.so)");
@@ -83,7 +89,7 @@ static void an_older_recording_has_no_offsets_or_sizes(void **state)
     for (size_t side = 0; side < 2; side++)
         vec_for_each (frame, &run.races.items[0].accesses[side].stack)
             frame->file_offset = frame->function_size = 0;
-    assert_ok(export_runs(perf_write, "out", &run, 1));
+    assert_ok(export_runs(write_both, "out", &run, 1));
     AUTO_FREE char *chains = output_of("perf script" FILES " -F ip,sym");
     assert_contains(chains, " bump\n 40300f serve\n");
 }
@@ -96,7 +102,7 @@ static void inlined_functions_are_described(void **state)
     stack->items[1] = frame_in(ABSENT, BUILD_A, "outer", 0x7000);
     stack->items[0].inlined = true;
     stack->items[0].line = 9000;
-    assert_ok(export_runs(perf_write, "out", &run, 1));
+    assert_ok(export_runs(write_both, "out", &run, 1));
     AUTO_FREE char *lines = output_of("addr2line -ife out.symfs" ABSENT " 0x407010");
     assert_string_equal(lines, "inner\n/src/server.c:9000\nouter\n/src/server.c:112\n");
 }
@@ -107,7 +113,7 @@ static void stacks_may_be_empty_or_in_no_file(void **state)
     struct run run = run_of("alpha", ABSENT, BUILD_A, "bump", 1);
     run.races.items[0].accesses[0].stack.count = 0;
     writer_stack(&run)->items[0] = (struct frame){.address = 0x1234};
-    assert_ok(export_runs(perf_write, "out", &run, 1));
+    assert_ok(export_runs(write_both, "out", &run, 1));
     AUTO_FREE char *chains = output_of("perf script" FILES " -F tid,ip,sym");
     assert_contains(chains, "701");
     assert_contains(chains, "1234 [unknown]\n 300f serve\n");
@@ -116,7 +122,7 @@ static void stacks_may_be_empty_or_in_no_file(void **state)
 static void no_race_is_still_a_perf_data(void **state)
 {
     (void)state;
-    assert_ok(export_runs(perf_write, "out", NULL, 0));
+    assert_ok(export_runs(write_both, "out", NULL, 0));
     AUTO_FREE char *events = output_of("perf evlist -i out && perf script -i out");
     assert_string_equal(events, "confirmed-races\npossible-races\n");
 }
@@ -125,7 +131,7 @@ static void names_stay_text(void **state)
 {
     (void)state;
     struct run run = run_of("\x1b[2J\n12€", "/absent/$(touch x);\n", BUILD_A, HOSTILE_NAME, 1);
-    assert_ok(export_runs(perf_write, "out", &run, 1));
+    assert_ok(export_runs(write_both, "out", &run, 1));
     AUTO_FREE char *script = output_of(SCRIPT);
     assert_contains(script, "\\x1b[2J\\x0a12 700/702");
     assert_contains(script, ESCAPED_NAME " (/.racewatch/0/__touch_x___)");
@@ -156,7 +162,7 @@ static void any_path_stays_in_the_folder_and_is_named(void **state)
         runs[i] = run_of(host, random_path(&seed), NULL, host, i);
     }
     free(output_of("mkdir -p 1/2/3/4/5/6/7/8/9"));
-    assert_ok(export_runs(perf_write, "1/2/3/4/5/6/7/8/9/out", runs, ARRAY_SIZE(runs)));
+    assert_ok(export_runs(write_both, "1/2/3/4/5/6/7/8/9/out", runs, ARRAY_SIZE(runs)));
     AUTO_FREE char *outside = output_of("find . -name out.symfs -prune -o -printf '%f '");
     assert_string_equal(outside, ". 1 2 3 4 5 6 7 8 9 out ");
     AUTO_FREE char *named = output_of("cd 1/2/3/4/5/6/7/8/9 && find . -type f | wc -l && "
@@ -189,7 +195,7 @@ static void anything_else_is_not_replaced(void **state)
         free(output_of(obstacles[i]));
         AUTO_FREE char *before = output_of("find . | sort");
         struct run run = run_of("alpha", ABSENT, BUILD_A, "bump", 1);
-        assert_fails_with(export_runs(perf_write, "out", &run, 1), "will not replace out.symfs");
+        assert_fails_with(export_runs(write_both, "out", &run, 1), "will not replace out.symfs");
         AUTO_FREE char *after = output_of("find . | sort");
         assert_string_equal(before, after);
     }
@@ -204,7 +210,7 @@ static void a_failure_leaves_the_earlier_folder(void **state)
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max});
-    struct error *error = export_runs(perf_write, "out", &run, 1);
+    struct error *error = export_runs(write_both, "out", &run, 1);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_fails_with(error, "cannot write the symbol folder out.symfs: File too large");
     AUTO_FREE char *files = output_of("find . -type f | sort");
@@ -251,7 +257,7 @@ static void an_older_recording_is_annotated_from_the_installed_binary(void **sta
 {
     (void)state;
     struct run run = run_in_this_program();
-    assert_ok(export_runs(perf_write, "out", &run, 1));
+    assert_ok(export_runs(write_both, "out", &run, 1));
     AUTO_FREE char *annotated = output_of("perf annotate --stdio" FILES);
     assert_contains(annotated, "<racer>:");
     assert_contains(annotated, "100.00 :");
@@ -274,7 +280,7 @@ static void absurd_addresses_make_no_huge_file(void **state)
         frames[1].function = round % 2 ? original.function : NULL;
         frames[1].module_address = round % 3 ? noise : -noise;
         frames[round % 2].function_size = round % 5 ? 0 : noise;
-        assert_ok(export_runs(perf_write, "out", &run, 1));
+        assert_ok(export_runs(write_both, "out", &run, 1));
         AUTO_FREE char *large = output_of("find out.symfs -size +64M");
         assert_string_equal(large, "");
     }
