@@ -122,6 +122,13 @@ permissions_of() {
     done
 }
 
+@test "the agent's Pod tolerates every taint" {
+    deploy
+    create_daemon_pod racewatch racewatch "$NODE"
+    kubectl --namespace racewatch get pod "racewatch-$NODE" --output json |
+        jq --exit-status '.spec.tolerations | any(. == {operator: "Exists"})'
+}
+
 @test "the sys-admin component adds that capability, in a Pod that the server admits" {
     deploy sys-admin
     create_daemon_pod racewatch racewatch "$NODE"

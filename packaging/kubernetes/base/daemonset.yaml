@@ -11,6 +11,9 @@ spec:
       nodeSelector:
         kubernetes.io/os: linux
         kubernetes.io/arch: amd64
+      # A labelled pod may be on any node, however it is tainted.
+      tolerations:
+        - operator: Exists
       containers:
         - name: agent
           image: racewatch
