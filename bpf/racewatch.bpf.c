@@ -74,7 +74,10 @@ static __always_inline void ambush(struct rw_site *site, const struct access *ac
 
     __sync_fetch_and_add(parks ? &shared.park_credit_ns : &shared.spin_credit_ns, -length_ns);
     site->holds++;
-    STORE(site->permit, RW_PERMIT_NONE);
+    if (site->encores)
+        site->encores--;
+    else
+        STORE(site->permit, RW_PERMIT_NONE);
 
     struct rw_slot *slot = slot_at(number);
     __u64 serial = RW_SERIAL(slot->state);

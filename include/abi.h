@@ -28,7 +28,8 @@ enum rw_permit {
 struct rw_site {
     struct rw_extent extent;
     __s32 resume_offset; /* from the instruction to the one that runs next */
-    __u32 hold_us : 31;
+    __u32 hold_us : 28;
+    __u32 encores : 3;    /* holds that may follow the first, on the same permit */
     __u32 never_park : 1; /* a thread that stopped after it would leave a value half written */
     __u8 permit;          /* granted by the loader, and taken back here when used */
     __u8 skip; /* hits to let by first, so that a loop is not always held in its first round */

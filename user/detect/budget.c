@@ -13,7 +13,7 @@
 /* By then the stores that run have had many turns, and finishing the sweep is worth more. */
 #define SWEEP_FIRST_AFTER (60 * SECOND)
 
-#define REPAYMENT_SHARE 4 /* a quarter of the income goes to a debt */
+#define REPAYMENT_SHARE 5 /* a fifth of the income goes to a debt */
 
 static double weight_of(const struct budget *budget, enum account account)
 {
@@ -21,7 +21,7 @@ static double weight_of(const struct budget *budget, enum account account)
         return account == ACCOUNT_PARK ? 3 : 1.5;
     if (budget->stage == SURVEY_SWEEPING)
         return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 4;
-    return budget->stage == SURVEY_BEHIND ? 3 : 0.5;
+    return budget->stage == SURVEY_BEHIND ? 3 : 0.3;
 }
 
 static int64_t room_in(const struct budget *budget, enum account account)

@@ -22,7 +22,7 @@ enum account {
 enum survey_stage {
     SURVEY_SWEEPING,
     SURVEY_BEHIND,   /* code that is known to run waits to be probed */
-    SURVEY_ROTATING, /* all has been looked at once, but there may be no room for it all */
+    SURVEY_GLEANING, /* what is left is the standard library, or has had tripwires before */
 };
 
 struct budget {

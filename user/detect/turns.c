@@ -3,16 +3,35 @@
 #include "base/clock.h"
 #include "base/util.h"
 
-#define HOLDS_TO_HALVE 64 /* a store that keeps showing nothing backs off, but never to nothing */
+#define CHANCES_TO_HALVE                                                     \
+    16 /* a store that keeps showing nothing backs off, but never to nothing \
+        */
+#define LEAST_CHANCE 0.1
 #define MAX_BACK_OFF 8
 #define MOST_WORDS 6
 #define HITS_TO_CALL_PRIVATE 8
+#define ENCORES 3
+#define LONGEST_ENCORE_GAP (100 * MILLISECOND)
 
 static const double standing_weights[] = {
     [STANDING_OWN] = 16,
     [STANDING_DEPENDENCY] = 8,
     [STANDING_STANDARD_LIBRARY] = 1,
 };
+
+/* Between its runs. */
+static int64_t gap_ns(const struct running *running)
+{
+    return running && running->seen.hits ? running->seen.watched_ns / (int64_t)running->seen.hits
+                                         : INT64_MAX;
+}
+
+/* A hold that shows nothing says more of a busy store, if the partner would be about as busy. */
+static double back_off(const struct running *running)
+{
+    double chance = CLAMP((double)RW_SPIN_NS / (double)MAX(gap_ns(running), 1), LEAST_CHANCE, 1);
+    return MIN(1 + running->holds * chance / CHANCES_TO_HALVE, MAX_BACK_OFF);
+}
 
 static double weight_of(const struct running *running)
 {
@@ -29,18 +48,24 @@ static double weight_of(const struct running *running)
         weight *= 6;
     /* Only one word is watched in a hold, so a wide store needs more of them to show as much. */
     double words = CLAMP(store->extent.size / 8.0, 1, MOST_WORDS);
-    return weight * words / MIN(1 + (double)running->holds / HOLDS_TO_HALVE, MAX_BACK_OFF);
+    return weight * words / back_off(running);
 }
 
 int64_t turns_hold_ns(const struct turns *turns, const struct store *store)
 {
     /* Held for longer than the gap between its runs, a store would mostly wait for itself. */
-    int64_t gap_ns = INT64_MAX;
-    if (store->running && store->running->seen.hits)
-        gap_ns = store->running->seen.watched_ns / (int64_t)store->running->seen.hits;
-    if (store->never_park)
-        gap_ns = MIN(gap_ns, RW_SPIN_MAX_NS);
-    return MIN(MAX(gap_ns, RW_SPIN_NS), turns->max_pause_ns);
+    int64_t hold_ns = MIN(gap_ns(store->running), store->never_park ? RW_SPIN_MAX_NS : INT64_MAX);
+    return MIN(MAX(hold_ns, RW_SPIN_NS), turns->max_pause_ns);
+}
+
+/*
+ * Putting a probe in and taking it out costs as much as a hold, so a turn takes several. Not where
+ * they would follow so closely as to delay one request, nor for a store whose probe stays in.
+ */
+unsigned turns_encores(const struct turns *turns, const struct store *store)
+{
+    int64_t gap = gap_ns(store->running), hold_ns = turns_hold_ns(turns, store);
+    return gap > 2 * hold_ns && gap < LONGEST_ENCORE_GAP && hold_ns <= RW_SPIN_NS ? ENCORES : 0;
 }
 
 static enum account account_of(const struct turns *turns, const struct store *store)

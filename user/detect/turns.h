@@ -28,3 +28,5 @@ struct store *turns_next(struct turns *turns, enum account account);
 void turns_end(struct turns *turns, struct store *store, unsigned holds, int64_t overhead_ns);
 
 int64_t turns_hold_ns(const struct turns *turns, const struct store *store);
+/* How many more holds a turn has after its first. */
+unsigned turns_encores(const struct turns *turns, const struct store *store);

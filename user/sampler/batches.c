@@ -100,6 +100,8 @@ bool batches_make_room(struct batches *batches, enum purpose purpose)
 static void set_permit(struct batches *batches, struct store *store, enum rw_permit permit)
 {
     store->site->hold_us = turns_hold_ns(&batches->plan->turns, store) / MICROSECOND;
+    store->site->encores =
+        permit == RW_PERMIT_HOLD ? turns_encores(&batches->plan->turns, store) : 0;
     SHARED_STORE(store->site->permit, permit);
 }
 

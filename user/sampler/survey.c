@@ -105,8 +105,14 @@ enum survey_stage survey_stage(const struct survey *survey)
     const struct plan *plan = survey->batches->plan;
     if (!catalog_is_empty(&plan->catalog, QUEUE_RUNNING))
         return SURVEY_BEHIND;
-    return plan->stats->functions_scanned < plan->stats->functions_known ? SURVEY_SWEEPING
-                                                                         : SURVEY_ROTATING;
+    bool has_news = plan->stats->functions_scanned < plan->stats->functions_known;
+    for (enum queue queue = 0; has_news && queue < QUEUE_COUNT; queue++) {
+        bool is_standard =
+            queue == QUEUE_RUNNING_STANDARD || queue == QUEUE_SWEEP + STANDING_STANDARD_LIBRARY;
+        if (!is_standard && !catalog_is_empty(&plan->catalog, queue))
+            return SURVEY_SWEEPING;
+    }
+    return SURVEY_GLEANING;
 }
 
 void survey_prime(struct survey *survey, int64_t now_ns)

@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 
-#define MAX_SOURCE_BYTES (4 << 20)
+#define MAX_SOURCE_BYTES (2 << 20)
 
 static bool is_later(struct timespec a, struct timespec b)
 {

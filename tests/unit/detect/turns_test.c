@@ -139,11 +139,28 @@ static void no_hold_passes_its_limit(void **state)
     }
 }
 
+static void only_holds_that_are_short_and_well_apart_come_several_to_a_turn(void **state)
+{
+    (void)state;
+    const struct observation moderate = {.hits = 100, .watched_ns = SECOND};
+    struct turns turns = {.max_pause_ns = MILLISECOND};
+    struct store stores[3] = {0};
+    turns_observe(&turns, &stores[0], &busy);
+    turns_observe(&turns, &stores[1], &moderate);
+    turns_observe(&turns, &stores[2], &rare);
+    for (size_t i = 0; i < ARRAY_SIZE(stores); i++)
+        assert_int_equal(turns_encores(&turns, &stores[i]) > 0, i == 1);
+    turns.max_pause_ns = SECOND;
+    assert_int_equal(turns_encores(&turns, &stores[1]), 0);
+    turns_free(&turns);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_store_keeps_getting_turns),
         cmocka_unit_test(likelier_stores_get_more_turns),
+        cmocka_unit_test(only_holds_that_are_short_and_well_apart_come_several_to_a_turn),
         cmocka_unit_test(a_store_has_one_turn_at_a_time_and_none_once_retired),
         cmocka_unit_test(a_latecomer_neither_waits_long_nor_takes_over),
         cmocka_unit_test(rare_stores_get_the_long_holds),
