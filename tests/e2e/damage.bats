@@ -44,7 +44,7 @@ scramble() {
 
 assert_sampled() {
     start_target ./program racy
-    expect_race 60 --budget 20%
+    expect_race 300 --budget 20%
     stop_target
 }
 

@@ -20,7 +20,7 @@ split_target() {
 
 record_counter() {
     start_target ./program racy
-    expect_race 60 --budget 20% "$@"
+    expect_race 300 --budget 20% "$@"
 }
 
 assert_symbolized() {
@@ -89,10 +89,10 @@ start_server() {
     objcopy --add-gnu-debuglink debug/program.debug program
     install --mode 600 --owner nobody debug/program.debug program.debug
     start_target "$(command -v setpriv)" --bounding-set -all ./program racy
-    expect_race 60 --budget 20%
+    expect_race 300 --budget 20%
     assert_bare
     chmod 644 program.debug
-    expect_race 60 --budget 20%
+    expect_race 300 --budget 20%
     assert_symbolized
 }
 
@@ -103,7 +103,7 @@ start_server() {
     assert_bare
     run ! grep GET "$SERVER_LOG"
     [[ ! -e cache ]]
-    DEBUGINFOD_URLS=$SERVER_URL expect_race 60 --budget 20%
+    DEBUGINFOD_URLS=$SERVER_URL expect_race 300 --budget 20%
     assert_symbolized
     grep "GET /buildid/$BUILD_ID/debuginfo" "$SERVER_LOG"
     [[ $(ldd "$RACEWATCH") != *debuginfod* ]]

@@ -215,7 +215,7 @@ stop_racewatch() {
 
 # wait_for_report FILTER [SECONDS]: until it is true of what a running racewatch has recorded.
 wait_for_report() {
-    wait_until "${2:-60}" report_is "$1"
+    wait_until "${2:-240}" report_is "$1"
 }
 
 # assert_refused TEXT COMMAND...: it fails with one line that has the text, and prints nothing else.

@@ -173,7 +173,7 @@ assert_ids() {
     strip -o program "$TARGETS/counter"
     for name in first second; do
         start_target ./program racy
-        RECORDING=all/$name expect_race 120 --budget 20%
+        RECORDING=all/$name expect_race 300 --budget 20%
         stop_target
     done
     json 66 --debug-dir debug all

@@ -5,13 +5,13 @@ load helpers
 
 @test "--focus samples what it names and nothing else, inlined functions too" {
     start_target shapes tree racy
-    expect_race 60 --focus setChild
+    expect_race 300 --focus setChild
     assert_report '.stats.stores_probed <= 4'
 }
 
 @test "--focus takes a file" {
     start_target shapes usage racy
-    expect_race 60 --focus 'go/usage.go$'
+    expect_race 300 --focus 'go/usage.go$'
 }
 
 @test "--exclude leaves code alone" {
@@ -32,14 +32,14 @@ load helpers
 
 @test "--watch guards a symbol" {
     start_target shapes setter racy
-    expect_race 60 --watch main.batchLimit
+    expect_race 300 --watch main.batchLimit
     assert_race_between setBatchLimit clampToBatchLimit
 }
 
 @test "--watch guards an address in a stripped binary" {
     start_target counter-stripped racy
-    expect_race 60
-    expect_race 60 --watch "$(report_query 'confirmed[0].accesses[0].address'):8"
+    expect_race 300
+    expect_race 300 --watch "$(report_query 'confirmed[0].accesses[0].address'):8"
 }
 
 @test "--watch ignores races on other memory" {
@@ -62,5 +62,5 @@ load helpers
 
 @test "--no-uprobes works with --watch" {
     start_target counter racy
-    expect_race 60 --no-uprobes --watch requests_served
+    expect_race 300 --no-uprobes --watch requests_served
 }

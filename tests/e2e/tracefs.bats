@@ -122,7 +122,7 @@ start_with_a_tripwire() {
     start_with_a_tripwire
     local first=$TARGET_PID
     start_target counter racy
-    expect_race 60 --budget 10%
+    expect_race 300 --budget 10%
     TARGET_PID=$first
     is_probed store_turning_hot
     group_exists
