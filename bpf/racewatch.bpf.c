@@ -224,6 +224,17 @@ static __always_inline bool is_in_long_string(__u64 ip, __u64 count)
     return code[0] == 0xf3 && (opcode == 0xa4 || opcode == 0xaa) && count >= (is_wide ? 32 : 256);
 }
 
+static __always_inline bool any_slot_is_armed(void)
+{
+    for (__u32 number = 0; number < RW_SLOTS; number++) {
+        const struct rw_slot *slot = &shared.slots[number];
+        __u64 state = LOAD(slot->state);
+        if (slot->role == RW_ROLE_AMBUSH ? covers(state) : RW_PHASE(state) != RW_OFF)
+            return true;
+    }
+    return false;
+}
+
 /* Says which functions are running, and so which stores to probe first. */
 SEC("perf_event")
 int on_timer(struct bpf_perf_event_data *tick)
@@ -232,7 +243,8 @@ int on_timer(struct bpf_perf_event_data *tick)
     long size = bpf_get_stack(tick, sample.ips, sizeof(sample.ips), BPF_F_USER_STACK);
     __sync_fetch_and_add(&shared.samples, 1);
     if (is_in_long_string(tick->regs.rip, tick->regs.rcx))
-        __sync_fetch_and_add(&shared.string_samples, 1);
+        __sync_fetch_and_add(
+            any_slot_is_armed() ? &shared.slowed_string_samples : &shared.string_samples, 1);
     if (size > 0) {
         sample.count = size / sizeof(*sample.ips);
         bpf_ringbuf_output(&events, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);

@@ -110,7 +110,8 @@ struct rw_shared {
 
     /* Counted by the programs. */
     __u64 traps, samples, holds, spun_ns, events_lost;
-    __u64 string_samples; /* that landed in a long `rep movs` or `rep stos` */
+    /* Samples that landed in a long `rep movs` or `rep stos`: at full speed, and slowed. */
+    __u64 string_samples, slowed_string_samples;
 
     struct rw_slot slots[RW_SLOTS];
     struct rw_allowance allowances[RW_BATCHES + RW_SLOTS];

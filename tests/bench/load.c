@@ -47,7 +47,7 @@ static void *run_load(void *argument)
         setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         epoll_ctl(epoll, EPOLL_CTL_ADD, connection->fd,
                   &(struct epoll_event){EPOLLIN, {connection}});
-        strcpy(connection->request, protocol->request);
+        snprintf(connection->request, sizeof(connection->request), "%s", protocol->request);
         for (char *mark = connection->request; (mark = strchr(mark, '#'));)
             *mark = (char)('a' + i);
         send_request(connection);

@@ -234,10 +234,11 @@ enum queue catalog_pick_queue(struct catalog *catalog)
 }
 
 /* Returns whether the function has no store left to give. */
-static bool take_from(const struct function_entry *entry, size_t wanted, store_vec *stores)
+static bool take_from(const struct function_entry *entry, uint32_t *next, size_t wanted,
+                      store_vec *stores)
 {
-    for (uint32_t i = 0; i < entry->store_count; i++) {
-        struct store *store = &entry->stores[i];
+    for (; *next < entry->store_count; ++*next) {
+        struct store *store = &entry->stores[*next];
         if (store->taken || store->running || store->retired)
             continue;
         if (stores->count == wanted)
@@ -258,15 +259,17 @@ void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, sto
             return;
         if (next.module->gone) {
             queue->head++;
+            queue->next_store = 0;
             continue;
         }
         if (!next.module->entries[next.function].scanned)
             scanned += next.module->functions[next.function].size;
         const struct function_entry *entry =
             inventory_take(&catalog->inventory, next.module, next.function);
-        if (!take_from(entry, wanted, stores))
+        if (!take_from(entry, &queue->next_store, wanted, stores))
             return;
         queue->head++;
+        queue->next_store = 0;
         if (next.moves_sweep)
             next.module->sweeps[entry->standing] =
                 (struct sweep){.next = next.function + 1, .has_moved = true};
@@ -284,7 +287,8 @@ void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
     const struct function_queue *queue = &catalog->queues[number];
     store->taken = false;
 
-    bool is_queued = !catalog_is_empty(catalog, number) &&
+    size_t first_untouched = queue->head + (queue->next_store > 0);
+    bool is_queued = first_untouched < queue->functions.count &&
                      vec_last(&queue->functions)->module == store->module &&
                      vec_last(&queue->functions)->function == store->function;
     if (!is_queued)

@@ -34,6 +34,7 @@ struct catalog {
     struct function_queue {
         VEC(struct queued_function) functions;
         size_t head;
+        uint32_t next_store; /* of the head, whose first ones may have been put back meanwhile */
         uint64_t last_round;
     } queues[QUEUE_COUNT];
     uint64_t round;

@@ -74,7 +74,9 @@ static void begin_next(struct lookout *lookout)
 {
     struct plan *plan = lookout->plan;
     if (lookout->variable_size) {
-        if (budget_hold_credit_ns(plan->budget, ACCOUNT_SURVEY) > 0)
+        bool alone = plan->catalog.inventory.options->no_uprobes;
+        if (alone ? budget_in_credit(plan->budget, ACCOUNT_SPIN)
+                  : budget_hold_credit_ns(plan->budget, ACCOUNT_SURVEY) > 0)
             begin_watching_variable(lookout);
         return;
     }

@@ -33,6 +33,7 @@ static struct reading take_reading(const struct meter *meter, int64_t now_ns)
         .timed_switches_ns = (int64_t)rig->profiler.switches * rig->prices.timed_switch_ns,
         .samples = samples,
         .string_samples = SHARED_LOAD(shared->string_samples),
+        .slowed_string_samples = SHARED_LOAD(shared->slowed_string_samples),
     };
 }
 
@@ -103,15 +104,17 @@ static void charge_holds(struct meter *meter, const struct reading *now)
 /* The share of its time that an armed thread loses in `rep movs`, by where timer samples land. */
 static double string_loss(struct meter *meter, const struct reading *now)
 {
-    meter->recent_samples += (double)(now->samples - meter->last.samples);
-    meter->recent_string_samples += (double)(now->string_samples - meter->last.string_samples);
-    if (meter->recent_samples > SAMPLES_REMEMBERED) {
-        meter->recent_samples /= 2;
-        meter->recent_string_samples /= 2;
-    }
-    double added = meter->recent_string_samples / MAX(meter->recent_samples, 1) *
+    const struct reading *last = &meter->last;
+    double added = (double)(now->string_samples - last->string_samples) *
                    (meter->rig->prices.string_slowdown - 1);
-    return added / (1 + added);
+    meter->armed_samples += (double)(now->samples - last->samples) + added;
+    meter->lost_samples +=
+        (double)(now->slowed_string_samples - last->slowed_string_samples) + added;
+    if (meter->armed_samples > SAMPLES_REMEMBERED) {
+        meter->armed_samples /= 2;
+        meter->lost_samples /= 2;
+    }
+    return meter->lost_samples / MAX(meter->armed_samples, 1);
 }
 
 /* A lookout is armed for far longer than it holds. */
@@ -127,7 +130,9 @@ static void charge_lookouts(struct meter *meter, const struct reading *now)
     int64_t stall_ns = (int64_t)((double)any_armed_ns * meter->cores * string_loss(meter, now));
     int64_t switches_ns =
         (int64_t)((double)armed_ns * rig->roster.switch_rate) * rig->prices.armed_switch_ns;
-    budget_charge_all(meter->budget, stall_ns + switches_ns);
+    /* Beside ambushes there is one, for --watch, and it only finds the stores for them. */
+    budget_charge(meter->budget, rig->request.ambushes ? ACCOUNT_SURVEY : ACCOUNT_SPIN,
+                  stall_ns + switches_ns);
     meter->stats->cost_stalls_ns += stall_ns;
     meter->stats->cost_switches_ns += switches_ns;
 }

@@ -14,7 +14,7 @@ struct reading {
     int64_t time_ns, target_cpu_ns, own_cpu_ns;
     int64_t traps_ns, spun_ns, short_parks_ns, parked_ns, disarming_ns;
     int64_t timed_switches_ns;
-    uint64_t samples, string_samples;
+    uint64_t samples, string_samples, slowed_string_samples;
 };
 
 struct meter {
@@ -22,10 +22,10 @@ struct meter {
     struct budget *budget;
     struct stats *stats;
     int64_t began_ns;
-    struct reading last, gauged; /* `gauged` is the last to have read the target's clock */
-    double cores;                /* that the target was using then */
-    double recent_samples, recent_string_samples;
-    int64_t patching_ns; /* what the target has lost to probes going in and out */
+    struct reading last, gauged;        /* `gauged` is the last to have read the target's clock */
+    double cores;                       /* that the target was using then */
+    double armed_samples, lost_samples; /* recent ones, as they would be if all were taken armed */
+    int64_t patching_ns;                /* what the target has lost to probes going in and out */
     struct duty watching;
 };
 
