@@ -59,7 +59,8 @@ static const char *diagnose(const struct watchdog *watchdog, int checks_missed)
 {
     if (is_stopped(watchdog))
         return EXPLANATION("stopped");
-    if (freezer_is_frozen(&watchdog->racewatch_freezer))
+    /* Not at the first: one that is frozen with its target may thaw between the looks at each. */
+    if (checks_missed > 1 && freezer_is_frozen(&watchdog->racewatch_freezer))
         return EXPLANATION("frozen");
     return checks_missed >= CHECKS_TO_MISS ? EXPLANATION("hung") : NULL;
 }
