@@ -29,7 +29,7 @@ bench: deps
 # Ten times the size of the usual Go target, for `scripts/bench footprint scale`.
 $(BENCH_BUILD)/shapes-huge: $(GO_SOURCES) tests/targets/go/filler.awk
 	@mkdir -p $(@D)
-	awk -v functions=8000 -f tests/targets/go/filler.awk > $(@D)/filler.go
+	awk -v functions=18000 -f tests/targets/go/filler.awk > $(@D)/filler.go
 	echo '{"Replace": {"filler.go": "$(abspath $(@D))/filler.go"}}' > $(@D)/filler.json
 	cd tests/targets/go && CGO_ENABLED=0 $(GO) build -buildvcs=false -tags large \
 		-overlay $(abspath $(@D))/filler.json -o $(abspath $@) .
