@@ -56,7 +56,7 @@ reports_the_tree_race() {
 @test "an object used after Pool.Put" { finds pool 'noteSent|prepareReply'; }
 @test "a captured loop variable" { finds loopvar fanOutSharingVariable; }
 @test "a struct copied while a field is written" { finds structcopy 'countMiss|countRequest'; }
-@test "a map" { finds map setRouteWeight; }
+@test "a map" { finds map setRouteWeight --budget 10%; }
 
 @test "a store made by a helper is charged to its caller" {
     start_target shapes structassign racy

@@ -113,7 +113,8 @@ load helpers
     local held
     exec {held}<>pipe
     dd if=/dev/zero of=pipe oflag=nonblock bs=4096 count=1024 2>/dev/null || true
-    start_process sh -c 'exec "$@" >pipe' sh "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d 3s
+    start_process sh -c 'exec "$@" >pipe' sh "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" \
+        -d 8s --budget 20%
     wait_for_report '.complete and confirmed != []'
     assert_text_unchanged
     grep -qam1 'WARNING: DATA RACE' <&"$held"

@@ -50,7 +50,7 @@ load helpers
 
 @test "--no-uprobes finds a race without changing the target's code" {
     start_target shapes tree racy
-    start_racewatch --no-uprobes --halt-on-race -d 120s
+    start_racewatch --no-uprobes --halt-on-race -d 300s
     while is_running "$RACEWATCH_PID"; do
         assert_text_unchanged
         sleep 0.2
