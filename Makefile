@@ -4,10 +4,12 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 BUILD ?= build
+# CI sets -Werror. A user's compiler may be newer than the code, and a new warning must not stop it.
+WERROR ?=
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -pthread -Iuser -Iinclude -isystem $(BUILD)/bpf
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 -Iinclude \
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -D__TARGET_ARCH_x86 -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBS := -lbpf -ldw -lelf -liberty -lz -lZydis -ljansson -pthread

@@ -92,7 +92,7 @@ LANGUAGE_TARGETS := $(addprefix $(TARGETS)/,rust-shapes \
 	$(foreach name,done invented cpp-shapes cpp-quiet,$(name) $(name)-clang))
 STRIPPED_LANGUAGE_TARGETS := $(addprefix $(TARGETS)/, \
 	$(addsuffix -stripped,cpp-quiet cpp-quiet-clang rust-shapes))
-BUILD_CPP_TARGET = -std=c++17 -pthread -Wall -Wextra -Werror -O2 -g -o $@ $<
+BUILD_CPP_TARGET = -std=c++17 -pthread -Wall -Wextra $(WERROR) -O2 -g -o $@ $<
 
 targets: $(LANGUAGE_TARGETS) $(STRIPPED_LANGUAGE_TARGETS)
 

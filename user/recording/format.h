@@ -10,12 +10,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/util.h"
+
 #define RECORDING_MAGIC "\x89RACEW\r\n"
 #define RECORDING_VERSION 1
 
 /* Integers are little-endian. One zlib stream of records follows, and then perhaps another file. */
 struct file_header {
-    char magic[sizeof(RECORDING_MAGIC) - 1];
+    char magic[sizeof(RECORDING_MAGIC) - 1] NONSTRING;
     uint32_t version;
 };
 

@@ -4,7 +4,11 @@
 #include <stdio.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Red Hat's layout */
+#endif
 #undef ARRAY_SIZE /* libiberty has one too */
 
 #include "base/intern.h"
