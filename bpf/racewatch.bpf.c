@@ -17,6 +17,7 @@
  * Nothing here judges an overlap, and nothing here writes to the target.
  */
 #include "hold.h"
+#include "stack.h"
 #include "survey.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -116,6 +117,10 @@ static __always_inline struct rw_site *find_site(__u64 cookie, __u64 address)
 SEC("uprobe")
 int on_store(struct pt_regs *regs)
 {
+    if (!stay_on_thread_stack(regs)) {
+        STORE(shared.stack_is_shared, true);
+        return 0;
+    }
     __u64 cookie = bpf_get_attach_cookie(regs);
     /* A second mapping of the file is probed too. Its hits may find no site, but they count. */
     bool allowed = spend_allowance((__u32)cookie / RW_BATCH_SITES);

@@ -112,6 +112,7 @@ struct rw_shared {
     __u64 traps, samples, holds, spun_ns, events_lost;
     /* Samples that landed in a long `rep movs` or `rep stos`: at full speed, and slowed. */
     __u64 string_samples, slowed_string_samples;
+    __u64 stack_is_shared; /* uprobes do nothing, and must go: see bpf/stack.h */
 
     struct rw_slot slots[RW_SLOTS];
     struct rw_allowance allowances[RW_BATCHES + RW_SLOTS];

@@ -116,3 +116,11 @@ void programs_unload(struct programs *programs)
     racewatch_bpf__destroy(programs->skeleton);
     free(programs);
 }
+
+struct error *programs_check(const struct programs *programs)
+{
+    if (!SHARED_LOAD(programs->shared->stack_is_shared))
+        return NULL;
+    return error_new("this kernel runs uprobes' BPF programs on a stack that threads share, which "
+                     "is not safe; racewatch has left, and can be run with --no-uprobes");
+}

@@ -22,3 +22,6 @@ struct programs {
 /* Verifying a program takes milliseconds, so only the first `slots` slots get one. */
 struct error *programs_load(unsigned slots, struct programs **loaded);
 void programs_unload(struct programs *programs);
+
+/* Fails once a program has found that it cannot run safely on this kernel. */
+struct error *programs_check(const struct programs *programs);

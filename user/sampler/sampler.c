@@ -220,6 +220,7 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     if (*ended)
         return NULL;
     TRY(visit_guard(sampler, fds[WATCHDOG].revents));
+    TRY(programs_check(sampler->rig->programs));
     TRY(sampler_follow_changes(sampler, fds[CHANGES].revents));
     *ended = sampler->program_has_ended;
     if (*ended)
