@@ -46,7 +46,7 @@ OPTIONS_OF_POD='.spec as $spec | $spec.containers[0] | .securityContext as $secu
     | if $security | .capabilities.drop != ["ALL"] or .privileged or $spec.hostNetwork
           or .seccompProfile.type != "Unconfined" or .appArmorProfile.type != "Unconfined"
       then error("this kubelet cannot honour the security context") else . end
-    | "--caps", ($security.capabilities.add | join(",")),
+    | "--caps", ($security.capabilities.add - ($lacking | split(",")) | join(",")),
       "--user", $security.runAsUser,
       (select($spec.hostPID) | "--pid", "host"),
       (.env[] | "--env", "\(.name)=\(.value // {"spec.nodeName": $spec.nodeName}[.valueFrom.fieldRef.fieldPath])"),
@@ -72,13 +72,18 @@ start_pod_network() {
 
 # run_pod NAMESPACE POD ROOTFS: sets what start_container does.
 run_pod() {
-    local pod name path mode kind source mounts=() options
+    local pod name path mode kind source mounts=() options lacking=''
     pod=$(kubectl --namespace "$1" get pod "$2" --output json)
     while read -r name path mode kind source; do
         source=$(prepare_volume "$1" "$kind" "$source" "$PWD/pods/$2/$name")
         mounts+=(--mount "$source:$path:$mode")
     done < <(jq --raw-output "$MOUNTS_OF_POD" <<<"$pod")
-    options=$(jq --raw-output "$OPTIONS_OF_POD" <<<"$pod")
+    # A machine that is itself a sandbox may not have it to give.
+    if ! capsh --has-b=cap_sys_resource 2>/dev/null; then
+        lacking=SYS_RESOURCE
+        echo "# NOT TESTED: the Pod runs without CAP_$lacking, which this machine lacks" >&3
+    fi
+    options=$(jq --raw-output --arg lacking "$lacking" "$OPTIONS_OF_POD" <<<"$pod")
     mapfile -t options <<<"$options"
 
     start_pod_network

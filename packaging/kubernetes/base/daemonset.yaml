@@ -59,6 +59,7 @@ spec:
                 - SETGID
                 - SYS_NICE
                 - IPC_LOCK
+                - SYS_RESOURCE
             # The runtimes' default profiles differ in whether they allow bpf, perf_event_open
             # and tracing a process of another container.
             seccompProfile:
