@@ -196,3 +196,23 @@ sampled_pids() {
     cp "$RACEWATCH" racewatch
     assert_refused "cannot find racewatch-agent" ./racewatch agent
 }
+
+@test "a sampler's warning is logged once, and its summary never" {
+    start_copy counter counter correct
+    write_config node 'turn: 1s' 'target_budget: 0.2%' "$(own_copies)"
+    start_agent node
+    wait_for_metric turns_total '>= 2' sampled
+    [[ $(grep -c "sampling $PWD/bin/counter: a budget under" "$AGENT_LOG") == 1 ]]
+    run ! grep 'holds:' "$AGENT_LOG"
+    metric_is turns_without_uprobes_total '== 0'
+}
+
+@test "a fall-back to debug registers is logged and counted" {
+    start_copy restless restless lose-main
+    write_config node 'turn: 10m' "$(own_copies)"
+    start_agent node
+    wait_until 60 is_probed
+    kill -USR1 "$TARGET_PID"
+    wait_for_line "$AGENT_LOG" "sampling $PWD/bin/restless: .* --no-uprobes" 60
+    wait_for_metric turns_without_uprobes_total '== 1'
+}

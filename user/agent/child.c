@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/log.h"
 #include "base/clock.h"
 #include "base/util.h"
 
@@ -73,6 +75,7 @@ static _Noreturn void become(char **words, pid_t agent, int messages, int lock)
 struct error *child_start(const struct child_request *request, int64_t now_ns, struct child *child)
 {
     *child = (struct child){
+        .executable = request->executable,
         .messages = memfd_create("messages", MFD_CLOEXEC),
         .stop_at_ns = now_ns + request->config->turn_ns + LOADING_PATIENCE,
     };
@@ -102,8 +105,26 @@ void child_stop(struct child *child, int64_t now_ns)
     kill(child->pid, SIGTERM);
 }
 
+static void log_warnings(struct child *child, bool has_failed)
+{
+    struct stat file = {0};
+    fstat(child->messages, &file);
+    size_t size = MAX(file.st_size - child->messages_read, 0);
+    AUTO_FREE char *text = xcalloc(size + 1, 1);
+    if (pread(child->messages, text, size, child->messages_read) <= 0)
+        return;
+    for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        child->messages_read += end + 1 - line;
+        /* The lines without the prefix are its summary. */
+        if (starts_with(line, MESSAGE_PREFIX) && !(has_failed && !end[1]))
+            log_seldom("sampling %s: %s", child->executable, line + strlen(MESSAGE_PREFIX));
+    }
+}
+
 void child_supervise(struct child *child, int64_t now_ns)
 {
+    log_warnings(child, false);
     if (now_ns >= child->stop_at_ns)
         child_stop(child, now_ns);
     if (child->was_stopped && !child->was_killed && now_ns >= child->kill_at_ns)
@@ -127,10 +148,11 @@ static struct error *last_message(int messages, int exit_status)
 struct error *child_end(struct child *child, int status)
 {
     AUTO_CLOSE int messages = child->messages;
-    if (WIFEXITED(status)) {
-        int code = WEXITSTATUS(status);
-        return code == 0 || code == EXIT_RACE ? NULL : last_message(messages, code);
-    }
+    int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    bool has_failed = code != 0 && code != EXIT_RACE;
+    log_warnings(child, has_failed);
+    if (WIFEXITED(status))
+        return has_failed ? last_message(messages, code) : NULL;
     /* It handles the signal only from when it has something to undo. */
     if (child->was_stopped && WTERMSIG(status) == SIGTERM)
         return NULL;

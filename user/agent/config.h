@@ -12,7 +12,8 @@ typedef VEC(const char *) path_vec;
 struct listen_address {
     const char *text, *where;
     struct sockaddr_storage address;
-    socklen_t size; /* 0 for none */
+    socklen_t size;       /* 0 for none */
+    bool is_any_protocol; /* `address` is [::], and stands for IPv4's addresses too */
 };
 
 struct http_config {

@@ -1,5 +1,6 @@
 #include "agent/http.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <unistd.h>
 
@@ -82,16 +83,35 @@ static void log_address(int fd)
              host, port);
 }
 
+/* Returns -1 and sets errno on failure. */
+static int listen_at(const void *address, socklen_t size, bool is_dual_stack)
+{
+    int family = ((const struct sockaddr *)address)->sa_family;
+    int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -1;
+    if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+        (is_dual_stack && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int))) ||
+        bind(fd, address, size) || listen(fd, SOMAXCONN)) {
+        int failure = errno;
+        close(fd);
+        errno = failure;
+        return -1;
+    }
+    return fd;
+}
+
 static struct error *open_socket(const struct listen_address *at, int *fd)
 {
-    *fd = socket(at->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (*fd >= 0 && setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(*fd, (const struct sockaddr *)&at->address, at->size) == 0 &&
-        listen(*fd, SOMAXCONN) == 0)
-        return NULL;
-    struct error *error = error_from_errno("%s: cannot listen on %s", at->where, at->text);
-    cleanup_close(fd);
-    return error;
+    *fd = listen_at(&at->address, at->size, at->is_any_protocol);
+    if (*fd < 0 && errno == EAFNOSUPPORT && at->is_any_protocol) { /* a kernel without IPv6 */
+        struct sockaddr_in any = {
+            .sin_family = AF_INET,
+            .sin_port = ((const struct sockaddr_in6 *)&at->address)->sin6_port,
+        };
+        *fd = listen_at(&any, sizeof(any), false);
+    }
+    return *fd < 0 ? error_from_errno("%s: cannot listen on %s", at->where, at->text) : NULL;
 }
 
 struct error *http_start(const struct listen_address *at, const struct metrics_source *source,

@@ -12,8 +12,11 @@
 #define WATCH_SECONDS 60L
 #define PATIENCE_SECONDS 15L
 #define LONGEST_BACKOFF (16 * SECOND)
+#define LONGEST_RETRY_AFTER_SECONDS 600
 #define ANSWER_MAX_SIZE (64 << 20)
 #define HTTP_OK 200
+#define HTTP_GONE 410
+#define HTTP_GATEWAY_TIMEOUT 504
 
 struct request {
     CURL *curl; /* NULL between requests */
@@ -30,7 +33,8 @@ struct kubernetes {
     struct request request;
     struct pods pods;
     bool connected;
-    int64_t current_ns; /* when `pods` was last known to be so */
+    bool version_is_unknown; /* to the server: too old, or too new since etcd was restored */
+    int64_t current_ns;      /* when `pods` was last known to be so */
     int64_t next_request_ns, backoff_ns;
     uint64_t random;
     char *complaint; /* the last one logged */
@@ -77,6 +81,16 @@ static void add_query(CURLU *url, const char *key, const char *value)
     curl_url_set(url, CURLUPART_QUERY, pair, CURLU_APPENDQUERY | CURLU_URLENCODE);
 }
 
+/*
+ * A list is no older than the version that it names, so a server that lags cannot bring back a
+ * label that has gone. Any version, even 0, lets the server answer from its cache; none may cost
+ * etcd a scan of every pod.
+ */
+static const char *version_to_ask_for(const struct kubernetes *client)
+{
+    return client->version_is_unknown ? "" : client->pods.version ?: "0";
+}
+
 static struct error *set_url(const struct kubernetes *client, CURL *curl)
 {
     const struct kubernetes_config *config = client->config;
@@ -89,8 +103,7 @@ static struct error *set_url(const struct kubernetes *client, CURL *curl)
     curl_url_set(url, CURLUPART_URL, base, 0);
     add_query(url, "labelSelector", config->label);
     add_query(url, "fieldSelector", on_node);
-    /* Version 0 is answered from the server's cache, which spares etcd a scan of every pod. */
-    add_query(url, "resourceVersion", client->pods.version ?: "0");
+    add_query(url, "resourceVersion", version_to_ask_for(client));
     if (client->request.is_watch) {
         add_query(url, "watch", "true");
         add_query(url, "allowWatchBookmarks", "true");
@@ -112,7 +125,7 @@ static struct error *begin_request(struct kubernetes *client)
     CURL *curl = request->curl = curl_easy_init();
     if (!curl || !client->multi)
         return error_new("libcurl cannot start");
-    request->is_watch = client->pods.version != NULL;
+    request->is_watch = client->pods.can_watch;
     TRY(set_url(client, curl));
 
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
@@ -152,18 +165,30 @@ static struct error *conclude(struct kubernetes *client, CURLcode result, int64_
     if (result != CURLE_OK)
         return error_new("%s",
                          *request->curl_error ? request->curl_error : curl_easy_strerror(result));
-    if (status_of(request) != HTTP_OK) {
-        json_auto_t *status = json_loadb(request->unread, request->unread_size, 0, NULL);
-        return error_new("status %ld: %.500s", status_of(request),
-                         json_string_value(json_object_get(status, "message")) ?: "no reason");
+    long status = status_of(request);
+    if (!request->is_watch && (status == HTTP_GONE || status == HTTP_GATEWAY_TIMEOUT))
+        client->version_is_unknown = true;
+    if (status != HTTP_OK) {
+        json_auto_t *answer = json_loadb(request->unread, request->unread_size, 0, NULL);
+        return error_new("status %ld: %.500s", status,
+                         json_string_value(json_object_get(answer, "message")) ?: "no reason");
     }
     if (request->is_watch) {
         client->backoff_ns = 0;
         return NULL;
     }
     TRY(pods_read_list(&client->pods, request->unread, request->unread_size));
+    client->version_is_unknown = false;
     client->current_ns = client->next_request_ns = now_ns;
     return NULL;
+}
+
+static int64_t retry_after_ns(const struct request *request)
+{
+    curl_off_t seconds = 0;
+    if (request->curl)
+        curl_easy_getinfo(request->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return CLAMP(seconds, 0, LONGEST_RETRY_AFTER_SECONDS) * SECOND;
 }
 
 static void back_off(struct kubernetes *client, struct error *error, int64_t now_ns)
@@ -177,14 +202,15 @@ static void back_off(struct kubernetes *client, struct error *error, int64_t now
     client->complaint = xstrdup(gist);
     error_free(error);
 
+    int64_t asked_ns = retry_after_ns(&client->request);
     drop_request(client);
-    free(client->pods.version);
-    client->pods.version = NULL;
+    client->pods.can_watch = false;
     client->connected = false;
     client->backoff_ns = CLAMP(2 * client->backoff_ns, SECOND, LONGEST_BACKOFF);
     /* A cluster's agents must not all come back at once. */
     int64_t half_ns = client->backoff_ns / 2;
-    client->next_request_ns = now_ns + half_ns + (int64_t)(random_next(&client->random) % half_ns);
+    client->next_request_ns =
+        now_ns + MAX(half_ns, asked_ns) + (int64_t)(random_next(&client->random) % half_ns);
 }
 
 static struct error *advance(struct kubernetes *client, int64_t now_ns)
@@ -221,7 +247,7 @@ void kubernetes_step(struct kubernetes *client, int64_t now_ns)
     if (error)
         back_off(client, error, now_ns);
 
-    if (client->pods.containers.count && !client->connected && !client->pods.version &&
+    if (client->pods.containers.count && !client->connected && !client->pods.can_watch &&
         now_ns - client->current_ns > client->config->grace_ns) {
         log_line("the API server is still away; no pod is sampled until it is back");
         pods_forget(&client->pods);
@@ -279,7 +305,7 @@ void kubernetes_free(struct kubernetes *client)
     drop_request(client);
     curl_multi_cleanup(client->multi);
     curl_global_cleanup();
-    pods_forget(&client->pods);
+    pods_free(&client->pods);
     free(client->complaint);
     free(client);
 }

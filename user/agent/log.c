@@ -1,12 +1,32 @@
 #include "agent/log.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "agent/outlet.h"
+#include "base/clock.h"
 #include "base/escape.h"
-#include "base/memory.h"
+#include "base/vec.h"
+
+#define SELDOM (3600 * SECOND)
+
+struct recent_line {
+    char *text;
+    int64_t logged_ns;
+};
 
 static struct outlet *outlet;
+static VEC(struct recent_line) recent;
+
+static void forget_lines_before(int64_t time_ns)
+{
+    for (size_t i = recent.count; i--;) {
+        if (recent.items[i].logged_ns < time_ns) {
+            free(recent.items[i].text);
+            vec_swap_remove(&recent, i);
+        }
+    }
+}
 
 struct error *log_open(void)
 {
@@ -17,6 +37,8 @@ void log_close(void)
 {
     outlet_close(outlet);
     outlet = NULL;
+    forget_lines_before(INT64_MAX);
+    vec_free(&recent);
 }
 
 void log_line(const char *format, ...)
@@ -30,6 +52,21 @@ void log_line(const char *format, ...)
         outlet_put(outlet, xasprintf("racewatch: %s\n", escaped));
     else
         fprintf(stderr, "racewatch: %s\n", escaped);
+}
+
+void log_seldom(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    forget_lines_before(clock_now() - SELDOM);
+    vec_for_each (line, &recent) {
+        if (strcmp(line->text, text) == 0)
+            return;
+    }
+    vec_push(&recent, (struct recent_line){xstrdup(text), clock_now()});
+    log_line("%s", text);
 }
 
 void log_error(struct error *error)

@@ -10,6 +10,8 @@ void log_close(void);
 
 /* Escapes all of it, and adds the prefix and a newline. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* The same, for what may come up at every turn: a line is repeated only after an hour. */
+void log_seldom(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Frees the error. NULL is fine. */
 void log_error(struct error *error);
 uint64_t log_lines_lost(void);

@@ -19,8 +19,11 @@ static const char *metadata(const json_t *object, const char *key)
 
 static void set_version(struct pods *pods, const char *version)
 {
+    pods->can_watch = *version;
+    if (!pods->can_watch)
+        return;
     free(pods->version);
-    pods->version = *version ? xstrdup(version) : NULL;
+    pods->version = xstrdup(version);
 }
 
 static bool is_opted_in(const struct pods *pods, const json_t *pod)
@@ -84,7 +87,13 @@ void pods_forget(struct pods *pods)
     vec_for_each (container, &pods->containers)
         container_free(container);
     vec_free(&pods->containers);
-    set_version(pods, "");
+    pods->can_watch = false;
+}
+
+void pods_free(struct pods *pods)
+{
+    pods_forget(pods);
+    free(pods->version);
 }
 
 struct error *pods_read_list(struct pods *pods, const char *json, size_t size)
@@ -110,7 +119,7 @@ struct error *pods_read_event(struct pods *pods, const char *json, size_t size)
         return error_new("the watch sent something that is not an event");
 
     if (strcmp(type, "ERROR") == 0) {
-        set_version(pods, "");
+        pods->can_watch = false;
         /* It is routine for a version to become too old to watch from. */
         if (json_integer_value(json_object_get(object, "code")) == HTTP_GONE)
             return NULL;

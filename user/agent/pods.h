@@ -1,6 +1,7 @@
 /* The containers of this node's labelled pods, kept up to date from the API server's answers. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -13,7 +14,8 @@ struct pod_container {
 
 struct pods {
     const char *node, *label; /* the server was asked for these; they are checked all the same */
-    char *version;            /* to watch from; NULL if a list is needed */
+    char *version;            /* the latest that was seen; NULL before the first list */
+    bool can_watch;           /* from `version` on; if not, a list is needed */
     VEC(struct pod_container) containers;
 };
 
@@ -21,7 +23,9 @@ struct pods {
 struct error *pods_read_list(struct pods *pods, const char *json, size_t size);
 /* One line of a watch. */
 struct error *pods_read_event(struct pods *pods, const char *json, size_t size);
+/* The version stays. */
 void pods_forget(struct pods *pods);
+void pods_free(struct pods *pods);
 
 /* NULL if there is none. It lasts until `pods` changes. */
 const struct pod_container *pods_find(const struct pods *pods, const char *container_id);

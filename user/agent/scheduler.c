@@ -141,6 +141,7 @@ static void begin_turn(struct scheduler *scheduler, const struct census_entry *p
         .config = scheduler->config,
         .state = scheduler->archive->state,
         .target = turn.target,
+        .executable = turn.executable,
         .container = container_of(scheduler, process),
     };
     struct error *error = child_start(&request, now_ns, &turn.child);

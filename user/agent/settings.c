@@ -108,6 +108,7 @@ bool parse_address(const char *text, struct listen_address *listen)
     *port++ = '\0';
     if (!*port || port[strspn(port, DIGITS)] || strtoul(port, NULL, 10) > UINT16_MAX)
         return false;
+    listen->is_any_protocol = !*host;
     bool is_v6 = starts_with(host, "[") && ends_with(host, "]");
     if (is_v6) {
         host[strlen(host) - 1] = '\0';
@@ -116,9 +117,9 @@ bool parse_address(const char *text, struct listen_address *listen)
 
     struct addrinfo *found, hints = {
                                 .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
-                                .ai_family = is_v6 ? AF_INET6 : AF_INET,
+                                .ai_family = is_v6 || listen->is_any_protocol ? AF_INET6 : AF_INET,
                             };
-    if (getaddrinfo(host, port, &hints, &found))
+    if (getaddrinfo(listen->is_any_protocol ? "::" : host, port, &hints, &found))
         return false;
     memcpy(&listen->address, found->ai_addr, found->ai_addrlen);
     listen->size = found->ai_addrlen;
@@ -134,7 +135,7 @@ struct error *read_listen(const struct value *value, void *field)
     if (strcmp(listen->text, "off") == 0 || parse_address(listen->text, listen))
         return NULL;
     return error_new("%s: '%s' is not an address in numbers with a port; give one such as "
-                     "127.0.0.1:9466 or \"[::]:9466\", or off",
+                     "127.0.0.1:9466, \"[::1]:9466\" or, for every address, \":9466\"; or off",
                      value->where, listen->text);
 }
 

@@ -14,6 +14,7 @@ void totals_add_run(struct totals *totals, const struct run *run)
 {
     totals->holds += run->stats.holds;
     totals->events_lost += run->stats.events_lost;
+    totals->without_uprobes += run->stats.runs_without_uprobes;
     if (!run->info.build_id || !run->info.executable)
         return;
 

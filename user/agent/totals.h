@@ -19,7 +19,7 @@ struct build {
 
 struct totals {
     uint64_t outcomes[OUTCOME_COUNT];
-    uint64_t holds, events_lost;
+    uint64_t holds, events_lost, without_uprobes;
     VEC(struct build) builds; /* the latest comes last */
 };
 

@@ -24,7 +24,8 @@
     X(races_suppressed)                                                                          \
     X(overlaps_suppressed)                                                                       \
     X(events_lost)                                                                               \
-    X(unwatched_ns) /* in which the budget could not afford watchpoints */                       \
+    X(unwatched_ns)         /* in which the budget could not afford watchpoints */               \
+    X(runs_without_uprobes) /* 1 if debug registers stood in for them, from any point on */      \
     X(target_cpu_ns)                                                                             \
     X(budget_ns)     /* what the budget allowed */                                               \
     X(cost_traps_ns) /* probe hits and samples, at a calibrated price each */                    \

@@ -70,6 +70,7 @@ static bool has_one_thread(const struct process *process)
 void sampler_begin_campaign(struct sampler *sampler)
 {
     const struct sampler_request *request = &sampler->request;
+    request->run->stats.runs_without_uprobes |= request->options->no_uprobes;
     sampler->campaign = campaign_create(&(struct campaign_setting){
         .options = request->options,
         .rig = sampler->rig,

@@ -2,5 +2,5 @@ budget: 5%
 targets:
   - pod_label: racewatch/enabled=true
 http:
-  listen: 0.0.0.0:9466
+  listen: ":9466" # every address, IPv4 and IPv6
   token_file: /run/secrets/racewatch/token

@@ -79,7 +79,7 @@ static void only_labelled_pods_of_this_node_count_whatever_the_server_sends(void
     for (size_t size = 0; size < strlen(list); size += 7)
         assert_fails_with(pods_read_list(&pods, list, size), "not a list");
     assert_int_equal(pods.containers.count, 2);
-    pods_forget(&pods);
+    pods_free(&pods);
 }
 
 static void events_add_change_and_remove(void **state)
@@ -96,14 +96,15 @@ static void events_add_change_and_remove(void **state)
     assert_ok(tell(&pods, "BOOKMARK", xstrdup("{'metadata':{'resourceVersion':'77'}}")));
     assert_string_equal(pods.version, "77");
     assert_ok(tell(&pods, "ERROR", xstrdup("{'code':410}")));
-    assert_null(pods.version);
+    assert_false(pods.can_watch);
+    assert_string_equal(pods.version, "77");
     assert_fails_with(tell(&pods, "ERROR", xstrdup("{'code':500,'message':'oops'}")), "oops");
     assert_fails_with(tell(&pods, "ADDED", xstrdup("3")), "not an event");
     assert_non_null(pods_find(&pods, "b-app"));
 
     assert_ok(tell(&pods, "DELETED", pod("b", "here", "true")));
     assert_int_equal(pods.containers.count, 0);
-    pods_forget(&pods);
+    pods_free(&pods);
 }
 
 int main(void)

@@ -101,6 +101,7 @@ static void errors_name_the_line(void **state)
         {"targets:\n- pod_label: a=b\n- pod_label: a=c\n", "a.yaml:3: an earlier rule"},
         {"targets: &a [*a]\n", "a.yaml:1: give 'KEY: VALUE'"},
         {"http:\n  listen: localhost:80\n", "a.yaml:2: listen: 'localhost:80' is not"},
+        {"http:\n  listen: '[]:80'\n", "a.yaml:2: listen: '[]:80' is not"},
         {"http:\n  listen: 127.0.0.1:65536\n", "a.yaml:2: listen:"},
         {"http:\n  token_file: /nowhere\n", "a.yaml:2: token_file: cannot read /nowhere"},
         {"kubernetes:\n  server: http://127.0.0.1\n", "a.yaml:2: server:"},
