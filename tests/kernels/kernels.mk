@@ -1,16 +1,24 @@
 # The end-to-end tests on Debian's kernels, in QEMU. See docs/kernels.md.
 
-KERNELS ?= 6.1 6.12
+KERNELS ?= 6.1 6.12 7
 KERNEL_TESTS ?= tests/kernels/quick.bats $(wildcard tests/e2e/*.bats)
 KERNEL_FOLDERS = $(addprefix $(BUILD)/kernels/,$(KERNELS))
+EMULATOR := $(BUILD)/kernels/qemu/qemu $(BUILD)/kernels/one-debug-trap.so
 
-$(BUILD)/kernels/%/vmlinuz: tests/kernels/fetch
+$(BUILD)/kernels/%/vmlinuz: | $(EMULATOR)
 	tests/kernels/fetch $* $(@D)
+
+$(BUILD)/kernels/qemu/qemu:
+	tests/kernels/fetch qemu $(@D)
+
+$(BUILD)/kernels/one-debug-trap.so: tests/kernels/one-debug-trap.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu17 $(WARNINGS) -O2 -shared -fPIC -o $@ $<
 
 $(TARGETS)/probe-self: tests/kernels/probe-self.c $(C_SHARED) | $(TARGETS)
 	gcc -no-pie $(BUILD_C_TARGET)
 
-targets: $(TARGETS)/probe-self
+targets: $(TARGETS)/probe-self $(TARGETS)/own-counters
 
 # It compares what the decoder would probe with what the target `forms` runs.
 $(BUILD)/tests/unit/x86/forms_test: $(BUILD)/tests/targets/c/forms.o
@@ -21,5 +29,5 @@ $(BUILD)/tests/targets/c/forms.o: $(C_DIR)/forms.S $(C_DIR)/function.inc
 .PHONY: test-kernels test-kernels-quick
 test-kernels-quick: KERNEL_TESTS = tests/kernels/quick.bats
 test-kernels test-kernels-quick: deps
-	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(KERNEL_FOLDERS:=/vmlinuz)
+	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(EMULATOR) $(KERNEL_FOLDERS:=/vmlinuz)
 	@tests/kernels/run '$(KERNEL_FOLDERS)' $(KERNEL_TESTS)

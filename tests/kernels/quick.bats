@@ -32,13 +32,17 @@ EMULATED=(--budget 50% --max-pause 200ms)
     assert_no_store only_vex_store
 }
 
-# QEMU cannot emulate a probed store that hits a watchpoint. So in what follows, the other side of
-# a race is a read, or a write that a library makes for a probed call.
+@test "a race in C between two threads at one store is confirmed" {
+    start_target counter racy
+    expect_race 60 "${EMULATED[@]}" --focus '^count_request$'
+    assert_race_between count_request count_request
+    assert_text_unchanged
+}
 
-@test "a race in C is confirmed" {
-    start_target memset racy copy
-    expect_race 60 "${EMULATED[@]}" --focus '^replace_banner$'
-    assert_race_between replace_banner replace_banner
+@test "a race in Go between two threads at one store is confirmed" {
+    start_target shapes rate racy -background=false
+    expect_race 60 "${EMULATED[@]}" --focus 'setLevel$'
+    assert_race_between setLevel setLevel
     assert_text_unchanged
 }
 
@@ -63,11 +67,21 @@ stays_quiet() {
 }
 
 @test "a correct twin in C is quiet" {
-    stays_quiet '^replace_banner$' memset correct copy
+    stays_quiet '^count_request$' counter correct
 }
 
 @test "a correct twin in Go is quiet" {
     stays_quiet 'setRouteWeight$' shapes map correct -background=false
+}
+
+# Without bpf/stack.h, this hangs racewatch or crashes a preemptible kernel from 6.13 on.
+@test "threads that are preempted in a probe are sampled to the end" {
+    start_target own-counters
+    record_for 20 --budget 80% --max-pause 5ms
+    assert_status 0
+    assert_report '.complete and .races == [] and .stats.holds > 100'
+    assert_text_unchanged
+    stop_target
 }
 
 has_no_uprobe_events() {
