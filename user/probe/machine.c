@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "probe/perf_event.h"
 #include "probe/watchpoints.h"
 
 #define FIRST_USER_NAMESPACE 0xeffffffd /* its inode, which the kernel fixes */
@@ -91,6 +92,30 @@ struct error *machine_check_btf(void)
             "CONFIG_DEBUG_INFO_BTF=y",
             path);
     return NULL;
+}
+
+/* Why the kernel refuses such a perf event, or 0. */
+static int refusal_of(uint64_t sample_type)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(attributes),
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = sample_type,
+        .sample_regs_intr = 1,
+        .exclude_kernel = true,
+    };
+    AUTO_CLOSE int event = perf_event_open_on(&attributes, 0, -1);
+    return event < 0 ? errno : 0;
+}
+
+/* A container has no securityfs to ask, but this sample is forbidden at the same level. */
+struct error *machine_check_lockdown(void)
+{
+    if (refusal_of(PERF_SAMPLE_REGS_INTR) != EPERM || refusal_of(0))
+        return NULL;
+    return error_new("the kernel is in lockdown for confidentiality, which keeps BPF from reading "
+                     "its memory; boot it with lockdown=integrity, which racewatch works under");
 }
 
 struct error *machine_check_debug_registers(pid_t tid, int wanted, int *available)

@@ -13,5 +13,6 @@ struct error *machine_check_access(pid_t pid);
 void machine_warn_of_privileges(FILE *out);
 
 struct error *machine_check_btf(void);
+struct error *machine_check_lockdown(void);
 /* Sets how many of a thread's debug registers are free, up to `wanted`. None is an error. */
 struct error *machine_check_debug_registers(pid_t tid, int wanted, int *available);

@@ -10,6 +10,7 @@
 #include <bpf/libbpf.h>
 
 #include "base/memory.h"
+#include "probe/machine.h"
 #include "probe/uprobe_link.h"
 #include "probe/uprobe_method.h"
 #ifdef __clang_analyzer__
@@ -46,11 +47,13 @@ static struct error *load_skeleton(struct programs *programs, unsigned slots)
     bpf_program__set_autoload(programs->skeleton->progs.on_slot_1, slots > 1);
     bpf_program__set_autoload(programs->skeleton->progs.on_slot_2, slots > 2);
 
-    if (racewatch_bpf__load(programs->skeleton) != 0)
-        return error_new("the kernel refused the BPF programs (%s); racewatch needs Linux 5.17 or "
-                         "later, and RACEWATCH_BPF_LOG=1 shows the kernel's reasons",
-                         strerror(errno));
-    return NULL;
+    int failure = -racewatch_bpf__load(programs->skeleton);
+    if (!failure)
+        return NULL;
+    TRY(machine_check_lockdown());
+    return error_new("the kernel refused the BPF programs (%s); racewatch needs Linux 5.17 or "
+                     "later, and RACEWATCH_BPF_LOG=1 shows the kernel's reasons",
+                     strerror(failure));
 }
 
 static struct error *create_doorbells(struct programs *programs)
