@@ -54,6 +54,7 @@ follow_script() {
         -addext subjectAltName=IP:127.0.0.1 -keyout key -out account/ca.crt
     start_process python3 "$ROOT/tests/e2e/scripted-api-server.py" account/ca.crt key requests "$@"
     wait_for_line "$STARTED_LOG" '^https:'
+    # shellcheck disable=SC2034 # kubernetes_settings reads it
     KUBE_URL=$(head -1 "$STARTED_LOG")
     write_config node 'targets: [{pod_label: on=true}]' "$(kubernetes_settings)"
     start_agent node

@@ -80,3 +80,24 @@ HAS_RACE_IN='def has_race_in(f): any(.races[].sightings[].accesses[]; .frame.fun
         [[ $output == *"Not a directory"* ]]
     done
 }
+
+# both_exit_with STATUS RULE: ThreadSanitizer, which cannot run at every random address, and `report`.
+both_exit_with() {
+    echo "$2" >known
+    TSAN_OPTIONS=suppressions=known run "-$1" \
+        timeout --preserve-status 2 setarch --addr-no-randomize "$TARGETS/cpp-overloads-tsan"
+    run "-$1" "$RACEWATCH" report --suppressions known "$RECORDING"
+}
+
+@test "C++ names with parameters match, and creation stacks do not, as in ThreadSanitizer" {
+    start_process "$RACEWATCH" record -o "$RECORDING" --budget 20% -- "$TARGETS/cpp-overloads"
+    wait_for_report 'confirmed != []'
+    end_process "$STARTED_PID"
+    assert_race_between '^Cart::add$' '^Cart::add$'
+    assert_report 'any(.races[0].accesses[].created_at[]; .function == "main")'
+
+    both_exit_with 0 'race_top:^Cart::add(int, char const*)$'
+    both_exit_with 0 'race:^void order<int>(int)$'
+    both_exit_with "$RACE_FOUND" 'race:Cart::add(double)'
+    both_exit_with "$RACE_FOUND" 'race:^main$'
+}

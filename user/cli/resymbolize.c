@@ -48,6 +48,7 @@ static void expand(struct library *library, const struct frame *frame, bool is_r
         found->function_offset = found->function_offset ?: frame->function_offset;
     }
     vec_last(frames)->function = vec_last(frames)->function ?: frame->function;
+    vec_last(frames)->signature = vec_last(frames)->signature ?: frame->signature;
 }
 
 static void resymbolize_stack(struct library *library, frame_vec *stack, bool top_is_return)

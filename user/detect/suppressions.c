@@ -5,7 +5,8 @@
 
 static bool matches_frame(const char *pattern, const struct frame *frame)
 {
-    return pattern_matches(pattern, frame->function) || pattern_matches(pattern, frame->file) ||
+    return pattern_matches(pattern, frame->function) ||
+           pattern_matches(pattern, frame->signature) || pattern_matches(pattern, frame->file) ||
            pattern_matches(pattern, frame->module);
 }
 
@@ -86,7 +87,7 @@ bool suppressions_match_store(const struct suppressions *suppressions, const str
 
 static bool same_function(const struct frame *a, const struct frame *b)
 {
-    if (a->module != b->module || a->function != b->function)
+    if (a->module != b->module || a->function != b->function || a->signature != b->signature)
         return false;
     return a->function ||
            a->module_address - a->function_offset == b->module_address - b->function_offset;

@@ -11,6 +11,7 @@
 
 struct frame {
     const char *function;
+    const char *signature; /* a C++ function with its parameters; only for suppressions */
     const char *file;
     const char *module;       /* the path as the target sees it */
     const char *build_id;     /* in hex */

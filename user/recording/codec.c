@@ -45,6 +45,7 @@ void encode_frame(byte_vec *out, const char *key, const struct frame *frame)
 {
     size_t group = field_begin_group(out, key);
     field_put_text(out, "function", frame->function);
+    field_put_text(out, "signature", frame->signature);
     field_put_text(out, "file", frame->file);
     field_put_text(out, "module", frame->module);
     field_put_text(out, "build_id", frame->build_id);
@@ -62,6 +63,7 @@ struct frame decode_frame(struct fields fields)
 {
     return (struct frame){
         .function = field_text(fields, "function"),
+        .signature = field_text(fields, "signature"),
         .file = field_text(fields, "file"),
         .module = field_text(fields, "module"),
         .build_id = field_text(fields, "build_id"),

@@ -60,7 +60,7 @@ static void append(const char *text, size_t length, void *context)
         longjmp(output->full, 1);
 }
 
-static bool demangle(const char *name, struct output *output)
+static bool demangle(const char *name, int cplus_options, struct output *output)
 {
     if (setjmp(output->full))
         return true;
@@ -68,10 +68,10 @@ static bool demangle(const char *name, struct output *output)
     if (rust_demangle_callback(name, DMGL_NO_OPTS, append, output))
         return true;
     output->length = 0;
-    return cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append, output);
+    return cplus_demangle_v3_callback(name, cplus_options, append, output);
 }
 
-const char *readable_name(const char *symbol)
+static const char *name_of(const char *symbol, int cplus_options)
 {
     if (!symbol)
         return NULL;
@@ -79,5 +79,18 @@ const char *readable_name(const char *symbol)
     snprintf(name, sizeof(name), "%s", symbol);
     cut_suffixes(name);
     struct output output = {0};
-    return intern(demangle(name, &output) ? output.text : name);
+    return intern(demangle(name, cplus_options, &output) ? output.text : name);
+}
+
+const char *readable_name(const char *symbol)
+{
+    return name_of(symbol, DMGL_NO_OPTS);
+}
+
+const char *readable_signature(const char *symbol)
+{
+    if (!symbol || !starts_with(symbol, "_Z"))
+        return NULL;
+    const char *signature = name_of(symbol, DMGL_PARAMS | DMGL_ANSI);
+    return signature == readable_name(symbol) ? NULL : signature;
 }

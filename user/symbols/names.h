@@ -6,3 +6,5 @@
  * suffixes such as ".constprop.0". Interned; NULL stays NULL.
  */
 const char *readable_name(const char *symbol);
+/* A C++ function with its parameters, as in `Cart::add(int) const`; NULL for anything else. */
+const char *readable_signature(const char *symbol);

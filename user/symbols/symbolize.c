@@ -4,18 +4,16 @@
 #include "symbols/names.h"
 
 /* `symbol` goes before the plain name, which lacks the namespace and the class. */
-static const char *scope_name(Dwarf_Die *scope, const char *symbol)
+static const char *scope_symbol(Dwarf_Die *scope, const char *symbol)
 {
-    const char *name = debug_linkage_name(scope);
-    if (!name)
-        name = symbol ? symbol : dwarf_diename(scope);
-    return readable_name(name);
+    return debug_linkage_name(scope) ?: symbol ?: dwarf_diename(scope);
 }
 
-static void push_frame(frame_vec *frames, const char *function, struct position at, bool inlined)
+static void push_frame(frame_vec *frames, const char *symbol, struct position at, bool inlined)
 {
     vec_push(frames, (struct frame){
-                         .function = function,
+                         .function = readable_name(symbol),
+                         .signature = readable_signature(symbol),
                          .file = at.file,
                          .line = at.line,
                          .inlined = inlined,
@@ -30,11 +28,11 @@ static void symbolize_native(struct image *image, uint64_t address, const struct
     const char *symbol = function ? function->name : NULL; /* a debug file may just have named it */
     struct position position = place.position;
     for (size_t i = place.scope_count; i-- > 1;) {
-        push_frame(frames, scope_name(&place.scopes[i], NULL), position, true);
+        push_frame(frames, scope_symbol(&place.scopes[i], NULL), position, true);
         position = debug_call_position(&place.scopes[i]);
     }
-    const char *name = place.scope_count ? scope_name(place.scopes, symbol) : readable_name(symbol);
-    push_frame(frames, name, position, false);
+    push_frame(frames, place.scope_count ? scope_symbol(place.scopes, symbol) : symbol, position,
+               false);
 }
 
 void image_symbolize(struct image *image, uint64_t address, bool is_return, frame_vec *frames)
@@ -47,7 +45,7 @@ void image_symbolize(struct image *image, uint64_t address, bool is_return, fram
     if (image->go && (!function || function->is_go))
         go_image_symbolize(image->go, inside, frames);
     if (frames->count == first && function && function->is_go)
-        push_frame(frames, readable_name(function->name), (struct position){0}, false);
+        push_frame(frames, function->name, (struct position){0}, false);
     if (frames->count == first)
         symbolize_native(image, inside, function, frames);
 

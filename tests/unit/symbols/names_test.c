@@ -15,6 +15,17 @@ static void drops_what_changes_between_builds(void **state)
     assert_string_equal(readable_name("_Zbroken"), "_Zbroken");
 }
 
+static void only_a_cplusplus_function_has_a_signature(void **state)
+{
+    (void)state;
+    assert_string_equal(readable_signature("_ZNK4Cart3addEiPKc.cold"),
+                        "Cart::add(int, char const*) const");
+    assert_null(readable_signature(NULL));
+    assert_null(readable_signature("flush"));
+    assert_null(readable_signature("_ZN4Cart5totalE"));
+    assert_null(readable_signature("_ZN3app4work17h0123456789abcdefE"));
+}
+
 static void cuts_off_a_name_that_doubles_at_every_step(void **state)
 {
     (void)state;
@@ -30,6 +41,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drops_what_changes_between_builds),
+        cmocka_unit_test(only_a_cplusplus_function_has_a_signature),
         cmocka_unit_test(cuts_off_a_name_that_doubles_at_every_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
