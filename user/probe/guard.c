@@ -102,7 +102,8 @@ static bool wait_until(struct guard *guard, int64_t until_ns, bool listening)
     };
     struct timespec timeout = clock_timespec(MAX(until_ns - clock_now(), 0));
     ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
-    ring_drain(guard->alarms);
+    if (fds[1].revents)
+        ring_answer(guard->alarms);
     return fds[0].revents;
 }
 
