@@ -33,7 +33,7 @@ help:
 	@echo 'make deb           build $(BUILD)/racewatch_VERSION_amd64.deb'
 	@echo 'make static        build $(BUILD)/static/racewatch, which needs no library'
 	@echo 'make test          run the unit tests, then the end-to-end tests (needs root)'
-	@echo 'make test-kernels  run the end-to-end tests in QEMU on older kernels; or test-kernels-quick'
+	@echo 'make test-kernels  run the end-to-end tests on stock kernels, in QEMU; or test-kernels-quick'
 	@echo 'make lint          run clang-format, clang-tidy, shellcheck and go vet'
 	@echo 'make bench         measure detection times and overhead; also bench-footprint'
 	@echo 'make fuzz          run each fuzzer for FUZZ_SECONDS (default 600); make fuzz-NAME runs one'

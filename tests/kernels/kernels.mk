@@ -26,8 +26,16 @@ $(BUILD)/tests/targets/c/forms.o: $(C_DIR)/forms.S $(C_DIR)/function.inc
 	@mkdir -p $(@D)
 	$(CC) -c -o $@ $<
 
-.PHONY: test-kernels test-kernels-quick
-test-kernels-quick: KERNEL_TESTS = tests/kernels/quick.bats
-test-kernels test-kernels-quick: deps
+.PHONY: guests test-kernels test-kernels-quick test-kernels-soak
+guests: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(EMULATOR) $(KERNEL_FOLDERS:=/vmlinuz)
+
+test-kernels-quick: KERNEL_TESTS = tests/kernels/quick.bats
+test-kernels test-kernels-quick: guests
+	@KERNEL=$(firstword $(KERNEL_FOLDERS)) bats tests/kernels/harness.bats
 	@tests/kernels/run '$(KERNEL_FOLDERS)' $(KERNEL_TESTS)
+
+test-kernels-soak: KERNELS = 7
+test-kernels-soak: guests
+	@for kernel in $(KERNEL_FOLDERS); do \
+		GUEST_SECONDS=2400 tests/kernels/boot $$kernel tests/kernels/soak 1800 || exit; done
