@@ -23,7 +23,7 @@ _racewatch_options() {
     record)
         echo --pid --start-time --cgroup --name --duration --output --budget --max-pause \
             --halt-on-race --fail-on --suppressions --debug-dir --focus --exclude --watch \
-            --no-uprobes --coverage --host --container --pod
+            --no-uprobes --force-uprobes --coverage --host --container --pod
         ;;
     report)
         echo --format --output --call-graph --shared --sort --source-root --no-pager --verdict \

@@ -45,12 +45,12 @@ load helpers
 }
 
 @test "code that differs from its file is left alone" {
-    start_target restless patch
-    record_for 1 --focus '^store_rarely$'
+    start_target restless-jit patch
+    record_for 1 --force-uprobes --focus '^store_rarely$'
     assert_status 0
     kill -USR1 "$TARGET_PID"
     wait_for_line "$TARGET_LOG" acted
-    assert_no_store store_rarely
+    assert_no_store store_rarely --force-uprobes
 }
 
 @test "a tripwire that turns hot is taken out" {

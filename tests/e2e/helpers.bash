@@ -226,10 +226,10 @@ assert_refused() {
         fail "expected one line with \"$1\""
 }
 
-# assert_no_store FUNCTION: racewatch knows the function, and would probe nothing in it.
+# assert_no_store FUNCTION [OPTIONS...]: racewatch knows the function, and would probe nothing in it.
 assert_no_store() {
     assert_refused "no store that can be sampled" \
-        "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d 1s --focus "^$1\$"
+        "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d 1s --focus "^$1\$" "${@:2}"
 }
 
 # --- Reports

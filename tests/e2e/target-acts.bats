@@ -67,7 +67,7 @@ require_two_cpus() {
 }
 
 @test "it execs itself" {
-    sample_restless exec "$TARGETS/restless" jit
+    sample_restless exec "$TARGETS/restless" nothing
     kill -USR1 "$TARGET_PID"
     wait_until 30 awk '/^ready/ { n++ } END { exit n != 2 }' "$TARGET_LOG"
     cue
@@ -114,7 +114,9 @@ finish_without_main() {
 }
 
 @test "it runs a JIT" {
-    sample_restless jit
+    start_target restless-jit jit
+    start_racewatch --budget 20% --force-uprobes
+    wait_until 30 is_probed store_rarely
     cue
     wait_for_race
     finish
@@ -167,7 +169,7 @@ finish_without_main() {
     make_cgroup cpuset
     echo 1 >"$CGROUP/cpuset.cpus"
     echo 0 >"$CGROUP/cpuset.mems"
-    sample_restless jit
+    sample_restless nothing
     echo "$TARGET_PID" >"$CGROUP/cgroup.procs"
     cue
     wait_for_race
@@ -264,7 +266,7 @@ no_thread_is_stopped() {
 @test "frozen together with racewatch, both go on afterwards" {
     make_cgroup unified
     RACEWATCH_WRAPPER=("${IN_CGROUP[@]}")
-    start_target "$(command -v sh)" "${IN_CGROUP[@]:1}" "$TARGETS/restless" jit
+    start_target "$(command -v sh)" "${IN_CGROUP[@]:1}" "$TARGETS/restless" nothing
     start_racewatch --budget 20%
     wait_until 30 is_probed
     freeze
@@ -303,7 +305,7 @@ reuse_pid() {
 }
 
 @test "a second racewatch is refused, from any namespace, until the first has gone" {
-    sample_restless jit
+    sample_restless nothing
     local second=("$RACEWATCH" record -p "$TARGET_PID" -o second.data -d 1s)
     assert_refused "another racewatch is sampling" "${second[@]}"
     assert_refused "another racewatch is sampling" unshare --mount --net --ipc "${second[@]}"
@@ -315,10 +317,10 @@ reuse_pid() {
 
 @test "two racewatches sample two processes of one binary" {
     RECORDING=$PWD/first.data
-    sample_restless jit
+    sample_restless nothing
     local first_target=$TARGET_PID first_racewatch=$RACEWATCH_PID first_log=$TARGET_LOG
     RECORDING=$PWD/second.data
-    sample_restless jit
+    sample_restless nothing
     cue
     wait_for_race
     finish

@@ -35,6 +35,17 @@
 /* The last item takes the removed one's place. */
 #define vec_swap_remove(vec, index) ((vec)->items[index] = (vec)->items[--(vec)->count])
 
+/* Keeps the others in order. `item` points to each in turn. */
+#define vec_remove_if(item, vec, condition)      \
+    do {                                         \
+        size_t kept_ = 0;                        \
+        vec_for_each (item, vec) {               \
+            if (!(condition))                    \
+                (vec)->items[kept_++] = *(item); \
+        }                                        \
+        (vec)->count = kept_;                    \
+    } while (0)
+
 #define vec_sort(vec, compare)                                                 \
     do {                                                                       \
         if ((vec)->count > 1)                                                  \

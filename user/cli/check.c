@@ -105,6 +105,11 @@ static struct error *check_process(const struct process *process)
     struct error *error = modules_check_executable(&modules, process);
     for (size_t i = 0; !error && i < modules.count; i++)
         describe_module(modules.items[i]);
+    AUTO_FREE char *sign = error ? NULL : modules_find_patcher(&modules);
+    if (sign)
+        say(WARNING,
+            "the process may patch or copy its own code, and is sampled as with --no-uprobes: %s",
+            sign);
     modules_free(&modules);
     return error;
 }

@@ -48,6 +48,7 @@ static const char help[] =
     "      --watch SYMBOL|ADDRESS[:LEN]\n"
     "                         guard one variable, of up to 4096 bytes\n"
     "      --no-uprobes       use debug registers alone; never patch the target's code\n"
+    "      --force-uprobes    probe even a program that looks as if it patches its own code\n"
     "      --coverage DIR     remember here how far each build has been sampled, and go on\n"
     "                         from there\n"
     "      --host NAME, --container NAME, --pod NAMESPACE/NAME\n"
@@ -77,6 +78,7 @@ enum {
     OPTION_EXCLUDE,
     OPTION_WATCH,
     OPTION_NO_UPROBES,
+    OPTION_FORCE_UPROBES,
     OPTION_COVERAGE,
     OPTION_HOST,
     OPTION_CONTAINER,
@@ -106,6 +108,7 @@ static const struct option long_options[] = {
     {"exclude", required_argument, NULL, OPTION_EXCLUDE},
     {"watch", required_argument, NULL, OPTION_WATCH},
     {"no-uprobes", no_argument, NULL, OPTION_NO_UPROBES},
+    {"force-uprobes", no_argument, NULL, OPTION_FORCE_UPROBES},
     {"coverage", required_argument, NULL, OPTION_COVERAGE},
     {"host", required_argument, NULL, OPTION_HOST},
     {"container", required_argument, NULL, OPTION_CONTAINER},
@@ -205,6 +208,9 @@ static struct error *apply_option(int code, char **argv, struct record_options *
         return NULL;
     case OPTION_NO_UPROBES:
         sampler->no_uprobes = true;
+        return NULL;
+    case OPTION_FORCE_UPROBES:
+        sampler->force_uprobes = true;
         return NULL;
     case OPTION_COVERAGE:
         return set_coverage(options, optarg);

@@ -122,6 +122,16 @@ void turns_end(struct turns *turns, struct store *store, unsigned holds, int64_t
         (double)(holds * turns_hold_ns(turns, store) + overhead_ns) / weight_of(running);
 }
 
+void turns_forget(struct turns *turns, const struct module *module)
+{
+    for (size_t i = turns->running.count; i-- > 0;) {
+        if (turns->running.items[i]->store->module != module)
+            continue;
+        free(turns->running.items[i]);
+        vec_swap_remove(&turns->running, i);
+    }
+}
+
 void turns_free(struct turns *turns)
 {
     vec_for_each (running, &turns->running)

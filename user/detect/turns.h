@@ -18,6 +18,7 @@ struct turns {
 };
 
 void turns_free(struct turns *turns);
+void turns_forget(struct turns *turns, const struct module *module);
 
 /* Adds to what is known of a store. Its first hit makes it a running one. */
 void turns_observe(struct turns *turns, struct store *store, const struct observation *seen);

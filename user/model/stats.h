@@ -26,6 +26,7 @@
     X(events_lost)                                                                               \
     X(unwatched_ns)         /* in which the budget could not afford watchpoints */               \
     X(runs_without_uprobes) /* 1 if debug registers stood in for them, from any point on */      \
+    X(runs_self_patching)   /* 1 if that was because the target may patch its own code */        \
     X(target_cpu_ns)                                                                             \
     X(budget_ns)     /* what the budget allowed */                                               \
     X(cost_traps_ns) /* probe hits and samples, at a calibrated price each */                    \

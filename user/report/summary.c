@@ -62,6 +62,9 @@ static void write_coverage(FILE *out, const struct stats *stats)
     fprintf(out,
             "  functions: %" PRIu64 " known, %" PRIu64 " scanned, %" PRIu64 " unsafe to probe\n",
             stats->functions_known, stats->functions_scanned, stats->functions_skipped);
+    if (stats->runs_self_patching)
+        fputs("  probes:    given up for debug registers, as a target may patch its own code\n",
+              out);
     fprintf(out,
             "  stores:    %" PRIu64 " known, %" PRIu64 " probed, %" PRIu64 " run, %" PRIu64
             " shared, %" PRIu64 " held\n",

@@ -8,7 +8,7 @@ static const char *const runtime_libraries[] = {
     "libpthread*",   "libdl.*",    "librt.*",    "libm.so*",     "libnss_*",     "libresolv*",
     "libgcc_s*",     "libstdc++*", "libc++*",    "libunwind*",   "libatomic*",   "libgomp*",
     "libomp*",       "libasan*",   "libtsan*",   "libjemalloc*", "libtcmalloc*", "libmimalloc*",
-    "libtbbmalloc*", NULL,
+    "libtbbmalloc*", "libffi.*",   NULL,
 };
 
 /* The same code where it is linked statically. C reserves the names that start with "__". */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "sampler/hazards.h"
 
 #define REVIEW_INTERVAL SECOND
 #define STANDING_COST_SHARE 0.15 /* of the budget, for the hits on probes that stay in */
@@ -155,9 +156,10 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     batches->used = MAX(batches->used, number + 1);
     *allowance_of(batches, number) = (struct rw_allowance){.limit = allowances[purpose]};
 
-    bool in_file = true;
+    bool as_in_file = true;
     for (size_t i = 0; i < count; i++) {
-        in_file &= image_offset_of(image, stores[i]->address, &file_offsets[i]);
+        as_in_file &= image_offset_of(image, stores[i]->address, &file_offsets[i]) &&
+                      !store_is_patched(batches->plan->catalog.inventory.process, stores[i]);
         cookies[i] = (uint64_t)number * RW_BATCH_SITES + i;
         addresses[i] = store_address(stores[i]);
         vec_push(&batch->stores, stores[i]);
@@ -173,7 +175,7 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
         .count = count,
         .addresses = addresses,
     };
-    int failure = in_file ? links_attach(batches->links, number, &request) : EINVAL;
+    int failure = as_in_file ? links_attach(batches->links, number, &request) : EINVAL;
     if (!failure)
         batch->deposit_ns = meter_note_attaching(batches->meter, batch->account, count);
     return failure;

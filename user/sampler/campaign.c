@@ -55,6 +55,8 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     const struct process *process = rig->request.process;
     struct campaign *campaign = xcalloc(1, sizeof(*campaign));
     campaign->setting = *setting;
+    campaign->modules = *setting->opened;
+    *setting->opened = (module_vec){0};
 
     struct plan *plan = &campaign->plan;
     plan->budget = setting->meter->budget;
@@ -122,6 +124,11 @@ struct error *campaign_aim(struct campaign *campaign)
     return NULL;
 }
 
+const module_vec *campaign_modules(const struct campaign *campaign)
+{
+    return &campaign->modules;
+}
+
 static const struct module *go_executable(const struct campaign *campaign)
 {
     vec_for_each (module, &campaign->modules) {
@@ -155,6 +162,23 @@ bool campaign_refresh_modules(struct campaign *campaign)
     survey_forget_gone_modules(&campaign->survey);
     publish_go_runtime(campaign);
     return any_gone;
+}
+
+/* A server that reloads its plugins would otherwise leave a file open, and its tables, each time.
+ */
+static void free_gone_modules(struct campaign *campaign)
+{
+    module_vec *modules = &campaign->modules;
+    for (size_t i = modules->count; i-- > 0;) {
+        struct module *module = modules->items[i];
+        if (!module->gone || module->probed_stores)
+            continue;
+        findings_forget(&campaign->findings, module);
+        catalog_forget(&campaign->plan.catalog, module);
+        turns_forget(&campaign->plan.turns, module);
+        vec_remove_if(each, modules, *each == module);
+        module_free(module);
+    }
 }
 
 void campaign_prime(struct campaign *campaign)
@@ -218,6 +242,7 @@ static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
 int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
 {
     campaign->findings.creations.halted = false;
+    free_gone_modules(campaign);
     int64_t thrifty_ns = (int64_t)(INCOME_IN_A_REST / campaign->plan.budget->pace);
     int64_t rest_ns = CLAMP(thrifty_ns, USUAL_REST, LONGEST_REST);
     int64_t burst_ns = tend_profiler(campaign, now_ns);

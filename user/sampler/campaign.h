@@ -10,6 +10,7 @@
 /* What lasts through an exec. */
 struct campaign_setting {
     const struct sampler_options *options;
+    module_vec *opened; /* modules that it need not open again; it leaves this empty */
     struct rig *rig;
     struct meter *meter;
     struct run *run;
@@ -27,6 +28,7 @@ void campaign_destroy(struct campaign *campaign);
 struct error *campaign_aim(struct campaign *campaign);
 /* Returns whether any code has gone, in which case events from before must be dropped. */
 bool campaign_refresh_modules(struct campaign *campaign);
+const module_vec *campaign_modules(const struct campaign *campaign);
 bool campaign_is_go(const struct campaign *campaign);
 
 /* Sets tripwires at once, for a program that is just starting. */

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "runtime/native.h"
+#include "sampler/hazards.h"
 #include "sampler/progress.h"
 #include "sampler/selection.h"
 
@@ -45,13 +46,15 @@ static void recall(struct catalog *catalog, struct module *module)
 
 static void add_module(struct catalog *catalog, struct module *module)
 {
+    const struct sampler_options *options = catalog->inventory.options;
     /* Debug registers leave the text as it is, so a module that hashes itself can bear them. */
-    if (module->may_probe && !catalog->inventory.options->no_uprobes &&
-        image_checks_itself(module->image))
+    if (module->may_probe && !options->no_uprobes && image_checks_itself(module->image))
         module->may_probe = false;
     if (!module->may_probe)
         return;
 
+    if (!options->no_uprobes && !options->force_uprobes)
+        hazards_mark_hookable(module);
     catalog->inventory.stats->modules++;
     for (uint32_t number = 0; number < module->function_count; number++) {
         const struct function *function = &module->functions[number];
@@ -63,7 +66,7 @@ static void add_module(struct catalog *catalog, struct module *module)
         module->entries[number].standing = standing;
         catalog->inventory.stats->functions_known += standing != STANDING_RUNTIME;
     }
-    if (catalog->inventory.options->coverage)
+    if (options->coverage)
         recall(catalog, module);
 }
 
@@ -104,6 +107,21 @@ void catalog_add_modules(struct catalog *catalog)
             enqueue_sweep(catalog, *module, standing);
     }
     vec_free(&added);
+}
+
+void catalog_forget(struct catalog *catalog, const struct module *module)
+{
+    if (module->identity)
+        progress_save(module, catalog->inventory.options->coverage);
+    for (struct function_queue *queue = catalog->queues; queue < catalog->queues + QUEUE_COUNT;
+         queue++) {
+        const struct queued_function *head = queue->functions.items + queue->head;
+        if (queue->next_store && head->module == module)
+            queue->next_store = 0;
+        vec_remove_if(queued, &queue->functions, queued < head || queued->module == module);
+        queue->head = 0;
+    }
+    catalog->modules_added--;
 }
 
 static enum queue running_queue(const struct function_entry *entry)

@@ -45,6 +45,8 @@ void catalog_free(struct catalog *catalog);
 
 /* Queues the functions of modules that are new since the last call. */
 void catalog_add_modules(struct catalog *catalog);
+/* For a module that is about to be freed. Saves its coverage. */
+void catalog_forget(struct catalog *catalog, const struct module *module);
 /* Puts what --focus names first. Fails if a pattern matches nothing. */
 struct error *catalog_apply_patterns(struct catalog *catalog);
 

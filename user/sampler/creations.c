@@ -46,6 +46,7 @@ static void probe_go_statement(struct creations *creations, uint64_t return_addr
     *statement = (struct store){
         .address = call.address,
         .module = module,
+        .function = function - module->functions,
         .extent = extent_at_register(RW_ZERO, 0), /* empty, so that it meets no hold */
         .resume_offset = call.length,
         .was_probed = true, /* it is no store, and is not to be counted as one */
@@ -88,6 +89,17 @@ bool creations_amend(const struct creations *creations, const struct rw_snapshot
         }
     }
     return amended;
+}
+
+void creations_forget(struct creations *creations, const struct module *module)
+{
+    store_vec *statements = &creations->go_statements;
+    for (size_t i = statements->count; i-- > 0;) {
+        if (statements->items[i]->module != module)
+            continue;
+        free(statements->items[i]);
+        vec_swap_remove(statements, i);
+    }
 }
 
 void creations_free(struct creations *creations)

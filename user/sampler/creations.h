@@ -18,6 +18,7 @@ struct creations {
 
 /* Take the probes out first. */
 void creations_free(struct creations *creations);
+void creations_forget(struct creations *creations, const struct module *module);
 
 /* Fills in `created_at` if the access is a native thread's, and that thread's start was seen. */
 void creations_recall(const struct creations *creations, const struct rw_snapshot *snapshot,

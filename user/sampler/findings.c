@@ -131,6 +131,14 @@ void findings_add(struct findings *findings, const struct rw_snapshot *snapshot)
         correlator_add(&findings->correlator, snapshot);
 }
 
+void findings_forget(struct findings *findings, const struct module *module)
+{
+    vec_remove_if(history, &findings->histories,
+                  history->store && history->store->module == module);
+    creations_forget(&findings->creations, module);
+    sharing_forget(&findings->plan->sharing, module);
+}
+
 static void sum_up_sharing(struct findings *findings)
 {
     struct run *run = findings->run;

@@ -33,5 +33,7 @@ struct findings {
 };
 
 void findings_add(struct findings *findings, const struct rw_snapshot *snapshot);
+/* Drops all that points into a module, none of whose stores may be probed any more. */
+void findings_forget(struct findings *findings, const struct module *module);
 /* Leaves the shared addresses in the run. Take the probes out first, and free the plan after. */
 void findings_free(struct findings *findings);

@@ -3,6 +3,11 @@
 #include <linux/rseq.h>
 
 #include "base/util.h"
+#include "runtime/references.h"
+
+#define BREAKPOINT 0xcc
+#define LONGEST_INSTRUCTION 15
+#define HOOKED_BYTES 16 /* the longest jump has 14 */
 
 /*
  * A uprobe runs the file's copy of its instruction, and puts that copy back when it goes. Code that
@@ -14,6 +19,37 @@ static bool differs_from_file(const struct process *process, const struct module
     AUTO_FREE uint8_t *live = xcalloc(function->size, 1);
     return !process_read(process, function->start + module->bias, live, function->size) ||
            memcmp(live, code, function->size) != 0;
+}
+
+/* Our own probes may stand nearby, or still be on their way out. */
+bool store_is_patched(const struct process *process, const struct store *store)
+{
+    const struct module *module = store->module;
+    const struct function *function = &module->functions[store->function];
+    uint64_t start = store->address - MIN(store->address - function->start, LONGEST_INSTRUCTION);
+    size_t size =
+        MIN(store->address + LONGEST_INSTRUCTION, function->start + function->size) - start;
+    const uint8_t *code = image_bytes(module->image, start, size);
+    uint8_t live[2 * LONGEST_INSTRUCTION];
+    if (!process_read(process, start + module->bias, live, size))
+        return true;
+    for (size_t i = 0; i < size; i++) {
+        if (live[i] != code[i] && live[i] != BREAKPOINT)
+            return true;
+    }
+    return false;
+}
+
+void hazards_mark_hookable(struct module *module)
+{
+    reference_vec pointers = {0};
+    if (module->is_executable && image_imports(module->image, "dlopen"))
+        references_find_function_pointers(module->image, &pointers);
+    vec_for_each (pointer, &pointers) {
+        const struct function *function = image_function_at(module->image, pointer->target);
+        module->entries[function - module->functions].hookable_bytes = HOOKED_BYTES;
+    }
+    vec_free(&pointers);
 }
 
 /* A function enters a restartable sequence by handing the kernel the address of its descriptor. */

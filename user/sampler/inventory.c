@@ -29,8 +29,10 @@ static bool call_stores(const struct module *module, const struct function *call
 static void add_store(const struct inventory *inventory, struct store store, found_vec *found)
 {
     const struct sampler_options *options = inventory->options;
-    store.standing =
-        options->focus.count ? STANDING_OWN : store.module->entries[store.function].standing;
+    const struct function_entry *entry = &store.module->entries[store.function];
+    if (store.address - store.module->functions[store.function].start < entry->hookable_bytes)
+        return;
+    store.standing = options->focus.count ? STANDING_OWN : entry->standing;
     store.earlier_holds = progress_earlier_holds(store.module, store.address);
     uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;
     if (!coverage_may_be_counter(&store.module->coverage, &store.extent, global) &&

@@ -1,13 +1,15 @@
 #include "sampler/modules.h"
 
+#include <inttypes.h>
 #include <sys/user.h>
 
 #include "runtime/native.h"
+#include "runtime/patching.h"
 #include "symbols/identity.h"
 
-static struct error *open_image(const struct process *process, struct module *module)
+static struct error *open_image(const struct process *process, const struct mapping *mapping,
+                                struct module *module)
 {
-    const struct mapping *mapping = &module->mapping;
     int fd;
     TRY(maps_open_file(process, mapping, &fd));
     TRY(image_open(fd, mapping->path, &module->image));
@@ -18,15 +20,46 @@ static struct error *open_image(const struct process *process, struct module *mo
     return error_new("%s is not mapped as its program headers say", mapping->path);
 }
 
-static struct module *module_open(const struct process *process, const struct mapping *mapping)
+/* Adjacent mappings of one file. mprotect() cuts a mapping for good, and a mock library does so
+ * often. */
+struct span {
+    struct mapping whole; /* patchable if any piece is */
+    const struct mapping *first;
+    bool is_partly_writable;
+};
+
+typedef VEC(struct span) span_vec;
+
+static bool continues(const struct mapping *next, const struct mapping *last)
 {
+    return next->start == last->end && next->device == last->device && next->inode == last->inode &&
+           next->file_offset - last->file_offset == last->end - last->start;
+}
+
+static span_vec join(const mapping_vec *mappings)
+{
+    span_vec spans = {0};
+    vec_for_each (mapping, mappings) {
+        if (!spans.count || !continues(mapping, &vec_last(&spans)->whole))
+            vec_push(&spans, (struct span){.whole = *mapping, .first = mapping});
+        struct span *span = vec_last(&spans);
+        span->is_partly_writable |= mapping->patchable != span->whole.patchable;
+        span->whole.patchable |= mapping->patchable;
+        span->whole.end = mapping->end;
+    }
+    return spans;
+}
+
+static struct module *module_open(const struct process *process, const struct span *span)
+{
+    const struct mapping *mapping = &span->whole;
     static uint64_t opened;
     struct module *module = xcalloc(1, sizeof(*module));
     module->serial = ++opened;
     module->mapping = *mapping;
     module->is_executable = mapping->path == process_executable(process);
     /* Code that cannot be read is left alone, and overlaps in it are counted as unidentified. */
-    error_free(open_image(process, module));
+    error_free(open_image(process, span->first, module));
     if (!module->image)
         return module;
 
@@ -43,7 +76,7 @@ static struct module *module_open(const struct process *process, const struct ma
     return module;
 }
 
-static void module_free(struct module *module)
+void module_free(struct module *module)
 {
     for (size_t i = 0; module->entries && i < module->function_count; i++) {
         free(module->entries[i].stores);
@@ -56,41 +89,62 @@ static void module_free(struct module *module)
     free(module);
 }
 
-static bool is_mapped(const struct module *module, const mapping_vec *mappings)
+static bool is_mapped(const struct module *module, const span_vec *spans)
 {
-    vec_for_each (mapping, mappings) {
-        if (mapping_equals(mapping, &module->mapping))
+    vec_for_each (span, spans) {
+        if (mapping_equals(&span->whole, &module->mapping))
             return true;
     }
     return false;
 }
 
-static bool is_known(const struct mapping *mapping, const module_vec *modules)
+static struct module *find_or_open(module_vec *modules, const struct process *process,
+                                   const struct span *span)
 {
     vec_for_each (module, modules) {
-        if (!(*module)->gone && mapping_equals(mapping, &(*module)->mapping))
-            return true;
+        if (!(*module)->gone && mapping_equals(&span->whole, &(*module)->mapping))
+            return *module;
     }
-    return false;
+    vec_push(modules, module_open(process, span));
+    return *vec_last(modules);
 }
 
 bool modules_refresh(module_vec *modules, const struct process *process)
 {
     mapping_vec mappings = {0};
     error_free(maps_read_code(process, &mappings));
+    span_vec spans = join(&mappings);
 
     /* A process that is exiting has no mappings, and its last overlaps are still to be judged. */
     bool any_gone = false;
     vec_for_each (module, modules) {
-        if (mappings.count && !(*module)->gone && !is_mapped(*module, &mappings))
+        if (spans.count && !(*module)->gone && !is_mapped(*module, &spans))
             any_gone = (*module)->gone = true;
     }
-    vec_for_each (mapping, &mappings) {
-        if (!is_known(mapping, modules))
-            vec_push(modules, module_open(process, mapping));
-    }
+    vec_for_each (span, &spans)
+        find_or_open(modules, process, span)->is_partly_writable |= span->is_partly_writable;
+    vec_free(&spans);
     vec_free(&mappings);
     return any_gone;
+}
+
+char *modules_find_patcher(const module_vec *modules)
+{
+    vec_for_each (each, modules) {
+        struct module *module = *each;
+        const char *path = module->mapping.path;
+        if (module->is_partly_writable)
+            return xasprintf("some code of %s has been made writable", path);
+        if (!module->image || module->is_runtime_library || module->has_no_patching_sign)
+            continue;
+        struct patching_sign sign = patching_sign_in(module->image, module->is_executable);
+        if (sign.what && sign.address)
+            return xasprintf("%s %s, at %#" PRIx64, path, sign.what, sign.address);
+        if (sign.what)
+            return xasprintf("%s %s", path, sign.what);
+        module->has_no_patching_sign = true;
+    }
+    return NULL;
 }
 
 void modules_free(module_vec *modules)
@@ -119,7 +173,7 @@ struct error *modules_check_executable(const module_vec *modules, const struct p
 {
     vec_for_each (module, modules) {
         if ((*module)->is_executable)
-            return (*module)->image ? NULL : open_image(process, *module);
+            return (*module)->image ? NULL : open_image(process, &(*module)->mapping, *module);
     }
     return error_new("process %d has no code mapped from its executable; it may have just ended",
                      process_pid(process));

@@ -14,6 +14,7 @@ struct function_entry {
     uint32_t *callees;
     uint32_t store_count, callee_count;
     uint8_t standing;
+    uint8_t hookable_bytes; /* at its start, which get no probe */
     bool scanned;
     bool is_safe;  /* to probe */
     bool promoted; /* to the queue of what probably runs */
@@ -36,7 +37,10 @@ struct module {
     bool is_executable;
     bool is_runtime_library;
     bool may_probe;
-    bool gone; /* unmapped; it stays for what still points to it */
+    bool gone; /* unmapped; it stays until none of its stores is probed */
+    bool is_partly_writable;
+    bool has_no_patching_sign; /* it has been searched for one */
+    unsigned probed_stores;
     struct go_runtime go;
     struct coverage coverage;
 
@@ -54,10 +58,14 @@ typedef VEC(struct module *) module_vec;
 
 /*
  * Appends the modules that are new, and marks those that are gone. Returns whether any is newly
- * gone. Each executable mapping is a module; nearly every file has just one.
+ * gone. Each run of executable mappings is a module; nearly every file has just one.
  */
 bool modules_refresh(module_vec *modules, const struct process *process);
+void module_free(struct module *module);
 void modules_free(module_vec *modules);
+
+/* Says which module may patch or copy the process's code, and what shows it; or NULL. Free it. */
+char *modules_find_patcher(const module_vec *modules);
 
 /* Lets each module look for its debug file, when it needs one, in the target and in `folders`. */
 void modules_set_debug_search(const module_vec *modules, const struct process *process,

@@ -24,6 +24,7 @@ struct sampler_options {
     bool has_watch;
     struct watch_option watch;
     bool no_uprobes;
+    bool force_uprobes; /* also where the target may patch its own code */
     bool ends_at_exec;
     pattern_vec debug_folders;
     struct progress_folder *coverage;        /* NULL to remember nothing */

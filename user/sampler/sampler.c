@@ -73,6 +73,7 @@ void sampler_begin_campaign(struct sampler *sampler)
     request->run->stats.runs_without_uprobes |= request->options->no_uprobes;
     sampler->campaign = campaign_create(&(struct campaign_setting){
         .options = request->options,
+        .opened = &sampler->opened,
         .rig = sampler->rig,
         .meter = &sampler->meter,
         .run = request->run,
@@ -95,8 +96,9 @@ static struct error *set_up(struct sampler *sampler)
     watchdog_protect(request->watchdog, request->process);
     rig.inherited = request->launched && has_one_thread(request->process);
     meter_init(&sampler->meter, request->process, &sampler->budget, &request->run->stats);
-    if (process_has_lost_main_thread(request->process) && !sampler->options.no_uprobes)
-        sampler_give_up_probes(sampler);
+    sampler->has_lost_main_thread = process_has_lost_main_thread(request->process);
+    modules_refresh(&sampler->opened, request->process);
+    sampler_give_up_probes(sampler, &sampler->opened);
     TRY(choose_slots(request, &rig));
     TRY(rig_create(&rig, &sampler->rig));
     sampler->meter.rig = sampler->rig;
@@ -131,6 +133,7 @@ void sampler_destroy(struct sampler *sampler)
         meter_read(&sampler->meter, clock_now());
     }
     campaign_destroy(sampler->campaign);
+    modules_free(&sampler->opened);
     tracker_close(sampler->tracker);
     rig_destroy(sampler->rig);
     cleanup_close(&sampler->claim);

@@ -1,4 +1,5 @@
 /* What the sampler does when its target changes. */
+#include "base/escape.h"
 #include "proc/park.h"
 #include "sampler/sampler_parts.h"
 
@@ -8,6 +9,51 @@ static void drop_events(struct sampler *sampler)
     sampler->dropping_events = true;
     sampler_read_events(sampler);
     births_forget(sampler->rig->births);
+}
+
+/* NULL if there is none. */
+static char *find_obstacle_to_probes(struct sampler *sampler, const module_vec *modules)
+{
+    const struct process *process = sampler->request.process;
+    /* The kernel places a probe only in the memory of a process's main thread. */
+    if (sampler->has_lost_main_thread)
+        return xasprintf("the main thread of process %d has ended, so it cannot be probed",
+                         process_pid(process));
+    AUTO_FREE char *sign = sampler->options.force_uprobes ? NULL : modules_find_patcher(modules);
+    if (!sign)
+        return NULL;
+    sampler->request.run->stats.runs_self_patching = 1;
+    return xasprintf("process %d may patch or copy its own code, which probes would break: %s",
+                     process_pid(process), sign);
+}
+
+bool sampler_give_up_probes(struct sampler *sampler, const module_vec *modules)
+{
+    AUTO_FREE char *why =
+        sampler->options.no_uprobes ? NULL : find_obstacle_to_probes(sampler, modules);
+    if (!why)
+        return false;
+    sampler->options.no_uprobes = true;
+    escape_print_line(stderr,
+                      "racewatch: %s; sampling as with --no-uprobes, which finds fewer races", why);
+    return true;
+}
+
+/* Goes on without probes, if it must. */
+static void review_probes(struct sampler *sampler)
+{
+    if (!sampler_give_up_probes(sampler, campaign_modules(sampler->campaign)))
+        return;
+    campaign_withdraw(sampler->campaign);
+    sampler_read_events(sampler);
+    campaign_destroy(sampler->campaign);
+    for (unsigned slot = 0; slot < RW_SLOTS; slot++) {
+        ambush_stop(sampler->rig->ambushes[slot]);
+        sampler->rig->ambushes[slot] = NULL;
+    }
+    sampler->rig->request.ambushes = 0;
+    sampler_begin_campaign(sampler);
+    error_free(campaign_aim(sampler->campaign));
 }
 
 /* The patterns were written for the first program, and need not fit this one. */
@@ -24,6 +70,7 @@ static void follow_mappings(struct sampler *sampler)
 {
     if (campaign_refresh_modules(sampler->campaign))
         drop_events(sampler);
+    review_probes(sampler);
     if (sampler->needs_aiming)
         aim_again(sampler);
 }
@@ -46,38 +93,11 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
     rig_follow_exec(sampler->rig);
     drop_events(sampler);
     sampler_begin_campaign(sampler);
+    review_probes(sampler);
     aim_again(sampler);
     meter_allow_holds(&sampler->meter);
     if (parked)
         park_release(&park);
-}
-
-void sampler_give_up_probes(struct sampler *sampler)
-{
-    sampler->options.no_uprobes = true;
-    fprintf(
-        stderr,
-        "racewatch: the main thread of process %d has ended, so it cannot be probed; sampling as "
-        "with --no-uprobes, which finds fewer races\n",
-        process_pid(sampler->request.process));
-}
-
-/* The kernel places a probe only in the memory of a process's main thread, which now has none. */
-static void go_on_without_probes(struct sampler *sampler)
-{
-    if (sampler->options.no_uprobes)
-        return;
-    sampler_give_up_probes(sampler);
-    campaign_withdraw(sampler->campaign);
-    sampler_read_events(sampler);
-    campaign_destroy(sampler->campaign);
-    for (unsigned slot = 0; slot < RW_SLOTS; slot++) {
-        ambush_stop(sampler->rig->ambushes[slot]);
-        sampler->rig->ambushes[slot] = NULL;
-    }
-    sampler->rig->request.ambushes = 0;
-    sampler_begin_campaign(sampler);
-    error_free(campaign_aim(sampler->campaign));
 }
 
 struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
@@ -106,7 +126,8 @@ struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
             follow_exec(sampler, change->id != 0);
             break;
         case CHANGE_MAIN_ENDED:
-            go_on_without_probes(sampler);
+            sampler->has_lost_main_thread = true;
+            review_probes(sampler);
             break;
         case CHANGE_OVERGROWN:
             return process_too_many_threads(sampler->request.process, change->id);

@@ -17,9 +17,11 @@ struct sampler {
     struct tracker *tracker;
     struct budget budget;
     struct meter meter;
+    module_vec opened; /* ahead of the first campaign, which takes them */
     struct campaign *campaign;
     struct confinement confinement;
 
+    bool has_lost_main_thread;
     bool dropping_events;
     int64_t code_checked_ns; /* for the events that are being read; 0 if not yet */
     bool program_has_ended;  /* by an exec that is not to be followed */
@@ -33,7 +35,8 @@ void sampler_begin_campaign(struct sampler *sampler);
 void sampler_begin_start_up(struct sampler *sampler);
 void sampler_read_events(struct sampler *sampler);
 
-/* Says why, and changes the options. */
-void sampler_give_up_probes(struct sampler *sampler);
+/* If the target cannot be probed, or must not be: says why, changes the options, and returns true.
+ */
+bool sampler_give_up_probes(struct sampler *sampler, const module_vec *modules);
 /* Acts on what the tracker has seen. `readable` is about its descriptor. */
 struct error *sampler_follow_changes(struct sampler *sampler, bool readable);

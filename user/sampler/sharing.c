@@ -93,13 +93,29 @@ void sharing_note_race(struct sharing *sharing, const struct store *store, const
         spot_add_race(&sharing_of(sharing, store)->seen, race->id, race->verdict);
 }
 
+static void store_sharing_free(void *node)
+{
+    struct store_sharing *known = node;
+    vec_free(&known->threads);
+    vec_free(&known->seen.users);
+    free(known);
+}
+
+void sharing_forget(struct sharing *sharing, const struct module *module)
+{
+    for (size_t i = sharing->stores.count; i-- > 0;) {
+        struct store_sharing *known = sharing->stores.items[i];
+        if (known->store->module != module)
+            continue;
+        tdelete(known, &sharing->by_store, compare_stores);
+        store_sharing_free(known);
+        vec_swap_remove(&sharing->stores, i);
+    }
+}
+
 void sharing_free(struct sharing *sharing)
 {
-    vec_for_each (each, &sharing->stores) {
-        vec_free(&(*each)->threads);
-        vec_free(&(*each)->seen.users);
-    }
-    tdestroy(sharing->by_store, free);
+    tdestroy(sharing->by_store, store_sharing_free);
     vec_free(&sharing->stores);
     sharing->by_store = NULL;
 }

@@ -38,6 +38,7 @@ void sharing_note_race(struct sharing *sharing, const struct store *store, const
 /* Adds the hottest to `spots`. Names from debug information are given up after `most_cpu_ns`. */
 void sharing_sum_up(const struct sharing *sharing, const module_vec *modules, int64_t most_cpu_ns,
                     spot_vec *spots);
+void sharing_forget(struct sharing *sharing, const struct module *module);
 void sharing_free(struct sharing *sharing);
 
 /* Does nothing for 0, for a known one, or past SHARING_MAX_THREADS. */

@@ -14,6 +14,7 @@ void site_bind(struct plan *plan, struct store *store, struct rw_site *site)
                              .resume_offset = store->resume_offset,
                              .never_park = store->never_park};
     store->site = site;
+    store->module->probed_stores++;
     plan->stats->stores_probed += !store->was_probed;
     store->was_probed = true;
 }
@@ -66,6 +67,7 @@ void site_unbind(struct plan *plan, struct store *store)
 {
     store->site->permit = RW_PERMIT_NONE;
     store->site = NULL;
+    store->module->probed_stores--;
     store->retired |= store->module->gone;
     if (store->running && store->running->has_turn)
         site_note_holds(plan, store, 0);

@@ -107,6 +107,24 @@ const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t s
     return segment ? segment->bytes + (address - segment->address) : NULL;
 }
 
+uint64_t image_entry_point(const struct image *image)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(image->file.elf, &header) ? header.e_entry : 0;
+}
+
+const struct go_segment *image_segment(const struct image *image, size_t index)
+{
+    return index < image->file.segments.count ? &image->file.segments.items[index] : NULL;
+}
+
+const char *image_constants(const struct image *image, size_t *size)
+{
+    const struct section *section = elf_file_section(&image->file, ".rodata");
+    *size = section ? section->header.sh_size : 0;
+    return section ? (const char *)section->bytes : NULL;
+}
+
 bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset)
 {
     const uint8_t *byte = image_bytes(image, address, 1);

@@ -15,6 +15,7 @@
 #include "symbols/debug_search.h"
 
 struct image;
+struct go_segment;
 
 /* Known from pclntab, a symbol table or .eh_frame, so `start` is the start of an instruction. */
 struct function {
@@ -48,6 +49,12 @@ bool image_occupies(const struct image *image, uint64_t address);
 /* NULL unless all `size` bytes are in the file. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size);
 
+uint64_t image_entry_point(const struct image *image);
+/* Loaded segment number `index`, or NULL if there are fewer. */
+const struct go_segment *image_segment(const struct image *image, size_t index);
+/* Those of .rodata, or NULL. */
+const char *image_constants(const struct image *image, size_t *size);
+
 /* Sorted by address, without overlaps, inside executable segments, and without PLT stubs. */
 const struct function *image_functions(const struct image *image, size_t *count);
 const struct function *image_function_at(const struct image *image, uint64_t address);
@@ -57,6 +64,10 @@ const struct function *image_function_named(const struct image *image, const cha
 const char *image_import_at(const struct image *image, uint64_t address);
 /* The same for a call straight through the GOT, as rustc and -fno-plt make. */
 const char *image_import_in_slot(const struct image *image, uint64_t slot);
+bool image_imports(const struct image *image, const char *name);
+/* The other way round: the stub, and the slot that code may use directly. 0 if there is none. */
+uint64_t image_stub_of_import(const struct image *image, const char *name);
+uint64_t image_slot_of_import(const struct image *image, const char *name);
 
 struct variable {
     const char *name;

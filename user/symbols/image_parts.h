@@ -12,6 +12,7 @@ typedef VEC(struct function) function_vec;
 struct import {
     uint64_t slot; /* in the GOT */
     const char *name;
+    bool only_for_stub;
 };
 
 struct code_range {

@@ -46,7 +46,8 @@ void image_read_imports(struct image *image)
     for (struct elf_cursor at = {0}; elf_file_next_relocation(&image->file, &at, &relocation);) {
         const char *name = imported_name(&relocation, &resolvers);
         if (name)
-            vec_push(&image->imports, (struct import){relocation.address, name});
+            vec_push(&image->imports, (struct import){relocation.address, name,
+                                                      relocation.type == R_X86_64_JUMP_SLOT});
     }
     vec_sort(&image->imports, compare_slots);
     vec_free(&resolvers);
@@ -60,6 +61,24 @@ const char *image_import_in_slot(const struct image *image, uint64_t slot)
     const struct import *import =
         bsearch(&key, image->imports.items, image->imports.count, sizeof(key), compare_slots);
     return import ? import->name : NULL;
+}
+
+bool image_imports(const struct image *image, const char *name)
+{
+    vec_for_each (import, &image->imports) {
+        if (strcmp(import->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+uint64_t image_slot_of_import(const struct image *image, const char *name)
+{
+    vec_for_each (import, &image->imports) {
+        if (!import->only_for_stub && strcmp(import->name, name) == 0)
+            return import->slot;
+    }
+    return 0;
 }
 
 /* Steps over the `size` bytes at `address` if they start with `opcode`. */
@@ -85,4 +104,18 @@ const char *image_import_at(const struct image *image, uint64_t address)
     int32_t distance;
     memcpy(&distance, image_bytes(image, address - 4, 4), 4);
     return image_import_in_slot(image, address + distance);
+}
+
+uint64_t image_stub_of_import(const struct image *image, const char *name)
+{
+    const size_t smallest_stub = 8;
+    vec_for_each (section, &image->file.sections) {
+        for (size_t at = 0; section_is_plt(section) && at < section->header.sh_size;
+             at += smallest_stub) {
+            const char *reached = image_import_at(image, section->header.sh_addr + at);
+            if (reached && strcmp(reached, name) == 0)
+                return section->header.sh_addr + at;
+        }
+    }
+    return 0;
 }

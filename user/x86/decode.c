@@ -166,6 +166,43 @@ static enum operation operation_of(const ZydisDecodedInstruction *raw)
     }
 }
 
+static enum formula formula_of(const ZydisDecodedInstruction *raw,
+                               const ZydisDecodedOperand *operands, int32_t *addend)
+{
+    const ZydisDecodedOperand *to = &operands[0], *from = &operands[1];
+    bool with_itself = raw->operand_count > 1 && to->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                       from->type == to->type && from->reg.value == to->reg.value;
+    switch (raw->mnemonic) {
+    case ZYDIS_MNEMONIC_XOR:
+        return with_itself ? FORMULA_ZERO : FORMULA_OTHER;
+    case ZYDIS_MNEMONIC_SBB:
+        return with_itself ? FORMULA_BORROW : FORMULA_OTHER;
+    case ZYDIS_MNEMONIC_LEA:
+        *addend = (int32_t)from->mem.disp.value;
+        return register_number(from->mem.base) < RW_IP && !from->mem.index ? FORMULA_SUM
+                                                                           : FORMULA_OTHER;
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+        if (to->type != ZYDIS_OPERAND_TYPE_REGISTER || from->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            return FORMULA_OTHER;
+        *addend =
+            (int32_t)(raw->mnemonic == ZYDIS_MNEMONIC_ADD ? from->imm.value.u : -from->imm.value.u);
+        return FORMULA_SUM;
+    case ZYDIS_MNEMONIC_AND:
+        return FORMULA_AND;
+    case ZYDIS_MNEMONIC_OR:
+        return FORMULA_OR;
+    case ZYDIS_MNEMONIC_PUSH:
+        return FORMULA_PUSH;
+    case ZYDIS_MNEMONIC_POP:
+        return FORMULA_POP;
+    case ZYDIS_MNEMONIC_SYSCALL:
+        return FORMULA_SYSTEM_CALL;
+    default:
+        return raw->meta.category == ZYDIS_CATEGORY_CMOV ? FORMULA_CHOICE : FORMULA_OTHER;
+    }
+}
+
 static void note_memory(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *operand,
                         struct instruction *instruction)
 {
@@ -256,6 +293,7 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
         else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
             instruction->constant = operand->imm.value.u;
     }
+    instruction->formula = formula_of(&raw, operands, &instruction->addend);
     instruction->inexact |= is_fence(&raw, instruction);
     instruction->probeable = is_probeable(&raw, instruction);
     return true;

@@ -25,6 +25,20 @@ enum operation {
     OPERATION_ARITHMETIC,
 };
 
+/* What else is known of the result, for following one value through a function. */
+enum formula {
+    FORMULA_OTHER,
+    FORMULA_ZERO,
+    FORMULA_BORROW, /* 0 or -1 */
+    FORMULA_SUM,    /* of its one input register and `addend` */
+    FORMULA_AND,
+    FORMULA_OR,
+    FORMULA_CHOICE, /* of the old value and the source */
+    FORMULA_PUSH,
+    FORMULA_POP,
+    FORMULA_SYSTEM_CALL,
+};
+
 struct instruction {
     uint64_t address;
     uint64_t target;   /* of a direct call or jump, else 0 */
@@ -32,7 +46,8 @@ struct instruction {
     struct rw_extent extent;
     uint32_t changed; /* general registers, by REGISTER_BIT() */
     uint32_t inputs;  /* the same, without those that only address memory */
-    uint8_t operation;
+    int32_t addend;
+    uint8_t operation, formula;
     uint8_t width; /* of the operation, in bytes */
     bool changes_flags;
     uint8_t length;

@@ -68,6 +68,8 @@ static void *start_threads_for_ever(void *unused)
     return unused;
 }
 
+/* racewatch would not probe a program that has this in it. */
+#ifdef WRITES_CODE
 static void protect(void *address, int rights)
 {
     void *page = (void *)((uintptr_t)address & PAGE_MASK);
@@ -97,6 +99,7 @@ static void patch_own_code(void)
     *(volatile uint8_t *)store_rarely = ret;
     protect(store_rarely, PROT_READ | PROT_EXEC);
 }
+#endif
 
 /* The grandchild prints "daemon PID", and ends with its grandparent. */
 static void daemonize(void)
@@ -122,13 +125,15 @@ static void act(const char *name, char **arguments)
             spawn_detached(idle);
     } else if (strcmp(name, "swarm") == 0) {
         spawn_detached(start_threads_for_ever);
+#ifdef WRITES_CODE
     } else if (strcmp(name, "jit") == 0) {
         spawn_detached(compile_for_ever);
     } else if (strcmp(name, "patch") == 0) {
         patch_own_code();
+#endif
     } else if (strcmp(name, "daemonize") == 0) {
         daemonize();
-    } else {
+    } else if (strcmp(name, "nothing") != 0) {
         require(strcmp(name, "lose-main") == 0, "there is no act %s", name);
     }
 }

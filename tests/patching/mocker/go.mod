@@ -1,0 +1,3 @@
+module mocker
+
+go 1.19
