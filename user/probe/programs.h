@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "abi.h"
 #include "base/error.h"
@@ -9,6 +10,14 @@
 /* Plain accesses would let the compiler reorder or tear what the programs read meanwhile. */
 #define SHARED_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define SHARED_STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_SEQ_CST)
+
+/* The guard may still be answering an alarm from its last use. */
+static inline void allowance_grant(struct rw_allowance *allowance, uint32_t hits)
+{
+    SHARED_STORE(allowance->hits, 0);
+    SHARED_STORE(allowance->passed_ns, 0);
+    SHARED_STORE(allowance->limit, hits);
+}
 
 struct programs {
     struct rw_shared *shared;

@@ -154,7 +154,7 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     set_purpose(batches, batch, purpose);
     batches->probes += count;
     batches->used = MAX(batches->used, number + 1);
-    *allowance_of(batches, number) = (struct rw_allowance){.limit = allowances[purpose]};
+    allowance_grant(allowance_of(batches, number), allowances[purpose]);
 
     bool as_in_file = true;
     for (size_t i = 0; i < count; i++) {

@@ -16,8 +16,7 @@ static void begin(struct lookout *lookout, enum rw_role role, struct aim *aim, i
     lookout->task = role == RW_ROLE_BREAKPOINT ? TASK_LEARN : TASK_WATCH;
     lookout->began_ns = clock_now();
     lookout->until_ns = lookout->began_ns + time_ns;
-    *lookout->allowance =
-        (struct rw_allowance){.limit = role == RW_ROLE_BREAKPOINT ? LEARN_HITS : WATCH_HITS};
+    allowance_grant(lookout->allowance, role == RW_ROLE_BREAKPOINT ? LEARN_HITS : WATCH_HITS);
 
     slot->role = role;
     slot->watched = aim->address;
