@@ -51,7 +51,7 @@ demo:
 	@scripts/demo
 
 test: deps
-	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(UNIT_TESTS)
+	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(UNIT_TESTS) $(SANITIZED_PROGRAMS)
 	@scripts/test $(UNIT_TESTS) $(wildcard tests/e2e/*.bats)
 
 lint: $(LINTS)

@@ -34,6 +34,7 @@ test-kernels-quick: KERNEL_TESTS = tests/kernels/quick.bats
 test-kernels test-kernels-quick: guests
 	@KERNEL=$(firstword $(KERNEL_FOLDERS)) bats tests/kernels/harness.bats
 	@tests/kernels/run '$(KERNEL_FOLDERS)' $(KERNEL_TESTS)
+	@tests/kernels/run '$(firstword $(KERNEL_FOLDERS))' tests/kernels/host.bats
 
 test-kernels-soak: KERNELS = 7
 test-kernels-soak: guests
