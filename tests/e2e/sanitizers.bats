@@ -8,7 +8,7 @@ use_build() {
     RACEWATCH=$BUILD/$1/racewatch
     # ThreadSanitizer cannot run at every random address.
     RACEWATCH_WRAPPER=(setarch --addr-no-randomize)
-    export {ASAN,UBSAN,TSAN}_OPTIONS=log_path=$LOGS/sanitizer
+    export {ASAN,UBSAN,TSAN}_OPTIONS=log_path="$LOGS/sanitizer"
 }
 
 # The plain build reads the recording, as it is asked often.

@@ -105,6 +105,7 @@ void child_stop(struct child *child, int64_t now_ns)
     kill(child->pid, SIGTERM);
 }
 
+/* The last line of one that has failed is no warning, but the reason. */
 static void log_warnings(struct child *child, bool has_failed)
 {
     struct stat file = {0};

@@ -83,8 +83,8 @@ static void add_query(CURLU *url, const char *key, const char *value)
 
 /*
  * A list is no older than the version that it names, so a server that lags cannot bring back a
- * label that has gone. Any version, even 0, lets the server answer from its cache; none may cost
- * etcd a scan of every pod.
+ * label that has gone. Any version, even 0, lets the server answer from its cache. Without one,
+ * etcd may have to scan every pod.
  */
 static const char *version_to_ask_for(const struct kubernetes *client)
 {
