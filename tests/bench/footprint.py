@@ -7,6 +7,7 @@ scale   targets with more and more threads, and more and more code
 """
 
 import argparse
+import os
 import re
 import signal
 import statistics
@@ -60,7 +61,7 @@ def soak(options: argparse.Namespace, folder: Path) -> None:
     with closing(caddy(folder, rest_us=2000)) as instance:
         sampler = Sampler(instance.pid, "", folder)
         print(f"first probe after {sampler.wait_for_first_probe():.2f} s\n")
-        print_header("minutes", "stores probed", "racewatch", "descriptors", "added", "cost")
+        print_header("minutes", "stores probed", "racewatch", "files, threads", "added", "cost")
         for tenth in range(1, 11):
             time.sleep(max(options.minutes * 6 * tenth - sampler.age(), 0))
             stats = sampler.report()["stats"]
@@ -68,7 +69,7 @@ def soak(options: argparse.Namespace, folder: Path) -> None:
                 f"{sampler.age() / 60:.1f}",
                 f"{stats['stores_probed']} of {stats['stores_known']}",
                 f"{status_mb(sampler.pid, 'VmRSS'):.1f} MB",
-                str(len(sampler.descriptors())),
+                f"{sampler.count('fd')}, {sampler.count('task')}",
                 f"{patched_mb(instance.pid):.1f} MB",
                 f"{stats['cost']:.2%}",
             )
@@ -77,19 +78,22 @@ def soak(options: argparse.Namespace, folder: Path) -> None:
 
 def exit_time(_: argparse.Namespace, folder: Path) -> None:
     print_header("signal", "stores probed", "first probe", "added", "target free after")
-    for number in [signal.SIGINT, signal.SIGKILL, signal.SIGSTOP] * 2:
+    endings = [(number, False) for number in (signal.SIGINT, signal.SIGKILL, signal.SIGSTOP)]
+    for number, with_watchdog in [*endings, (signal.SIGKILL, True)] * 2:
         with closing(caddy(folder)) as instance:
             sampler = Sampler(instance.pid, "--budget 100%", folder)
             first = sampler.wait_for_first_probe()
             time.sleep(FILLING_SECONDS)
             probed, added = sampler.report()["stats"]["stores_probed"], patched_mb(instance.pid)
             asked = time.monotonic()
-            sampler.process.send_signal(number)
+            for pid in [*(sampler.children() if with_watchdog else []), sampler.pid]:
+                os.kill(pid, number)
             sampler.process.wait()
             while subprocess.run([TEXT_DIFF, str(instance.pid)], capture_output=True).returncode:
                 time.sleep(0.05)
             took = time.monotonic() - asked
-            print_row(number.name, str(probed), f"{first:.2f} s", f"{added:.1f} MB", f"{took:.2f} s")
+            name = number.name + (", with its watchdog" if with_watchdog else "")
+            print_row(name, str(probed), f"{first:.2f} s", f"{added:.1f} MB", f"{took:.2f} s")
 
 
 def scale(options: argparse.Namespace, folder: Path) -> None:

@@ -33,15 +33,20 @@ class Sampler:
     def is_running(self) -> bool:
         return not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
 
-    def descriptors(self) -> list[str]:
-        links = []
-        for descriptor in Path(f"/proc/{self.pid}/fd").iterdir():
-            with suppress(FileNotFoundError):
-                links.append(os.readlink(descriptor))
-        return links
+    def children(self) -> list[int]:
+        return list(map(int, Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()))
+
+    def count(self, folder: str) -> int:
+        return len(os.listdir(f"/proc/{self.pid}/{folder}"))
+
+    def has_link(self) -> bool:
+        with suppress(FileNotFoundError):
+            descriptors = Path(f"/proc/{self.pid}/task").glob("*/fd/*")
+            return any("bpf_link" in os.readlink(descriptor) for descriptor in descriptors)
+        return False
 
     def wait_for_first_probe(self) -> float:
-        while not any("bpf_link" in link for link in self.descriptors()) and self.age() < 60:
+        while not self.has_link() and self.age() < 60:
             time.sleep(0.005)
         return self.age()
 

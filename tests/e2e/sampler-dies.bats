@@ -199,6 +199,26 @@ run_out_of_memory() {
     grep -q 'rw-watchdog, was killed' "$RACEWATCH_LOG"
 }
 
+probes_exceed() {
+    ! text_is_unchanged && (($(wc -l <"$LOGS/text-diff") > $1))
+}
+
+# How long that takes is for `make bench-footprint`.
+@test "no thread has two batches of probes to remove, should the watchdog be killed too" {
+    start_target cold
+    start_racewatch --budget 80%
+    wait_until 60 probes_exceed 800
+    find_watchdog
+    local task links
+    for task in "/proc/$RACEWATCH_PID/task/"*; do
+        links=$(grep -sh '^link_type:.uprobe_multi' "$task/fdinfo/"* | wc -l)
+        ((links <= 2)) || fail "$task has $links links, and not just one and its backstop"
+    done
+    kill -KILL "$WATCHDOG_PID" "$RACEWATCH_PID"
+    assert_target_freed
+    stop_target
+}
+
 @test "a short torture leaves no trace" {
-    BUILD=$BUILD "$ROOT/scripts/torture" 12 1 3>&-
+    BUILD=$BUILD "$ROOT/scripts/torture" 14 1 3>&-
 }

@@ -1,2 +1,2 @@
 # For the tests of what may befall racewatch and its target.
-targets: $(TARGETS)/restless $(TARGETS)/stop-thread
+targets: $(addprefix $(TARGETS)/,restless stop-thread cold kill-mid-patch)

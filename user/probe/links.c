@@ -1,10 +1,15 @@
+/*
+ * Closing a link removes its probes at once, and then sleeps for a tenth of a second. A dying task
+ * closes its descriptors one after another, so hundreds of links in one table would keep the target
+ * probed for a minute. Each link therefore has a thread, whose table of descriptors is its own.
+ * However racewatch ends, its threads end side by side, and each takes its link with it.
+ */
 #include "probe/links.h"
 
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "abi.h"
 #include "base/clock.h"
@@ -13,126 +18,98 @@
 #include "probe/uprobe_events.h"
 #include "probe/uprobe_method.h"
 #include "probe/urgent.h"
-#include "proc/affinity.h"
-
-#define MAX_CLOSERS 256
-#define SPARE_CLOSERS 2 /* so that an alarm need not wait for a thread to start */
 
 struct link {
-    int fd; /* or a handle, if there are `events` */
-    size_t probes;
-    atomic_bool urgent;
-    sem_t hurried; /* ends the wait for its turn */
+    struct links *links;
+    pthread_t thread;
+    bool has_thread;
     _Atomic enum link_state state;
-    bool attaching, unwanted; /* an alarm can come before attaching has returned */
+
+    const struct uprobe_link_request *request; /* NULL ends the thread */
+    struct link_result result;
+    sem_t requested, answered;
+
+    size_t probes;
+    int64_t turn_ns; /* when to close, unless hurried */
+    sem_t unwanted, hurried;
 };
 
 struct links {
+    struct links_request request;
     struct uprobe_events *events; /* NULL with uprobe_multi */
-    pthread_mutex_t mutex;
+    cpu_set_t cpus, removal_cpu;
+
+    pthread_mutex_t mutex; /* for leaving LINK_NONE or LINK_OPEN, and for what follows */
+    int64_t next_turn_ns;
+    bool refusing;
     struct link links[RW_BATCHES];
-
-    sem_t queued;
-    unsigned queue[RW_BATCHES]; /* a stack: the latest alarm is the most pressing */
-    unsigned queue_length;
-    int64_t removal_ns;
-    int64_t next_turn_ns; /* for a closing that is not urgent */
-    atomic_int cpu;       /* likewise */
-    atomic_uint closing;  /* queued, or with a closer */
-
-    pthread_t closers[MAX_CLOSERS];
-    unsigned closer_count;
-    atomic_bool refusing;
 };
 
-static struct link *dequeue(struct links *links, int64_t *turn_ns)
+static void await(sem_t *semaphore)
 {
-    while (sem_wait(&links->queued) != 0)
+    while (sem_wait(semaphore) != 0)
         continue;
-    LOCK(&links->mutex);
-    if (!links->queue_length)
-        return NULL;
-    struct link *link = &links->links[links->queue[--links->queue_length]];
-
-    /* The kernel removes one probe at a time, and closers that crowd its lock only burn CPU. */
-    *turn_ns = link->urgent ? 0 : MAX(links->next_turn_ns, clock_now());
-    if (*turn_ns)
-        links->next_turn_ns = *turn_ns + (int64_t)link->probes * links->removal_ns;
-    return link;
 }
 
-static void close_now(const struct links *links, const struct link *link)
+static void move_to(const struct link *link, const cpu_set_t *cpus)
 {
-    if (links->events)
-        uprobe_events_close(links->events, link->fd);
-    else
-        close(link->fd);
+    pthread_setaffinity_np(link->thread, sizeof(*cpus), cpus);
 }
 
-static void *run_closer(void *context)
+static void await_turn_to_close(struct link *link)
 {
-    struct links *links = context;
-    int64_t turn_ns;
-    for (struct link *link; (link = dequeue(links, &turn_ns));) {
-        struct timespec turn = clock_timespec(turn_ns);
-        sem_clockwait(&link->hurried, CLOCK_MONOTONIC, &turn);
-        if (link->urgent) {
-            close_now(links, link);
-        } else {
-            /* On one CPU, each runs until it has done and sleeps, and none waits for the lock. */
-            cpu_set_t cpus = affinity_pin(links->cpu);
-            close_now(links, link);
-            sched_setaffinity(0, sizeof(cpus), &cpus);
-        }
+    await(&link->unwanted);
+    struct timespec turn = clock_timespec(link->turn_ns);
+    sem_clockwait(&link->hurried, CLOCK_MONOTONIC, &turn);
+}
+
+/* Hands the outcome of attaching, which is in errno, to links_attach(). */
+static bool answer(struct link *link, bool attached, int64_t began_cpu_ns)
+{
+    link->result.failure = attached ? 0 : errno;
+    link->result.cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns;
+    sem_post(&link->answered);
+    return attached;
+}
+
+static void *run_link(void *context)
+{
+    struct link *link = context;
+    const struct links *links = link->links;
+    struct uprobe_events *events = links->events;
+    /* Events are few, and the kernel ends them one at a time wherever they are. */
+    if (!events)
+        uprobe_link_unshare_descriptors(links->request.programs->on_store);
+
+    for (await(&link->requested); link->request; await(&link->requested)) {
+        int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        struct uprobe_link multi;
+        int event = events ? uprobe_events_attach(events, link->request) : -1;
+        bool attached =
+            events ? event >= 0 : uprobe_link_open(&multi, link->request, links->request.bystander);
+        if (!answer(link, attached, cpu_ns))
+            continue;
+        await_turn_to_close(link);
+        if (events)
+            uprobe_events_close(events, event);
+        else
+            uprobe_link_close(&multi);
         link->state = LINK_NONE;
-        links->closing--;
     }
     return NULL;
 }
 
-static void hurry(struct links *links, unsigned batch)
-{
-    links->links[batch].urgent = true;
-    sem_post(&links->links[batch].hurried);
-    for (unsigned i = 0; i < links->queue_length; i++) {
-        if (links->queue[i] == batch) {
-            links->queue[i] = links->queue[links->queue_length - 1];
-            links->queue[links->queue_length - 1] = batch;
-        }
-    }
-}
-
-static void staff(struct links *links)
-{
-    while (links->closer_count < links->closing + SPARE_CLOSERS &&
-           links->closer_count < MAX_CLOSERS &&
-           urgent_thread_start(&links->closers[links->closer_count], URGENCY_PATCHING, run_closer,
-                               links))
-        links->closer_count++;
-}
-
-static void enqueue(struct links *links, unsigned batch, bool urgent)
-{
-    links->links[batch].urgent = urgent;
-    sem_init(&links->links[batch].hurried, 0, urgent);
-    links->links[batch].state = LINK_CLOSING;
-    links->queue[links->queue_length++] = batch;
-    links->closing++;
-    sem_post(&links->queued);
-    staff(links);
-}
-
-struct error *links_open(const struct programs *programs, int64_t removal_ns, struct links **opened)
+struct error *links_open(const struct links_request *request, struct links **opened)
 {
     struct uprobe_events *events = NULL;
     if (uprobe_method() == UPROBES_TRACEFS)
-        TRY(uprobe_events_create(programs->site_numbers, &events));
+        TRY(uprobe_events_create(request->programs->site_numbers, &events));
     struct links *links = *opened = xcalloc(1, sizeof(*links));
+    links->request = *request;
     links->events = events;
-    links->removal_ns = removal_ns;
+    sched_getaffinity(0, sizeof(links->cpus), &links->cpus);
+    CPU_SET(sched_getcpu(), &links->removal_cpu);
     urgent_mutex_init(&links->mutex);
-    sem_init(&links->queued, 0, 0);
-    staff(links);
     return NULL;
 }
 
@@ -142,10 +119,13 @@ void links_destroy(struct links *links)
         return;
     links_close_all(links);
     links_settle(links);
-    for (unsigned i = 0; i < links->closer_count; i++)
-        sem_post(&links->queued);
-    for (unsigned i = 0; i < links->closer_count; i++)
-        pthread_join(links->closers[i], NULL);
+    for (struct link *link = links->links; link < links->links + RW_BATCHES; link++) {
+        if (!link->has_thread)
+            continue;
+        link->request = NULL;
+        sem_post(&link->requested);
+        pthread_join(link->thread, NULL);
+    }
     uprobe_events_destroy(links->events);
     free(links);
 }
@@ -160,31 +140,54 @@ bool links_ready(const struct links *links)
     return !links->events || uprobe_events_ready(links->events);
 }
 
-int links_attach(struct links *links, unsigned batch, const struct uprobe_link_request *request)
+static bool start_thread(struct links *links, struct link *link)
+{
+    link->links = links;
+    sem_init(&link->requested, 0, 0);
+    sem_init(&link->answered, 0, 0);
+    link->has_thread = urgent_thread_start(&link->thread, URGENCY_PATCHING, run_link, link);
+    return link->has_thread;
+}
+
+/* It counts as open from here on, since an alarm can come before attaching has returned. */
+static bool begin_opening(struct links *links, struct link *link, size_t probes)
+{
+    LOCK(&links->mutex);
+    if (links->refusing)
+        return false;
+    link->probes = probes;
+    sem_init(&link->unwanted, 0, 0);
+    sem_init(&link->hurried, 0, 0);
+    move_to(link, &links->cpus);
+    link->state = LINK_OPEN;
+    return true;
+}
+
+/*
+ * The kernel removes one probe at a time. If all the links go at once, their threads had best share
+ * a CPU, where each runs until it has done, and none is woken for every probe to take the lock.
+ */
+static void end_opening(struct links *links, struct link *link)
+{
+    LOCK(&links->mutex);
+    if (link->result.failure)
+        link->state = LINK_NONE;
+    else if (link->state == LINK_OPEN)
+        move_to(link, &links->removal_cpu);
+}
+
+struct link_result links_attach(struct links *links, unsigned batch,
+                                const struct uprobe_link_request *request)
 {
     struct link *link = &links->links[batch];
-    {
-        LOCK(&links->mutex);
-        if (!links->closer_count || links->refusing)
-            return EAGAIN;
-        link->attaching = true;
-        link->unwanted = false;
-    }
-    urgent_set(URGENCY_PATCHING);
-    int fd =
-        links->events ? uprobe_events_attach(links->events, request) : uprobe_link_create(request);
-    int failure = fd < 0 ? errno : 0;
-    {
-        LOCK(&links->mutex);
-        link->attaching = false;
-        link->fd = fd;
-        link->probes = request->count;
-        link->state = failure ? LINK_NONE : LINK_OPEN;
-        if (!failure && link->unwanted)
-            enqueue(links, batch, true);
-    }
-    urgent_set(URGENCY_NONE);
-    return failure;
+    if (!(link->has_thread || start_thread(links, link)) ||
+        !begin_opening(links, link, request->count))
+        return (struct link_result){.failure = EAGAIN};
+    link->request = request;
+    sem_post(&link->requested);
+    await(&link->answered);
+    end_opening(links, link);
+    return link->result;
 }
 
 enum link_state links_state(const struct links *links, unsigned batch)
@@ -192,37 +195,50 @@ enum link_state links_state(const struct links *links, unsigned batch)
     return links->links[batch].state;
 }
 
-static void close_link(struct links *links, unsigned batch, bool urgent)
+static void begin_closing(struct link *link, int64_t turn_ns)
 {
-    LOCK(&links->mutex);
-    if (links->links[batch].attaching)
-        links->links[batch].unwanted = true;
-    else if (links->links[batch].state == LINK_OPEN)
-        enqueue(links, batch, urgent);
-    else if (links->links[batch].state == LINK_CLOSING && urgent)
-        hurry(links, batch);
+    link->turn_ns = turn_ns;
+    link->state = LINK_CLOSING;
+    sem_post(&link->unwanted);
 }
 
 void links_close(struct links *links, unsigned batch)
 {
-    close_link(links, batch, true);
+    struct link *link = &links->links[batch];
+    LOCK(&links->mutex);
+    if (link->state == LINK_NONE)
+        return;
+    move_to(link, &links->cpus);
+    sem_post(&link->hurried);
+    if (link->state == LINK_OPEN)
+        begin_closing(link, 0);
 }
 
 void links_close_all(struct links *links)
 {
-    links->cpu = sched_getcpu();
-    for (unsigned batch = 0; batch < RW_BATCHES; batch++)
-        close_link(links, batch, false);
+    LOCK(&links->mutex);
+    links->next_turn_ns = MAX(links->next_turn_ns, clock_now());
+    for (struct link *link = links->links; link < links->links + RW_BATCHES; link++) {
+        if (link->state != LINK_OPEN)
+            continue;
+        begin_closing(link, links->next_turn_ns);
+        links->next_turn_ns += (int64_t)link->probes * links->request.removal_ns;
+    }
 }
 
 void links_close_for_good(struct links *links)
 {
-    links->refusing = true;
+    {
+        LOCK(&links->mutex);
+        links->refusing = true;
+    }
     links_close_all(links);
 }
 
 void links_settle(struct links *links)
 {
-    while (links->closing)
-        clock_sleep(2 * MILLISECOND);
+    for (unsigned batch = 0; batch < RW_BATCHES; batch++) {
+        while (links->links[batch].state == LINK_CLOSING)
+            clock_sleep(10 * MILLISECOND);
+    }
 }

@@ -1,7 +1,4 @@
-/*
- * The uprobe links in the target, one for each batch. Closing a link removes its probes at once and
- * then sleeps for a tenth of a second, so a pool of threads does the closing. Safe in any thread.
- */
+/* The uprobe links in the target, one for each batch. One thread attaches them; any may close. */
 #pragma once
 
 #include "probe/programs.h"
@@ -15,9 +12,13 @@ enum link_state {
     LINK_CLOSING, /* its probes may still fire */
 };
 
-/* links_close_all() allows `removal_ns` for each probe. */
-struct error *links_open(const struct programs *programs, int64_t removal_ns,
-                         struct links **opened);
+struct links_request {
+    const struct programs *programs;
+    int64_t removal_ns; /* what links_close_all() allows for each probe */
+    pid_t bystander;    /* see uprobe_link_open() */
+};
+
+struct error *links_open(const struct links_request *request, struct links **opened);
 /* Closes what is still open, and waits. */
 void links_destroy(struct links *links);
 
@@ -26,8 +27,14 @@ bool links_are_scarce(const struct links *links);
 /* False while scarce links are being cleared away, when attaching would wait or fail. */
 bool links_ready(const struct links *links);
 
-/* Returns 0 or an errno. The batch must be in LINK_NONE. */
-int links_attach(struct links *links, unsigned batch, const struct uprobe_link_request *request);
+struct link_result {
+    int failure;    /* 0 or an errno */
+    int64_t cpu_ns; /* which another thread spent on it */
+};
+
+/* The batch must be in LINK_NONE. */
+struct link_result links_attach(struct links *links, unsigned batch,
+                                const struct uprobe_link_request *request);
 enum link_state links_state(const struct links *links, unsigned batch);
 
 void links_close(struct links *links, unsigned batch);

@@ -17,7 +17,7 @@
 
 /* A uprobe also takes a breakpoint, and either runs a BPF program, with cold caches. */
 #define TRAP_EXTRA_NS 3000
-#define PATCHING_NS 10000
+#define PATCHING_NS 15000 /* for a probe and its backstop */
 #define LEAST_INTERRUPT_NS 1000
 #define LEAST_SWITCH_NS 100
 /* Only fresh threads could show the mark, and it is too small to measure quickly. */

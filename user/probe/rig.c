@@ -9,7 +9,12 @@ static struct error *set_up(struct rig *rig)
     TRY(programs_load(request->slots, &rig->programs));
     TRY(ring_open(rig->programs->events, request->on_event, request->context, &rig->events));
     rig->prices = prices_measure();
-    TRY(links_open(rig->programs, rig->prices.removal_ns, &rig->links));
+    struct links_request links = {
+        .programs = rig->programs,
+        .removal_ns = rig->prices.removal_ns,
+        .bystander = watchdog_pid(request->watchdog),
+    };
+    TRY(links_open(&links, &rig->links));
     rig->roster.process = request->process;
     rig->births = births_create(process_pid(request->process));
     rig->profiler.program = rig->programs->on_timer;

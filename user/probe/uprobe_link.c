@@ -31,11 +31,41 @@ static int create(int program, const char *path, const struct uprobe_link_reques
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
 }
 
-int uprobe_link_create(const struct uprobe_link_request *request)
+void uprobe_link_unshare_descriptors(int program)
 {
-    char path[32];
+    if (close_range(program + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0)
+        close_range(STDERR_FILENO + 1, program - 1, 0);
+}
+
+/* Not close(): a sanitizer would take the number for that of another thread's descriptor. */
+static void close_own(int fd)
+{
+    syscall(SYS_close, fd);
+}
+
+bool uprobe_link_open(struct uprobe_link *link, const struct uprobe_link_request *request,
+                      pid_t bystander)
+{
+    char path[32]; /* "self" is the main thread */
     snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file);
-    return create(request->program, path, request);
+    struct uprobe_link_request backstop = *request;
+    backstop.pid = bystander;
+    link->backstop = create(request->program, path, &backstop);
+    if (link->backstop < 0)
+        return false;
+    link->probes = create(request->program, path, request);
+    if (link->probes >= 0)
+        return true;
+    int failure = errno;
+    close_own(link->backstop);
+    errno = failure;
+    return false;
+}
+
+void uprobe_link_close(const struct uprobe_link *link)
+{
+    close_own(link->probes);
+    close_own(link->backstop);
 }
 
 static int errno_of_link_to_folder(int program, pid_t pid)

@@ -19,5 +19,22 @@ struct uprobe_link_request {
 /* Whether the kernel has such links, and fires them in every thread of a process. */
 bool uprobe_link_supported(void);
 
-/* Returns the link's descriptor, or -1 with errno set. Closing it removes the probes. */
-int uprobe_link_create(const struct uprobe_link_request *request);
+/* Gives the calling thread a table of descriptors of its own, with little but `program` in it. */
+void uprobe_link_unshare_descriptors(int program);
+
+/*
+ * The kernel gives up on patching in a task that has just been killed, and so leaves probes behind
+ * if that task was in the middle of opening or closing a link. But whenever a link goes, it clears
+ * those places in every process that no other link names. So each link has a `backstop` on the same
+ * places, made first and closed last. If it is needed, it is closed as the task exits, which no
+ * signal can interrupt.
+ */
+struct uprobe_link {
+    int probes, backstop;
+};
+
+/* The backstop names `bystander`, a process that never runs the file. Sets errno on failure. */
+bool uprobe_link_open(struct uprobe_link *link, const struct uprobe_link_request *request,
+                      pid_t bystander);
+/* Removes the probes at once, and then sleeps. */
+void uprobe_link_close(const struct uprobe_link *link);

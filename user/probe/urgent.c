@@ -5,17 +5,6 @@
 
 #define STACK_BYTES (128 * 1024)
 
-static void set_urgency(pthread_t thread, enum urgency urgency)
-{
-    struct sched_param parameters = {.sched_priority = (int)urgency};
-    pthread_setschedparam(thread, urgency ? SCHED_FIFO : SCHED_OTHER, &parameters);
-}
-
-void urgent_set(enum urgency urgency)
-{
-    set_urgency(pthread_self(), urgency);
-}
-
 bool urgent_thread_start(pthread_t *thread, enum urgency urgency, void *(*run)(void *),
                          void *context)
 {
@@ -28,7 +17,8 @@ bool urgent_thread_start(pthread_t *thread, enum urgency urgency, void *(*run)(v
     bool started = pthread_create(thread, &attributes, run, context) == 0;
     pthread_attr_destroy(&attributes);
     if (started)
-        set_urgency(*thread, urgency);
+        pthread_setschedparam(*thread, urgency ? SCHED_FIFO : SCHED_OTHER,
+                              &(struct sched_param){.sched_priority = (int)urgency});
     return started;
 }
 

@@ -17,7 +17,6 @@ enum urgency {
 /* Returns false if no thread could be started. It has a small stack, and takes no signals. */
 bool urgent_thread_start(pthread_t *thread, enum urgency urgency, void *(*run)(void *),
                          void *context);
-void urgent_set(enum urgency urgency);
 
 /* A mutex whose holder borrows the urgency of those who wait for it. */
 void urgent_mutex_init(pthread_mutex_t *mutex);

@@ -3,14 +3,10 @@
 
 #include <sched.h>
 
-/* Returns the CPUs that it had. */
-static inline cpu_set_t affinity_pin(int cpu)
+static inline void affinity_pin(int cpu)
 {
-    cpu_set_t before, only;
-    CPU_ZERO(&before);
+    cpu_set_t only;
     CPU_ZERO(&only);
     CPU_SET(cpu, &only);
-    sched_getaffinity(0, sizeof(before), &before);
     sched_setaffinity(0, sizeof(only), &only);
-    return before;
 }

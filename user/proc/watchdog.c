@@ -1,16 +1,20 @@
 #include "proc/watchdog.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/oom.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -21,7 +25,6 @@
 #include "proc/deadman.h"
 #include "proc/freezer.h"
 #include "proc/procfs.h"
-#include "proc/sweep.h"
 
 #define CHECK_PERIOD (100 * MILLISECOND)
 /* Counted, not timed: a freeze that holds both processes costs one check at most. */
@@ -29,6 +32,8 @@
 #define DEADMAN_TIME (3 * SECOND)
 #define DEADMAN_RENEWAL SECOND
 #define TIME_TO_EXPLAIN (50 * MILLISECOND)
+/* For the end of racewatch's main thread. This one reaches even a watchdog that is stopped. */
+#define ORPHAN_SIGNAL SIGCONT
 
 #define EXPLANATION(state)                                                                      \
     "racewatch: " state " with probes attached, so its watchdog killed it to free the target: " \
@@ -41,6 +46,7 @@ struct watchdog {
     int timer; /* each beat puts it off, so the watchdog never wakes while all is well */
     pid_t pid, racewatch_pid;
     int pidfd, racewatch_pidfd, racewatch_stat;
+    int orphaned; /* a signalfd for ORPHAN_SIGNAL */
     struct freezer racewatch_freezer, target_freezer;
     atomic_bool trapped; /* in a cgroup that may freeze both, so each needs a deadman */
     int nudge;           /* tells the watchdog so */
@@ -65,18 +71,27 @@ static const char *diagnose(const struct watchdog *watchdog, int checks_missed)
     return checks_missed >= CHECKS_TO_MISS ? EXPLANATION("hung") : NULL;
 }
 
+/* Its pidfd tells only when the last thread has removed its probes. */
+static bool is_ending(const struct watchdog *watchdog)
+{
+    struct signalfd_siginfo signal;
+    return read(watchdog->orphaned, &signal, sizeof(signal)) > 0 &&
+           (pid_t)signal.ssi_pid == watchdog->racewatch_pid;
+}
+
 /* What to say as racewatch is killed, or NULL if it has ended by itself. */
 static const char *wait_for_trouble(const struct watchdog *watchdog, const struct deadman *deadman)
 {
     unsigned seen = 0;
     for (int missed = 0;;) {
         struct pollfd fds[] = {{.fd = watchdog->racewatch_pidfd, .events = POLLIN},
+                               {.fd = watchdog->orphaned, .events = POLLIN},
                                {.fd = watchdog->timer, .events = POLLIN},
                                {.fd = watchdog->trapped ? -1 : watchdog->nudge, .events = POLLIN}};
         uint64_t expiries;
         deadman_set(deadman, watchdog->trapped ? DEADMAN_TIME : 0);
         poll(fds, ARRAY_SIZE(fds), watchdog->trapped ? DEADMAN_RENEWAL / MILLISECOND : -1);
-        if (fds[0].revents)
+        if (fds[0].revents || is_ending(watchdog))
             return NULL;
         if (read(watchdog->timer, &expiries, sizeof(expiries)) < 0)
             continue;
@@ -107,25 +122,43 @@ static void explain(const char *text)
         pthread_timedjoin_np(writer, NULL, &deadline);
 }
 
-static bool ends_within_a_check(const struct watchdog *watchdog)
+static bool ends_within(const struct watchdog *watchdog, int milliseconds)
 {
     struct pollfd ended = {.fd = watchdog->racewatch_pidfd, .events = POLLIN};
-    return poll(&ended, 1, CHECK_PERIOD / MILLISECOND) > 0;
+    return poll(&ended, 1, milliseconds) > 0;
 }
 
 static void kill_racewatch(const struct watchdog *watchdog)
 {
     syscall(SYS_pidfd_send_signal, watchdog->racewatch_pidfd, SIGKILL, NULL, 0);
     /* Under version 1's freezer it dies only when thawed, and until then a park would last. */
-    if (!ends_within_a_check(watchdog))
+    if (!ends_within(watchdog, CHECK_PERIOD / MILLISECOND))
         freezer_lift_out(watchdog->racewatch_pid);
+}
+
+/* These touch the target. Left to our exit, they would wait behind descriptors that sleep. */
+static void close_perf_events(const struct watchdog *watchdog)
+{
+    close(watchdog->timer); /* there may be no other number to list them with */
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        AUTO_FREE char *kind = procfs_link(dirfd(directory), entry->d_name);
+        if (!kind || strcmp(kind, "anon_inode:[perf_event]") != 0)
+            continue;
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        ioctl(fd, PERF_EVENT_IOC_DISABLE, 0); /* a BPF link may keep it alive */
+        close(fd);
+    }
+    closedir(directory);
 }
 
 /* While racewatch can run, the descriptors are its own: nothing here opens or closes one. */
 static _Noreturn void keep_watch(const struct watchdog *watchdog)
 {
     prctl(PR_SET_NAME, "rw-watchdog");
-    prctl(PR_SET_PDEATHSIG, SIGCONT); /* even if stopped, it must not outlast racewatch for long */
+    prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
     setsid();
     struct deadman deadman;
     deadman_create(&deadman);
@@ -135,8 +168,9 @@ static _Noreturn void keep_watch(const struct watchdog *watchdog)
         explain(trouble);
         kill_racewatch(watchdog);
     }
-    close(watchdog->racewatch_pidfd);
-    sweep_descriptors();
+    close_perf_events(watchdog);
+    ends_within(watchdog,
+                -1); /* the claim on the target, which we share, must outlast the probes */
     _exit(0);
 }
 
@@ -174,8 +208,12 @@ static void set_oom_score(pid_t pid, int score)
 static bool start(struct watchdog *watchdog)
 {
     AUTO_CLOSE int self = open("/proc/self", O_PATH | O_CLOEXEC);
+    sigset_t orphan_signal;
+    sigemptyset(&orphan_signal);
+    sigaddset(&orphan_signal, ORPHAN_SIGNAL);
     *watchdog = (struct watchdog){
         .resting = true,
+        .orphaned = signalfd(-1, &orphan_signal, SFD_CLOEXEC | SFD_NONBLOCK),
         .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
         .nudge = eventfd(0, EFD_CLOEXEC),
         .racewatch_pid = getpid(),
@@ -185,7 +223,8 @@ static bool start(struct watchdog *watchdog)
         .target_freezer = {{-1, -1}},
     };
     freezer_open(&watchdog->racewatch_freezer, self);
-    if (watchdog->timer < 0 || watchdog->nudge < 0 || watchdog->racewatch_pidfd < 0)
+    if (watchdog->timer < 0 || watchdog->nudge < 0 || watchdog->orphaned < 0 ||
+        watchdog->racewatch_pidfd < 0)
         return false;
     watchdog->pid = spawn(watchdog);
     if (watchdog->pid < 0)
@@ -229,6 +268,7 @@ void watchdog_stop(struct watchdog *watchdog)
     cleanup_close(&watchdog->racewatch_stat);
     cleanup_close(&watchdog->racewatch_pidfd);
     cleanup_close(&watchdog->pidfd);
+    cleanup_close(&watchdog->orphaned);
     cleanup_close(&watchdog->nudge);
     cleanup_close(&watchdog->timer);
     munmap(watchdog, sizeof(*watchdog));
@@ -248,6 +288,11 @@ void watchdog_protect(struct watchdog *watchdog, const struct process *target)
         deadman_create(&watchdog->racewatch_deadman);
         eventfd_write(watchdog->nudge, 1);
     }
+}
+
+pid_t watchdog_pid(const struct watchdog *watchdog)
+{
+    return watchdog->pid;
 }
 
 int watchdog_exit_fd(const struct watchdog *watchdog)

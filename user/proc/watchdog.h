@@ -2,12 +2,11 @@
  * A second process that frees the target when racewatch cannot.
  *
  * Only racewatch limits a uprobe that turns hot, so when it stops beating, the watchdog kills it.
- * The two share one table of descriptors. The kernel would close a dead process's links one by one,
- * a tenth of a second each; the watchdog outlives racewatch and closes them all at once.
+ * The two share one table of descriptors, so the watchdog can close the perf events first.
  *
  * It leaves racewatch's session, and if it may the control groups that could freeze the two
- * together. Whatever ends racewatch ends the watchdog too, as soon as it has closed everything.
- * If it may not leave, a freeze has the kernel kill both, and close the links its own slow way.
+ * together. Whatever ends racewatch ends the watchdog too, as soon as the target is free.
+ * If it may not leave, a freeze has the kernel kill both.
  */
 #pragma once
 
@@ -30,6 +29,7 @@ void watchdog_stop(struct watchdog *watchdog);
 
 /* Nothing can harm a frozen target, so racewatch is spared while it is. Call before any beat. */
 void watchdog_protect(struct watchdog *watchdog, const struct process *target);
+pid_t watchdog_pid(const struct watchdog *watchdog);
 /* Readable once somebody has killed the watchdog. */
 int watchdog_exit_fd(const struct watchdog *watchdog);
 

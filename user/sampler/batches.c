@@ -175,10 +175,13 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
         .count = count,
         .addresses = addresses,
     };
-    int failure = as_in_file ? links_attach(batches->links, number, &request) : EINVAL;
-    if (!failure)
+    if (!as_in_file)
+        return EINVAL;
+    struct link_result result = links_attach(batches->links, number, &request);
+    budget_assign(batches->plan->budget, batch->account, result.cpu_ns);
+    if (!result.failure)
         batch->deposit_ns = meter_note_attaching(batches->meter, batch->account, count);
-    return failure;
+    return result.failure;
 }
 
 void batches_attach(struct batches *batches, enum purpose purpose, struct store *const *stores,

@@ -1,16 +1,15 @@
 #include "proc/watchdog.h"
 
-#include <bpf/bpf.h>
+#include <linux/perf_event.h>
 #include <sys/resource.h>
 
 #include "unit/proc/child.h"
 
 #define LONG_ENOUGH_TO_KILL (WATCHDOG_PATIENCE * 8 / 5)
-#define LINKS 500
 
 /* The child plays racewatch. */
 static struct watchdog *watchdog;
-static pid_t watchdog_pid;
+static pid_t its_pid;
 static int errors[2];
 
 static int set_up(void **state)
@@ -23,8 +22,8 @@ static int set_up(void **state)
 static void assert_watchdog_ends(void)
 {
     int status = -1;
-    assert_eventually(waitpid(watchdog_pid, &status, WNOHANG) == watchdog_pid);
-    watchdog_pid = 0;
+    assert_eventually(waitpid(its_pid, &status, WNOHANG) == its_pid);
+    its_pid = 0;
     assert_int_equal(status, 0);
 }
 
@@ -32,7 +31,7 @@ static int clean_up(void **state)
 {
     (void)state;
     end_child();
-    if (watchdog_pid)
+    if (its_pid)
         assert_watchdog_ends();
     close(errors[0]);
     return close(errors[1]);
@@ -50,7 +49,7 @@ static void start_watchdog(void)
 static void spawn_watched(void (*body)(void))
 {
     spawn(body);
-    watchdog_pid = hear();
+    its_pid = hear();
 }
 
 static void beat_once(void)
@@ -99,27 +98,27 @@ TEST(a_full_stderr_does_not_hold_it_up)
 TEST(sits_out_a_rest_and_terminal_signals)
 {
     spawn_watched(beat_then_rest);
-    AUTO_FREE char *path = xasprintf("/proc/%d/comm", watchdog_pid);
+    AUTO_FREE char *path = xasprintf("/proc/%d/comm", its_pid);
     AUTO_FREE char *name = procfs_read(AT_FDCWD, path);
     assert_string_equal(name, "rw-watchdog\n");
-    assert_int_equal(getsid(watchdog_pid), watchdog_pid);
+    assert_int_equal(getsid(its_pid), its_pid);
     const int signals[] = {SIGINT, SIGQUIT, SIGHUP, SIGTSTP, SIGTERM};
     for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-        send_signal(watchdog_pid, signals[i]);
+        send_signal(its_pid, signals[i]);
 
     clock_sleep(LONG_ENOUGH_TO_KILL);
     assert_int_equal(state_of(child, child), 'S');
-    assert_eventually(state_of(watchdog_pid, watchdog_pid) == 'S');
-    assert_true(status_number(watchdog_pid, "voluntary_ctxt_switches:") < 30);
+    assert_eventually(state_of(its_pid, its_pid) == 'S');
+    assert_true(status_number(its_pid, "voluntary_ctxt_switches:") < 30);
 }
 
 TEST(sleeps_through_beats_and_ends_with_the_sampler_even_if_stopped)
 {
     spawn_watched(keep_beating);
     clock_sleep(LONG_ENOUGH_TO_KILL);
-    assert_true(status_number(watchdog_pid, "voluntary_ctxt_switches:") < 8);
-    send_signal(watchdog_pid, SIGSTOP);
-    assert_eventually(state_of(watchdog_pid, watchdog_pid) == 'T');
+    assert_true(status_number(its_pid, "voluntary_ctxt_switches:") < 8);
+    send_signal(its_pid, SIGSTOP);
+    assert_eventually(state_of(its_pid, its_pid) == 'T');
     end_child();
     assert_watchdog_ends();
 }
@@ -134,49 +133,38 @@ TEST(stopping_reaps_it_and_leaves_descriptors_alone)
     assert_int_equal(fcntl(errors[1], F_GETFD), 0);
 }
 
-/* The link_create part of `union bpf_attr`, as of Linux 6.6. */
-struct uprobe_link {
-    uint32_t program, target, attach_type, link_flags;
-    const char *path;
-    const uint64_t *offsets, *counters, *cookies;
-    uint32_t count, flags, pid, padding;
-};
-#define TRACE_UPROBE_MULTI 48
-
-/* The probes are on a file that nothing maps. */
-static void attach_many_links(void)
+static void *outlive_main(void *unused)
 {
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){2 * LINKS, 2 * LINKS});
-    start_watchdog();
-    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}};
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = TRACE_UPROBE_MULTI);
-    uint64_t offset;
-    struct uprobe_link link = {
-        .program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, 2, &options),
-        .attach_type = TRACE_UPROBE_MULTI,
-        .path = "unmapped",
-        .offsets = &offset,
-        .count = 1,
-        .pid = getpid(),
-    };
-    for (offset = 0; offset < LINKS; offset++)
-        if (syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link)) < 0)
-            break;
-    /* The worst case: no number is left for the watchdog to list the others with. */
-    while (dup(line) >= 0)
-        continue;
-    say(offset);
+    for (;;)
+        pause();
+    return unused;
 }
 
-TEST(closes_links_in_parallel_after_a_crash)
+/* As a killed racewatch, whose other threads take a while to remove their probes. */
+static void open_event_and_begin_to_end(void)
 {
-    shell("head -c 4096 /dev/zero >unmapped");
-    spawn_watched(attach_many_links);
-    assert_int_equal(hear(), LINKS);
-    int64_t start = clock_now();
-    end_child();
-    assert_watchdog_ends();
-    assert_in_range(clock_now() - start, 0, 3 * SECOND);
+    beat_once();
+    struct perf_event_attr dummy = {
+        .size = sizeof(dummy), .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    long event = syscall(SYS_perf_event_open, &dummy, 0, -1, -1, 0);
+    /* The worst case: no number is left for the watchdog to list the others with. */
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
+    while (dup(line) >= 0)
+        continue;
+    start_thread(outlive_main);
+    say(event);
+    syscall(SYS_exit, 0);
+}
+
+TEST(closes_perf_events_as_soon_as_the_sampler_begins_to_end)
+{
+    spawn_watched(open_event_and_begin_to_end);
+    long event = hear();
+    assert_true(event >= 0);
+    AUTO_FREE char *path = xasprintf("/proc/%d/fd/%ld", its_pid, event);
+    assert_eventually(access(path, F_OK) != 0);
+    clock_sleep(LONG_ENOUGH_TO_KILL);
+    assert_int_equal(state_of(its_pid, its_pid), 'S');
     assert_false(readable_within(errors[0], 0));
 }
 
@@ -191,7 +179,8 @@ int main(void)
             sleeps_through_beats_and_ends_with_the_sampler_even_if_stopped, set_up, clean_up),
         cmocka_unit_test_setup_teardown(stopping_reaps_it_and_leaves_descriptors_alone, set_up,
                                         clean_up),
-        cmocka_unit_test_setup_teardown(closes_links_in_parallel_after_a_crash, set_up, clean_up),
+        cmocka_unit_test_setup_teardown(closes_perf_events_as_soon_as_the_sampler_begins_to_end,
+                                        set_up, clean_up),
     };
     return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
 }
