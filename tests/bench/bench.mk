@@ -1,14 +1,15 @@
 # `make bench` measures what sampling costs; BENCH passes it options. See docs/cost.md.
 
 BENCH_BUILD := $(BUILD)/bench
-BENCH_PROGRAMS := $(addprefix $(BENCH_BUILD)/,load stress stress-tsan server server-race)
+BENCH_PROGRAMS := $(addprefix $(BENCH_BUILD)/,load forks stress stress-tsan server server-race)
 
 $(BENCH_BUILD)/%: C_OPTIONS := -Itests
 $(BENCH_BUILD)/stress-tsan: C_OPTIONS := -Itests -fsanitize=thread
 
 $(BENCH_BUILD)/stress $(BENCH_BUILD)/stress-tsan: tests/bench/stress.c
 $(BENCH_BUILD)/load: tests/bench/load.c
-$(addprefix $(BENCH_BUILD)/,load stress stress-tsan): tests/bench/tally.h $(C_SHARED)
+$(BENCH_BUILD)/forks: tests/bench/forks.c
+$(addprefix $(BENCH_BUILD)/,load forks stress stress-tsan): tests/bench/tally.h $(C_SHARED)
 	@mkdir -p $(@D)
 	gcc $(BUILD_C_TARGET)
 
@@ -16,12 +17,13 @@ $(BENCH_BUILD)/server $(BENCH_BUILD)/server-race: tests/bench/server.go
 	$(GO) build $(if $(filter %-race,$@),-race) -o $@ $<
 	@touch $@
 
-targets: $(TARGETS)/crowd $(BENCH_BUILD)/stress
+targets: $(TARGETS)/crowd $(BENCH_BUILD)/stress $(BENCH_BUILD)/forks
 
 .PHONY: bench bench-programs bench-footprint
 bench-programs: all $(BENCH_PROGRAMS)
 
-bench: deps
+bench:
+	@scripts/deps bench
 	@$(MAKE) $(SUBMAKE_FLAGS) bench-programs
 	@scripts/bench peers $(BENCH)
 	@scripts/bench twins $(BENCH)

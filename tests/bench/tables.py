@@ -14,6 +14,7 @@ class Comparison:
     treated: Slice
     plain: list[Slice]
     tool_cpu_seconds: float = 0
+    reported_cost: float = 0
 
     def throughput_lost(self) -> float:
         return 1 - self.treated.throughput / statistics.mean(each.throughput for each in self.plain)

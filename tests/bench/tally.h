@@ -37,22 +37,31 @@ static inline uint64_t bucket_ns(int bucket)
     return (steps + bucket % steps) << MAX((bucket >> STEP_BITS) - 1, 0);
 }
 
-static inline void tally_serve(void)
+/* Answers one line. False at the end of the input. */
+static inline bool tally_answer(void)
 {
     static uint64_t reported[BUCKETS], fresh[BUCKETS];
-    announce_ready();
-    for (char line[16]; fgets(line, sizeof(line), stdin);) {
-        uint64_t operations = 0;
-        for (int bucket = 0; bucket < BUCKETS; bucket++) {
-            uint64_t total = 0;
-            for (int thread = 0; thread < TALLY_THREADS; thread++)
-                total += tallies[thread].buckets[bucket];
-            operations += fresh[bucket] = total - reported[bucket];
-            reported[bucket] = total;
-        }
-        int bucket = BUCKETS - 1;
-        for (uint64_t slower = 0; bucket && (slower += fresh[bucket]) <= operations / 100;)
-            bucket--;
-        printf("%" PRIu64 " %" PRIu64 "\n", operations, bucket_ns(bucket));
+    char line[16];
+    if (!fgets(line, sizeof(line), stdin))
+        return false;
+    uint64_t operations = 0;
+    for (int bucket = 0; bucket < BUCKETS; bucket++) {
+        uint64_t total = 0;
+        for (int thread = 0; thread < TALLY_THREADS; thread++)
+            total += tallies[thread].buckets[bucket];
+        operations += fresh[bucket] = total - reported[bucket];
+        reported[bucket] = total;
     }
+    int bucket = BUCKETS - 1;
+    for (uint64_t slower = 0; bucket && (slower += fresh[bucket]) <= operations / 100;)
+        bucket--;
+    printf("%" PRIu64 " %" PRIu64 "\n", operations, bucket_ns(bucket));
+    return true;
+}
+
+static inline void tally_serve(void)
+{
+    announce_ready();
+    while (tally_answer())
+        continue;
 }

@@ -11,7 +11,7 @@ import random
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from sampler import Sampler
@@ -36,8 +36,14 @@ class Twin:
         self.freezer = (self.cgroup / "cgroup.freeze").open("wb", buffering=0)
         self.seconds = 0.0
         for process in self.instance.processes:
-            (self.cgroup / "cgroup.procs").write_text(str(process.pid))
+            self.adopt(process.pid)
         self.freezer.write(b"1")
+
+    def adopt(self, pid: int) -> None:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            (self.cgroup / "cgroup.procs").write_text(str(pid))
+            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                self.adopt(int(child))
 
     def take_turn(self, measuring: bool = False) -> Slice | None:
         """When measuring, returns the work done in all its turns since the last time."""
@@ -55,6 +61,9 @@ class Twin:
         self.freezer.write(b"0")
         self.freezer.close()
         self.instance.close()
+        (self.cgroup / "cgroup.kill").write_text("1")
+        while "populated 1" in (self.cgroup / "cgroup.events").read_text():
+            time.sleep(0.01)
         self.cgroup.rmdir()
 
 
@@ -89,7 +98,11 @@ def compare(workload: Workload, percent: float, seconds: float) -> Comparison:
         options = f"-d {2 * seconds} --budget {budget:.3f}%"
         sampler = Sampler(twins[0].instance.pid, options, Path(name), twins[0].cgroup)
         treated, plain = alternate(twins, sampler.is_running)
-        return Comparison(treated, [plain], sampler.wait())
+        cpu_seconds, stats = sampler.wait(), sampler.report()["stats"]
+        # Its own share is of the time that it was frozen too.
+        cost_seconds = stats["cost"] * max(stats["elapsed_ns"], stats["target_cpu_ns"]) / 1e9
+        cost = cost_seconds / max(treated.seconds, treated.cpu_seconds)
+        return Comparison(treated, [plain], cpu_seconds, cost)
 
 
 def main() -> None:
@@ -104,7 +117,7 @@ def main() -> None:
 
     # The turns must end on time, and what is started from here must not inherit that.
     os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(10))
-    print_header("workload", "budget", "throughput lost", "CPU added")
+    print_header("workload", "budget", "throughput lost", "CPU added", "cost reported")
     for name in options.workloads:
         rounds = [
             [compare(WORKLOADS[name], percent, options.seconds) for percent in options.budgets]
@@ -116,6 +129,7 @@ def main() -> None:
                 f"{percent:g}%" if percent else "control",
                 interval([each.throughput_lost() for each in comparisons]),
                 interval([each.cpu_added() for each in comparisons]),
+                interval([each.reported_cost for each in comparisons]) if percent else "",
             )
 
 

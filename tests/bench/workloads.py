@@ -5,12 +5,14 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 BUILD = Path(os.environ.get("BUILD", "build")).resolve()
 PROGRAMS = BUILD / "bench"
+SOURCES = Path(__file__).resolve().parent
 START_SECONDS = 60
 PEER_REPORT = re.compile(r"WARNING: DATA RACE|ThreadSanitizer: data race|Possible data race")
 
@@ -54,6 +56,10 @@ WORKLOADS = {
     "switches": stress("switches"),
     "memcpy": stress("memcpy"),
     "lock": stress("lock"),
+    "forks": Workload("./forks alone", None),
+    "forks-threaded": Workload("./forks threaded", None),
+    "python-forks": Workload(f"/usr/bin/python3 {SOURCES}/forking_server.py PORT", "http/1.0"),
+    "postgres": Workload(f"{SOURCES}/postgres.bash FOLDER PORT", "pgbench"),
 }
 
 
@@ -90,9 +96,13 @@ class Instance:
         self.log = folder / f"log-{port}"
         self.environment = {**os.environ, "XDG_DATA_HOME": folder, "XDG_CONFIG_HOME": folder}
         self.processes: list[subprocess.Popen[str]] = []
-        self.pid = self.start(command.replace("PORT", port).replace("CADDYFILE", str(caddyfile)))
+        command = command.replace("PORT", port).replace("CADDYFILE", str(caddyfile))
+        self.pid = self.start(command.replace("FOLDER", str(folder)))
         if protocol:
             self.wait_for_port(int(port))
+        if protocol == "pgbench":
+            self.start(f"{sys.executable} {SOURCES}/pgbench.py {port}")
+        elif protocol:
             self.start(f"./load {protocol} {port} {rest_us}")
         self.answer()
         self.mark = (time.monotonic(), self.cpu_seconds())
@@ -107,6 +117,7 @@ class Instance:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
+                process_group=0,
             )
         self.processes.append(process)
         return process.pid
@@ -156,5 +167,5 @@ class Instance:
 
     def close(self) -> None:
         for process in reversed(self.processes):
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
             process.wait()

@@ -4,7 +4,6 @@
 #include "proc/headcount.h"
 #include "proc/journal.h"
 #include "proc/layout.h"
-#include "proc/offspring.h"
 #include "proc/procfs.h"
 
 #define LAYOUT_CHECK_INTERVAL (2 * SECOND)
@@ -17,7 +16,6 @@ struct changes {
     int64_t journal_until_ns;
     struct journal journal;
     struct headcount headcount;
-    struct offspring offspring;
     struct layout layout;
     int64_t layout_check_ns;
     int64_t main_seen_ns; /* 0 once its end has been reported */
@@ -25,9 +23,8 @@ struct changes {
 
 struct error *changes_open(struct process *process, int64_t journal_ns, struct changes **opened)
 {
-    int last_id = pids_open();
-    if (last_id < 0)
-        return error_from_errno("cannot open /proc/loadavg, which tells of new threads");
+    int last_id;
+    TRY(pids_open(&last_id));
     struct changes *changes = xcalloc(1, sizeof(*changes));
     *changes = (struct changes){
         .process = process,
@@ -38,7 +35,6 @@ struct error *changes_open(struct process *process, int64_t journal_ns, struct c
     if (journal_ns)
         journal_open(&changes->journal, process_pid(process));
     headcount_init(&changes->headcount, process, pids_last(last_id));
-    offspring_init(&changes->offspring, process, pids_last(last_id));
     layout_init(&changes->layout, process);
     *opened = changes;
     return NULL;
@@ -130,7 +126,6 @@ void changes_take(struct changes *changes, bool lasting_only, change_vec *taken)
     if (thread_count > PROCESS_MOST_THREADS)
         vec_push(taken, (struct change){CHANGE_OVERGROWN, (pid_t)thread_count});
     headcount_update(&changes->headcount, last_id, thread_count, lasting_only, taken);
-    offspring_update(&changes->offspring, last_id, taken);
     look_at_code(changes, status, news.code_mapped, now_ns, taken);
     look_at_main_thread(changes, now_ns, taken);
 

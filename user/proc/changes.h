@@ -1,5 +1,5 @@
 /*
- * Tells when a process has started or ended a thread, forked, mapped code or exec'ed. It looks at
+ * Tells when a process has started or ended a thread, mapped code or exec'ed. It looks at
  * /proc when asked, so the process pays nothing, and each thread costs us four bytes.
  */
 #pragma once
@@ -12,7 +12,6 @@ struct change {
     enum {
         CHANGE_THREAD_STARTED, /* also for each thread that was there at the start */
         CHANGE_THREAD_ENDED,
-        CHANGE_FORKED,      /* `id` is a descendant that has kept its copy of the code for 50 ms */
         CHANGE_CODE_MAPPED, /* or unmapped; also at the start, and after an exec */
         /* Every thread ends before it, and starts after it. `id` is 0 unless the journal told. */
         CHANGE_EXECED,

@@ -1,17 +1,23 @@
 /*
- * Finds the forks of a process that go on running its code: children, and their children too, even
- * if those have been orphaned as a daemon is. Most forks exec or exit at once, and are let be.
+ * Finds the new forks of a process that are running its code: children, and their children too,
+ * even if those have been orphaned as a daemon is. One that comes and goes between two looks is
+ * missed.
  */
 #pragma once
 
-#include "proc/changes.h"
 #include "proc/pids.h"
 
 struct offspring {
     const struct process *process;
-    struct pid_range waiting; /* to be looked at once they have had time to exec */
-    int64_t due_ns;
+    int last_id;             /* for pids_last() */
+    struct pid_range recent; /* new at the last look */
+    tid_vec found;           /* by the last look */
+    unsigned running;        /* of those */
 };
 
-void offspring_init(struct offspring *offspring, const struct process *process, pid_t last_id);
-void offspring_update(struct offspring *offspring, pid_t last_id, change_vec *changes);
+struct error *offspring_open(struct offspring *offspring, const struct process *process);
+/* Does nothing to one that is all zero. */
+void offspring_close(struct offspring *offspring);
+
+/* Sets `found` and `running`. No fork is found twice. */
+void offspring_look(struct offspring *offspring);

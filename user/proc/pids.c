@@ -9,11 +9,14 @@
 
 #define LONGEST_SPELLED_RANGE 4096
 
-int pids_open(void)
+struct error *pids_open(int *fd)
 {
     /* The first needs CONFIG_CHECKPOINT_RESTORE; the second may be lxcfs's imitation. */
-    int fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
-    return fd >= 0 ? fd : open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    *fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
+    if (*fd < 0)
+        *fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    return *fd < 0 ? error_from_errno("cannot open /proc/loadavg, which tells of new threads")
+                   : NULL;
 }
 
 pid_t pids_last(int fd)

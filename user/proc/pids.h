@@ -13,8 +13,8 @@ struct pid_range {
     pid_t after, last;
 };
 
-/* Opens what pids_last() reads. Sets errno on failure. */
-int pids_open(void);
+/* Opens what pids_last() reads. */
+struct error *pids_open(int *fd);
 /* The id that was given last in our pid namespace, and so in any below it. */
 pid_t pids_last(int fd);
 

@@ -105,6 +105,11 @@ static void write_cost(FILE *out, const struct stats *stats, double budget)
     if (stats->unwatched_ns > SECOND)
         fprintf(out, "  unwatched: %s, as the target switches threads too often for this budget\n",
                 figure_duration(stats->unwatched_ns).text);
+    if (stats->forks)
+        fprintf(out, "  forks:     %" PRIu64 " seen, and not sampled\n", stats->forks);
+    if (stats->single_thread_ns)
+        fprintf(out, "  idle:      %s, as the target forks and has only one thread\n",
+                figure_duration(stats->single_thread_ns).text);
 }
 
 static void warn_if_blind(FILE *out, const struct stats *stats)
@@ -114,6 +119,10 @@ static void warn_if_blind(FILE *out, const struct stats *stats)
     if (stats->holds)
         fputs("Warning: every hold ended before its watchpoints were armed, so no race could have "
               "been seen.\nRecord for longer, or raise --max-pause.\n",
+              out);
+    else if (stats->single_thread_ns > stats->elapsed_ns / 2)
+        fputs("Warning: the target had one thread, so nothing in it could race.\n"
+              "Attach to a child of it that has threads.\n",
               out);
     else
         fputs("Warning: nothing was held, so no race could have been seen.\n"

@@ -5,7 +5,7 @@
 
 #define SHORTEST_REST (2 * MILLISECOND)
 #define USUAL_REST (60 * MILLISECOND)
-#define LONGEST_REST (250 * MILLISECOND) /* a fork can go unnoticed for two of these */
+#define LONGEST_REST (250 * MILLISECOND)
 #define CLEARING_REST (30 * MILLISECOND)
 /* A wake-up, with cold caches, costs about a tenth of this. */
 #define INCOME_IN_A_REST (3 * MILLISECOND)
@@ -141,6 +141,11 @@ static const struct module *go_executable(const struct campaign *campaign)
 bool campaign_is_go(const struct campaign *campaign)
 {
     return go_executable(campaign);
+}
+
+size_t campaign_probes(const struct campaign *campaign)
+{
+    return campaign->batches.probes;
 }
 
 static void publish_go_runtime(const struct campaign *campaign)

@@ -30,6 +30,8 @@ struct error *campaign_aim(struct campaign *campaign);
 bool campaign_refresh_modules(struct campaign *campaign);
 const module_vec *campaign_modules(const struct campaign *campaign);
 bool campaign_is_go(const struct campaign *campaign);
+/* How many are in the target, or were until lately. */
+size_t campaign_probes(const struct campaign *campaign);
 
 /* Sets tripwires at once, for a program that is just starting. */
 void campaign_prime(struct campaign *campaign);

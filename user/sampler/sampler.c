@@ -134,6 +134,7 @@ void sampler_destroy(struct sampler *sampler)
     }
     campaign_destroy(sampler->campaign);
     modules_free(&sampler->opened);
+    forks_close(&sampler->forks);
     tracker_close(sampler->tracker);
     rig_destroy(sampler->rig);
     cleanup_close(&sampler->claim);
@@ -147,6 +148,7 @@ void sampler_begin_start_up(struct sampler *sampler)
     campaign_prime(sampler->campaign);
     budget_forgive(&sampler->budget, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
     sampler->started_ns = clock_now();
+    forks_start_over(&sampler->forks);
     for (enum account account = 0; account < ACCOUNT_COUNT; account++)
         budget_advance(&sampler->budget, account,
                        account == ACCOUNT_PARK ? credit_ns : credit_ns / 20);
@@ -178,6 +180,7 @@ struct error *sampler_start(struct sampler *sampler)
               "--budget if nothing is held\n",
               stderr);
     int64_t journal_ns = sampler->request.launched ? START_UP_TIME : 0;
+    TRY(forks_open(&sampler->forks, sampler->request.process));
     TRY(tracker_open(sampler->request.process, journal_ns, &sampler->tracker));
     TRY(sampler_follow_changes(sampler, true));
     TRY(confinement_review(&sampler->confinement, sampler->rig, clock_now()));
@@ -208,6 +211,28 @@ static struct error *visit_guard(struct sampler *sampler, bool watchdog_has_ende
     return NULL;
 }
 
+/* One thread has nothing to race with, and its forks would pay for probes that wait for another. */
+static bool has_nothing_to_sample(const struct sampler *sampler)
+{
+    return sampler->forks.any_seen && sampler->rig->roster.members.count == 1 &&
+           !sampler->rig->ambush_setting.signs.starting;
+}
+
+static void stand_by(struct sampler *sampler, int64_t elapsed_ns)
+{
+    campaign_withdraw(sampler->campaign);
+    meter_stop_watching(&sampler->meter);
+    sampler->request.run->stats.single_thread_ns += elapsed_ns;
+    sampler->rest_ns = SECOND;
+}
+
+static void advance(struct sampler *sampler, int64_t now_ns)
+{
+    meter_allow_holds(&sampler->meter);
+    sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
+    forks_note_probes(&sampler->forks, campaign_probes(sampler->campaign));
+}
+
 struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
 {
     struct pollfd fds[] = {
@@ -216,7 +241,9 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
         [WAKE] = {.fd = wake_fd, .events = POLLIN},
         [WATCHDOG] = {.fd = watchdog_exit_fd(sampler->request.watchdog), .events = POLLIN},
     };
-    struct timespec rest = clock_timespec(MIN(sampler->rest_ns, tracker_rest_ns(sampler->tracker)));
+    int64_t rest_ns = MIN(sampler->rest_ns, tracker_rest_ns(sampler->tracker));
+    struct timespec rest =
+        clock_timespec(CLAMP(forks_rest_ns(&sampler->forks, clock_now()), 0, rest_ns));
     sampler->deaf_ns = fds[CHANGES].fd < 0 ? FRESH_EXEC_TIME : clock_now() - sampler->woke_ns;
     ppoll(fds, ARRAY_SIZE(fds), &rest, NULL);
     sampler->woke_ns = clock_now();
@@ -230,16 +257,20 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     if (*ended)
         return NULL;
 
+    if (!fds[CHANGES].revents || forks_rest_ns(&sampler->forks, clock_now()) <= 0)
+        sampler_follow_forks(sampler, clock_now());
+
     int64_t now_ns = clock_now();
     TRY(confinement_review(&sampler->confinement, sampler->rig, now_ns));
     decide_parking(sampler, now_ns);
     rig_tend(sampler->rig, now_ns, sampler->budget.pace);
+    int64_t elapsed_ns = now_ns - sampler->meter.last.time_ns;
     meter_read(&sampler->meter, now_ns);
     judge_events(sampler);
-    meter_allow_holds(&sampler->meter);
-    /* No new probes if a signal may be about to end the run. */
-    if (!fds[WAKE].revents)
-        sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
+    if (has_nothing_to_sample(sampler))
+        stand_by(sampler, elapsed_ns);
+    else if (!fds[WAKE].revents) /* no new probes if a signal may be about to end the run */
+        advance(sampler, now_ns);
     return NULL;
 }
 

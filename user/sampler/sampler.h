@@ -28,7 +28,7 @@ void sampler_destroy(struct sampler *sampler);
 struct error *sampler_start(struct sampler *sampler);
 
 /*
- * Waits 60 ms at most, less if `wake_fd` is readable, and does the work that is due.
+ * Waits 250 ms at most, less if `wake_fd` is readable, and does the work that is due.
  * Sets `ended` when the target has exited. An error means that sampling cannot go on.
  */
 struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended);

@@ -91,6 +91,7 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
 
     campaign_destroy(sampler->campaign);
     rig_follow_exec(sampler->rig);
+    forks_start_over(&sampler->forks);
     drop_events(sampler);
     sampler_begin_campaign(sampler);
     review_probes(sampler);
@@ -103,7 +104,6 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
 struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
 {
     const change_vec *changes = tracker_take(sampler->tracker, readable, sampler->budget.pace);
-    bool forked = false;
     vec_for_each (change, changes) {
         switch (change->kind) {
         case CHANGE_THREAD_STARTED:
@@ -112,9 +112,6 @@ struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
             break;
         case CHANGE_THREAD_ENDED:
             rig_remove_thread(sampler->rig, change->id);
-            break;
-        case CHANGE_FORKED:
-            forked = true;
             break;
         case CHANGE_CODE_MAPPED:
             follow_mappings(sampler);
@@ -133,11 +130,19 @@ struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
             return process_too_many_threads(sampler->request.process, change->id);
         }
     }
-    /*
-     * A fork keeps the probes, and pays for each hit with no program run to count it. Closing a
-     * link takes its probes out of the fork too; those attached afterwards do not reach it.
-     */
-    if (forked && !sampler->options.no_uprobes)
-        campaign_withdraw(sampler->campaign);
     return NULL;
+}
+
+void sampler_follow_forks(struct sampler *sampler, int64_t now_ns)
+{
+    struct fork_exposure exposure = forks_look(&sampler->forks, now_ns);
+    size_t probes = campaign_probes(sampler->campaign);
+    sampler->request.run->stats.forks += exposure.found;
+    if (!exposure.found || !probes)
+        return;
+    /* Closing a link frees the forks too, and one that is attached later does not reach them. */
+    campaign_withdraw(sampler->campaign);
+    forks_note_probes(&sampler->forks, false);
+    int64_t removal_ns = (int64_t)probes * sampler->rig->prices.removal_ns;
+    meter_note_stall(&sampler->meter, exposure.cores * (exposure.time_ns + removal_ns));
 }

@@ -3,6 +3,7 @@
 
 #include "sampler/campaign.h"
 #include "sampler/confinement.h"
+#include "sampler/forks.h"
 #include "sampler/meter.h"
 #include "sampler/sampler.h"
 #include "sampler/tracker.h"
@@ -15,6 +16,7 @@ struct sampler {
     int claim;
     struct rig *rig;
     struct tracker *tracker;
+    struct forks forks;
     struct budget budget;
     struct meter meter;
     module_vec opened; /* ahead of the first campaign, which takes them */
@@ -40,3 +42,5 @@ void sampler_read_events(struct sampler *sampler);
 bool sampler_give_up_probes(struct sampler *sampler, const module_vec *modules);
 /* Acts on what the tracker has seen. `readable` is about its descriptor. */
 struct error *sampler_follow_changes(struct sampler *sampler, bool readable);
+/* Takes the probes out if a fork has inherited them, and charges for that. */
+void sampler_follow_forks(struct sampler *sampler, int64_t now_ns);

@@ -1,5 +1,5 @@
 /*
- * Follows the target's threads, forks and mappings at a bounded cost. It looks more often while
+ * Follows the target's threads and mappings at a bounded cost. It looks more often while
  * threads are starting, until that gets expensive, as it does with a thread for each request. Then
  * it looks only now and then, and only threads that last are followed.
  */

@@ -57,9 +57,17 @@ static void stop_child(pid_t child)
     require(status == 0, "the child ended with wait status %#x", status);
 }
 
+static void *idle(void *unused)
+{
+    while (running())
+        pause_about(10 * MILLISECOND);
+    return unused;
+}
+
 int main(void)
 {
     target_init();
+    spawn(idle, 0); /* a process that forks with one thread gets no more probes */
     signal(SIGUSR1, request_fork);
     announce_ready();
     pid_t child = 0;

@@ -1,7 +1,5 @@
 #include "proc/changes.h"
 
-#include <sched.h>
-
 #include "unit/proc/child.h"
 
 #define ANY (-1)
@@ -112,7 +110,6 @@ TEST(reports_each_change_and_nothing_else)
 {
     follow(one_thing_at_a_time);
     assert_int_equal(threads_followed(), 2);
-    assert_int_equal(times_seen(CHANGE_FORKED, ANY), 0);
     seen.count = 0;
     say(0);
     hear();
@@ -125,51 +122,12 @@ TEST(reports_each_change_and_nothing_else)
     say(0);
     expect(CHANGE_THREAD_ENDED, thread);
     say(0);
-    expect(CHANGE_FORKED, hear());
-    assert_int_equal(times_seen(CHANGE_FORKED, ANY), 1);
     seen.count = 0;
+    hear(); /* a fork is no thread */
     say(0);
     expect(CHANGE_CODE_MAPPED, ANY);
     take_the_rest();
     assert_int_equal(seen.count, 1);
-}
-
-static int borrow_memory(void *unused)
-{
-    (void)unused;
-    return poll(&(struct pollfd){.fd = line}, 1, -1);
-}
-
-static void fork_in_every_way(void)
-{
-    wait_to_be_followed();
-    say(fork_lingering());
-    if (fork() == 0) {
-        setsid();
-        say(fork_lingering());
-        _exit(0);
-    }
-    static _Alignas(16) char stack[1 << 16];
-    clone(borrow_memory, stack + sizeof(stack), CLONE_VM | SIGCHLD, NULL);
-    if (fork() == 0) {
-        dup2(line, STDIN_FILENO);
-        execlp("sh", "sh", "-c", "echo 1234567 >&0; read -r line", NULL);
-    }
-}
-
-TEST(reports_only_forks_that_keep_a_copy_of_the_code)
-{
-    follow(fork_in_every_way);
-    say(0);
-    pid_t forked = hear();
-    long others[] = {hear(), hear()}; /* a daemon's pid and the shell's line, in either order */
-    pid_t sibling = fork_lingering();
-    expect(CHANGE_FORKED, forked);
-    expect(CHANGE_FORKED, MIN(others[0], others[1]));
-    take_the_rest();
-    send_signal(sibling, SIGKILL);
-    waitpid(sibling, NULL, 0);
-    assert_int_equal(times_seen(CHANGE_FORKED, ANY), 2);
 }
 
 static void swap_one_file_for_another(void)
@@ -355,7 +313,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(reports_each_change_and_nothing_else),
-        CASE(reports_only_forks_that_keep_a_copy_of_the_code),
         CASE(notices_code_replaced_by_as_much_other_code),
         CASE(reports_exec_by_any_thread_setuid_or_not),
         CASE(a_journal_tells_of_an_exec_at_once_and_then_closes),

@@ -133,13 +133,6 @@ TEST(stopping_reaps_it_and_leaves_descriptors_alone)
     assert_int_equal(fcntl(errors[1], F_GETFD), 0);
 }
 
-static void *outlive_main(void *unused)
-{
-    for (;;)
-        pause();
-    return unused;
-}
-
 /* As a killed racewatch, whose other threads take a while to remove their probes. */
 static void open_event_and_begin_to_end(void)
 {
@@ -151,7 +144,7 @@ static void open_event_and_begin_to_end(void)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
     while (dup(line) >= 0)
         continue;
-    start_thread(outlive_main);
+    start_thread(lingering_thread);
     say(event);
     syscall(SYS_exit, 0);
 }

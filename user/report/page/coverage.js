@@ -31,6 +31,7 @@ function coverageCards({stats, run}) {
       ...drops,
       count('events lost', 'events_lost'),
       time('time without watchpoints', 'unwatched_ns'),
+      time('time with one thread', 'single_thread_ns'),
     ]),
     card('Cost', percent(stats.cost), budget, [
       time('traps and switches', 'cost_traps_ns', 'cost_switches_ns'),

@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# A fork inherits the probes. `make bench` measures what that costs.
+
+load helpers
+
+@test "a server with one thread that forks for each request is left alone" {
+    start_target "$BUILD/bench/forks" alone
+    start_racewatch
+    wait_for_report '.stats.single_thread_ns > 1e9' 30
+    local look
+    for ((look = 0; look < 20; look++)); do
+        assert_text_unchanged
+        sleep 0.1
+    done
+    if grep -qs perf_event <(readlink "/proc/$RACEWATCH_PID/fd/"*); then fail "it is watched"; fi
+    stop_racewatch
+    assert_status 0
+    grep -q 'had one thread' "$RACEWATCH_LOG"
+    stop_target
+}
+
+@test "such a server is left alone when racewatch starts it, too" {
+    start_process "$RACEWATCH" record -o "$RECORDING" -- "$BUILD/bench/forks" alone
+    wait_for_report '.stats | .single_thread_ns > 0 and .cost_stalls_ns > 0' 60
+}
+
+@test "sampling begins when a process that has forked starts its second thread" {
+    start_target /usr/bin/python3 -uc '
+import os, signal, threading, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+print("ready")
+while not signal.sigpending():
+    if not os.fork():
+        time.sleep(0.05)
+        os._exit(0)
+    os.wait()
+threading.Thread(target=time.sleep, args=[600]).start()
+time.sleep(600)'
+    start_racewatch
+    wait_for_report '.stats.single_thread_ns > 0' 30
+    assert_text_unchanged
+    kill -USR1 "$TARGET_PID"
+    wait_until 30 is_probed
+}
+
+@test "with threads, what the forks lose is charged, and the race is still found" {
+    start_target "$BUILD/bench/forks" threaded
+    expect_race 120 --budget 20%
+    assert_race_between tick tick
+
+    record_for $((5 * SLOWDOWN)) --budget 20%
+    # Each time that probes go in, a child is found with them within some milliseconds.
+    assert_report '.stats | .forks > 0 and .cost_stalls_ns > .cost_traps_ns + .cost_holds_ns'
+    stop_target
+}
