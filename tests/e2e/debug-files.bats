@@ -23,6 +23,11 @@ record_counter() {
     expect_race 300 --budget 20% "$@"
 }
 
+record_bare_counter() {
+    start_target ./program racy
+    expect_possible_race --budget 20%
+}
+
 assert_symbolized() {
     assert_report 'all(confirmed[0].accesses[].stack; .[0].function == "count_request" and
         .[0].line == $write and .[1].function == "serve" and .[1].line == $call)' \
@@ -30,7 +35,7 @@ assert_symbolized() {
 }
 
 assert_bare() {
-    assert_report 'all(confirmed[0].accesses[].stack[0]; .function == null and .build_id == $id and
+    assert_report 'all(.races[0].accesses[].stack[0]; .function == null and .build_id == $id and
         (.module | endswith("/program")) and .module_address != null)' --arg id "$BUILD_ID"
 }
 
@@ -51,8 +56,8 @@ start_server() {
 
 @test "a stripped program's frames have module, offset and build id, and are symbolized afterwards" {
     split_target counter
-    record_counter
-    [[ $output == *"(program+0x"* ]]
+    record_bare_counter
+    grep -qF '(program+0x' "$RACEWATCH_LOG"
     assert_bare
     stop_target
     rm program
@@ -89,7 +94,7 @@ start_server() {
     objcopy --add-gnu-debuglink debug/program.debug program
     install --mode 600 --owner nobody debug/program.debug program.debug
     start_target "$(command -v setpriv)" --bounding-set -all ./program racy
-    expect_race 300 --budget 20%
+    expect_possible_race --budget 20%
     assert_bare
     chmod 644 program.debug
     expect_race 300 --budget 20%
@@ -99,7 +104,7 @@ start_server() {
 @test "debuginfod is asked only when DEBUGINFOD_URLS is set" {
     split_target counter
     start_server
-    record_counter
+    record_bare_counter
     assert_bare
     run ! grep GET "$SERVER_LOG"
     [[ ! -e cache ]]

@@ -191,6 +191,14 @@ expect_race() {
     assert_status "$RACE_FOUND"
 }
 
+# expect_possible_race OPTIONS...: records until there is a race, which must not be confirmed.
+expect_possible_race() {
+    start_racewatch "$@"
+    wait_for_report '.races != []'
+    stop_racewatch
+    assert_status 0
+}
+
 # expect_quiet SECONDS OPTIONS...: nothing is confirmed, in a target that lasts the whole time.
 expect_quiet() {
     record_for "$@" --halt-on-race

@@ -173,10 +173,10 @@ assert_ids() {
     strip -o program "$TARGETS/counter"
     for name in first second; do
         start_target ./program racy
-        RECORDING=all/$name expect_race 300 --budget 20%
+        RECORDING=all/$name expect_possible_race --budget 20%
         stop_target
     done
-    json 66 --debug-dir debug all
+    json 0 --debug-dir debug all
     holds '.races[0] | (.occurrences | length) == 2 and
         [.sightings[].accesses[].frame.function] == ["count_request", "count_request"]'
 }

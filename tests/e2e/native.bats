@@ -21,24 +21,28 @@ load helpers
     assert_race_between count_request count_request
 }
 
-@test "the same stripped, with one id at any address" {
+# Its ADD is the very instruction that LLVM makes of two atomics.
+@test "the same stripped is only possible, with one id at any address" {
     start_target counter-stripped racy
-    expect_race 300
+    expect_possible_race
     local id
-    id=$(report_query 'confirmed[0].id')
+    id=$(report_query '.races[0].id')
     start_target counter-stripped racy
-    expect_race 300
-    assert_report 'confirmed[0].id == $id' --arg id "$id"
-    [[ -f $RECORDING.old ]]
+    expect_possible_race
+    assert_report '.races[0] | .id == $id and (.reason | test("atomic.* -g"))' --arg id "$id"
 }
 
-@test "stripped code from clang might be atomic, so its race is only possible" {
+@test "stripped code from clang might be atomic too" {
     start_target counter-clang-stripped racy
-    start_racewatch
-    wait_for_line "$RACEWATCH_LOG" '^WARNING: POSSIBLE DATA RACE$' 60
-    stop_racewatch
-    assert_status 0
-    assert_report '.races[0] | .verdict == "possible" and (.reason | test("atomic"))'
+    expect_possible_race
+    grep -qx 'WARNING: POSSIBLE DATA RACE' "$RACEWATCH_LOG"
+}
+
+@test "a race through memcpy is confirmed in stripped code, and the last recording is kept" {
+    start_target memset-stripped racy copy
+    expect_race 300
+    expect_race 300
+    [[ -f $RECORDING.old ]]
 }
 
 @test "a stripped static program might be its C library, so its race is only possible" {

@@ -38,8 +38,8 @@ load helpers
 
 @test "--watch guards an address in a stripped binary" {
     start_target counter-stripped racy
-    expect_race 300
-    expect_race 300 --watch "$(report_query 'confirmed[0].accesses[0].address'):8"
+    expect_possible_race
+    expect_possible_race --watch "$(report_query '.races[0].accesses[0].address'):8"
 }
 
 @test "--watch ignores races on other memory" {

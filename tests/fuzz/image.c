@@ -110,8 +110,7 @@ static void name_locals(struct image *image, uint64_t address)
 static void name_static(struct image *image, const struct variable *variable, uint64_t code)
 {
     struct occupant occupant;
-    Dwarf_Off die = location_find_static(image, variable->address, code);
-    if (!die || !location_of_static(image, die, variable->address, &occupant))
+    if (!location_of_static(image, variable->address, code, &occupant))
         return;
     touch(occupant.name);
     for (uint64_t offset = 0; offset < 48; offset += 8)
@@ -126,8 +125,8 @@ static void ask_about(struct image *image, uint64_t address, uint64_t data, bool
     image_has_rseq_in(image, address, 1);
     struct source_query query = {
         .instruction = address, .data = data, .is_write = is_write, .open = open_source};
-    enum source_evidence evidence = source_evidence_at(image, &query);
-    assert(is_write || evidence != SOURCE_PLAIN);
+    struct source_finding finding = source_examine(image, &query);
+    assert(is_write || finding.atomicity != ATOMICITY_PLAIN);
 }
 
 static void check_functions(const struct image *image)
@@ -171,7 +170,6 @@ static void ask_about_file(const struct image *image)
     touch(image_soname(image));
     image_function_named(image, "main");
     image_checks_itself(image);
-    image_built_by_gcc_alone(image);
     image_load_bias(image, 0, 0, &(uint64_t){0});
 }
 

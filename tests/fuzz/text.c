@@ -3,6 +3,7 @@
 #include "cli/values.h"
 #include "detect/suppressions.h"
 #include "fuzz/fuzz.h"
+#include "symbols/operands.h"
 #include "symbols/statement.h"
 #include "x86/dataflow.h"
 #include "x86/scan.h"
@@ -23,6 +24,11 @@ static enum name_kind kind_by_initial(void *context, const struct token *name)
     return name->text[0] == 's' ? NAME_ATOMIC : NAME_ORDINARY;
 }
 
+static bool reads_operands(void *is_rust, struct token_run statement)
+{
+    return operands_are_builtin(&(struct scope){0}, statement, *(bool *)is_rust);
+}
+
 static void judge_statement(const char *source, bool is_rust, const struct token *at, bool is_write)
 {
     enum source_evidence evidence = statement_evidence(&(struct statement_query){
@@ -32,6 +38,8 @@ static void judge_statement(const char *source, bool is_rust, const struct token
         .is_rust = is_rust,
         .is_write = is_write,
         .look_up = kind_by_initial,
+        .is_builtin = reads_operands,
+        .context = &is_rust,
     });
     assert(is_write || evidence != SOURCE_PLAIN);
 }

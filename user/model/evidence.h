@@ -14,7 +14,7 @@ enum standing {
 enum access_origin {
     ORIGIN_UNKNOWN,
     ORIGIN_SOURCE,        /* the program's source makes this access, itself or through a helper */
-    ORIGIN_MAYBE_MADE_UP, /* a load that the compiler is free to have invented */
+    ORIGIN_MAYBE_MADE_UP, /* the compiler was free to invent it */
     ORIGIN_RUNTIME,       /* races on purpose, under rules of its own */
     ORIGIN_OVER_READ,     /* touches bytes, or traps on them, without using them */
     ORIGIN_NIL_CHECK,
@@ -26,10 +26,21 @@ enum atomicity {
     ATOMICITY_ATOMIC,
 };
 
+/* Why a native write is not known to be plain. A later one says more. */
+enum doubt {
+    DOUBT_NO_DEBUG_INFO,
+    DOUBT_NO_SOURCE,
+    DOUBT_STATEMENT, /* it is no ordinary assignment */
+    DOUBT_TYPES,     /* its operator may be overloaded */
+    DOUBT_FOLDING,
+    DOUBT_STATIC_LIBC,
+};
+
 struct evidence {
     enum access_kind kind;
     enum access_origin origin;
     enum atomicity atomicity;
+    enum doubt doubt; /* if that is unknown */
     /* It may have been made before the other thread came to its own access. */
     bool may_be_first;
 

@@ -127,18 +127,14 @@ bool native_load_is_needed(const struct image *image, uint64_t bias, const struc
                            paths_differ(image, bias, function, uses.paths[1], uses.paths[0]));
 }
 
-enum atomicity native_atomicity(struct image *image, const struct instruction *instruction,
-                                const struct source_query *query)
+struct source_finding native_examine(struct image *image, const struct instruction *instruction,
+                                     const struct source_query *query)
 {
     if (instruction->locked)
-        return ATOMICITY_ATOMIC;
-    enum source_evidence source = source_evidence_at(image, query);
-    if (source != SOURCE_UNKNOWN)
-        return source == SOURCE_PLAIN ? ATOMICITY_PLAIN : ATOMICITY_ATOMIC;
-    if (instruction->never_atomic || instruction->string)
-        return ATOMICITY_PLAIN;
-    /* LLVM folds an atomic load and store into one unlocked instruction. gcc does not. */
-    if (instruction->reads && instruction->writes && image_built_by_gcc_alone(image))
-        return ATOMICITY_PLAIN;
-    return ATOMICITY_UNKNOWN;
+        return (struct source_finding){.atomicity = ATOMICITY_ATOMIC};
+    struct source_finding finding = source_examine(image, query);
+    if (finding.atomicity == ATOMICITY_UNKNOWN &&
+        (instruction->never_atomic || instruction->string))
+        finding.atomicity = ATOMICITY_PLAIN;
+    return finding;
 }

@@ -24,5 +24,5 @@ bool native_load_is_needed(const struct image *image, uint64_t bias, const struc
                            const struct instruction *load);
 
 /* Whether an instruction of the program's own is atomic. It may read the source. */
-enum atomicity native_atomicity(struct image *image, const struct instruction *instruction,
-                                const struct source_query *query);
+struct source_finding native_examine(struct image *image, const struct instruction *instruction,
+                                     const struct source_query *query);

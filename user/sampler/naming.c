@@ -17,10 +17,7 @@ struct question {
 
 struct memo {
     struct question question;
-    union {
-        struct description description;
-        Dwarf_Off die;
-    };
+    struct description description;
 };
 
 /* Whether the question's slot holds its answer. If not, the caller is to fill it in. */
@@ -39,22 +36,9 @@ static struct question question_about(const struct module *module, uint64_t addr
     return (struct question){module->serial, address, offset, size};
 }
 
-static int locate_in_variable(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct variable *variable = item;
-    return address < variable->address ? -1 : address - variable->address >= variable->size;
-}
-
 static const struct variable *symbol_at(struct image *image, uint64_t data)
 {
-    /* Asking for the variables may start a search for the debug file. */
-    if (!image_occupies(image, data))
-        return NULL;
-    size_t count;
-    const struct variable *variables = image_variables(image, &count);
-    const struct variable *symbol =
-        count ? bsearch(&data, variables, count, sizeof(*variables), locate_in_variable) : NULL;
+    const struct variable *symbol = image_variable_at(image, data);
     /* Go makes up such a symbol for what `var p = &T{}` points to. */
     return symbol && !strstr(symbol->name, "..stmp_") ? symbol : NULL;
 }
@@ -77,16 +61,6 @@ static const char *source_name(const struct image *image, const char *symbol, bo
     return readable_name(name);
 }
 
-static bool find_declaration(const struct module *module, const struct variable *symbol,
-                             uint64_t code, struct occupant *declaration)
-{
-    static struct memo declarations[MEMO_SLOTS];
-    struct memo *memo;
-    if (!recall(declarations, question_about(module, symbol->address, 0, 0), &memo))
-        memo->die = location_find_static(module->image, symbol->address, code);
-    return location_of_static(module->image, memo->die, symbol->address, declaration);
-}
-
 bool naming_global(const struct module *module, uint64_t data, uint64_t size, uint64_t code,
                    struct named *named)
 {
@@ -96,7 +70,7 @@ bool naming_global(const struct module *module, uint64_t data, uint64_t size, ui
     uint64_t offset = data - symbol->address;
     struct type_path *path = &named->path;
     struct occupant declaration;
-    bool has_type = find_declaration(module, symbol, code, &declaration) &&
+    bool has_type = location_of_static(module->image, symbol->address, code, &declaration) &&
                     type_path_find(declaration.type, declaration.offset + offset, size, path);
     if (!has_type)
         *path = (struct type_path){.excess = offset};

@@ -28,32 +28,41 @@ static bool is_native_runtime(const struct module *module, const struct function
 }
 
 /* The C library's copies of memcpy have no names, so it is known by the call that led to it. */
-static const char *copier_called_before(const module_vec *modules, uint64_t return_address)
+static const char *copier_called_before(const module_vec *modules, uint64_t address)
 {
-    const struct module *module = modules_at(modules, return_address - 1);
-    const struct function *caller = module_function_at(module, return_address - 1);
+    const struct module *module = modules_at(modules, address - 1);
+    const struct function *caller = module_function_at(module, address - 1);
     struct instruction call;
-    if (!caller || is_native_runtime(module, caller) ||
-        !module_call_before(module, return_address, &call))
+    if (!caller || is_native_runtime(module, caller) || !module_call_before(module, address, &call))
         return NULL;
     const char *callee = native_callee_of(module->image, &call, 0);
     return native_call_stores(callee, &call.extent) ? callee : NULL;
 }
 
+/* How many frames are of the innermost function, and of what is inlined into it. */
+static size_t count_own_frames(const frame_vec *stack)
+{
+    size_t frames = 1;
+    while (frames < stack->count && stack->items[frames - 1].inlined)
+        frames++;
+    return frames;
+}
+
+/* Where that function returns to, or 0. */
+static uint64_t return_address(const frame_vec *stack)
+{
+    size_t frames = count_own_frames(stack);
+    return frames < stack->count ? stack->items[frames].address : 0;
+}
+
 static void judge_native_runtime(const struct scene *scene, struct access *access,
                                  struct evidence *evidence)
 {
-    size_t frames = 1;
-    while (frames < access->stack.count && access->stack.items[frames - 1].inlined)
-        frames++;
-    const char *copier =
-        frames < access->stack.count
-            ? copier_called_before(scene->modules, access->stack.items[frames].address)
-            : NULL;
+    const char *copier = copier_called_before(scene->modules, return_address(&access->stack));
     evidence->origin = copier ? ORIGIN_SOURCE : ORIGIN_RUNTIME;
     if (copier) {
         evidence->atomicity = ATOMICITY_PLAIN;
-        charge_to_caller(access, frames, copier);
+        charge_to_caller(access, count_own_frames(&access->stack), copier);
     }
 }
 
@@ -73,22 +82,23 @@ static int open_source(void *process, const char *path)
 }
 
 /* Reading a unit and its source takes milliseconds, and the same few instructions keep coming. */
-static enum atomicity cached_atomicity(const struct scene *scene, const struct source_query *query)
+static struct source_finding examine(const struct scene *scene, const struct source_query *query)
 {
     static struct answer {
         uint64_t module_serial;
         struct source_query query;
-        enum atomicity atomicity;
+        struct source_finding finding;
     } answers[1021];
 
-    struct answer *answer = &answers[(query->instruction + query->data) % ARRAY_SIZE(answers)];
+    struct answer *answer =
+        &answers[(query->instruction + query->data + query->caller) % ARRAY_SIZE(answers)];
     if (answer->module_serial != scene->module->serial ||
         answer->query.instruction != query->instruction || answer->query.data != query->data ||
-        answer->query.is_write != query->is_write)
-        *answer = (struct answer){
-            scene->module->serial, *query,
-            native_atomicity(scene->module->image, &scene->found.instruction, query)};
-    return answer->atomicity;
+        answer->query.caller != query->caller || answer->query.is_write != query->is_write)
+        *answer =
+            (struct answer){scene->module->serial, *query,
+                            native_examine(scene->module->image, &scene->found.instruction, query)};
+    return answer->finding;
 }
 
 /* A load may be widened over several fields, of which the source reads only some. */
@@ -102,16 +112,13 @@ static bool reads_only_watched_bytes(const struct scene *scene)
            scene->found.address + scene->found.size <= snapshot->address + snapshot->size;
 }
 
-/*
- * A compiler may invent a load, but not a store. That a load seems atomic is no help: an invented
- * one takes the source position of whatever it lands beside.
+/* That a load seems atomic is no help: an invented one takes the position of what it lands beside.
  */
-static bool is_made_by_source(const struct scene *scene)
+static bool is_read_by_source(const struct scene *scene)
 {
-    return scene->found.is_write ||
-           (reads_only_watched_bytes(scene) &&
-            native_load_is_needed(scene->module->image, scene->module->bias, &scene->code,
-                                  &scene->found.instruction));
+    return reads_only_watched_bytes(scene) &&
+           native_load_is_needed(scene->module->image, scene->module->bias, &scene->code,
+                                 &scene->found.instruction);
 }
 
 static void judge_native(const struct scene *scene, struct access *access,
@@ -125,20 +132,28 @@ static void judge_native(const struct scene *scene, struct access *access,
         return;
     }
     uint64_t data = access->address - module->bias;
+    uint64_t caller = return_address(&access->stack) - module->bias;
     struct source_query query = {
         .instruction = instruction->address - module->bias,
         .data = image_occupies(module->image, data) ? data : 0,
+        .caller = image_occupies(module->image, caller) ? caller : 0,
         .is_write = scene->found.is_write,
+        .is_update = instruction->reads && instruction->writes,
         .open = open_source,
         .context = (void *)scene->process,
     };
-    evidence->atomicity = cached_atomicity(scene, &query);
-    if (evidence->atomicity == ATOMICITY_UNKNOWN &&
+    struct source_finding finding = examine(scene, &query);
+    evidence->atomicity = finding.atomicity;
+    evidence->doubt = finding.doubt;
+    if (finding.atomicity == ATOMICITY_UNKNOWN && finding.doubt != DOUBT_FOLDING &&
         naming_is_atomic(scene->modules, module, scene->snapshot, &scene->found))
         evidence->atomicity = ATOMICITY_ATOMIC;
-    if (evidence->atomicity == ATOMICITY_PLAIN && may_be_static_libc(scene))
+    if (finding.atomicity == ATOMICITY_PLAIN && may_be_static_libc(scene)) {
         evidence->atomicity = ATOMICITY_UNKNOWN;
-    evidence->origin = is_made_by_source(scene) ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;
+        evidence->doubt = DOUBT_STATIC_LIBC;
+    }
+    bool is_made = scene->found.is_write ? !finding.may_be_invented : is_read_by_source(scene);
+    evidence->origin = is_made ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;
 }
 
 void witness_judge(const struct scene *scene, struct access *access, struct evidence *evidence)

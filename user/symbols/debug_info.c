@@ -15,6 +15,7 @@
 #define MAX_DEPTH 128
 #define MAX_UNITS 250000
 #define MAX_IMPORTS 20000
+#define MAX_COPIES 64      /* of one function, since each has its whole unit indexed */
 #define MAX_RANGES 8000000 /* in all, since any number of entries can share one long list */
 #define MAX_INFLATED_BYTES (UINT64_C(1) << 30)
 
@@ -43,7 +44,7 @@ struct debug_info {
 struct walk {
     debug_visitor *visit;
     void *context;
-    bool follows_imports;
+    bool follows_imports, skips_functions;
     VEC(const void *) imported;
 };
 
@@ -69,13 +70,21 @@ static void walk_below(struct walk *walk, Dwarf_Die *parent, int depth)
         return;
     do {
         walk->visit(&die, walk->context);
-        walk_below(walk, is_new_import(walk, &die, &unit) ? &unit : &die, depth + 1);
+        if (!walk->skips_functions || dwarf_tag(&die) != DW_TAG_subprogram)
+            walk_below(walk, is_new_import(walk, &die, &unit) ? &unit : &die, depth + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
 void debug_walk(Dwarf_Die *root, debug_visitor *visit, void *context)
 {
     struct walk walk = {.visit = visit, .context = context, .follows_imports = true};
+    walk_below(&walk, root, 0);
+    vec_free(&walk.imported);
+}
+
+void debug_walk_outside_functions(Dwarf_Die *root, debug_visitor *visit, void *context)
+{
+    struct walk walk = {visit, context, .follows_imports = true, .skips_functions = true};
     walk_below(&walk, root, 0);
     vec_free(&walk.imported);
 }
@@ -155,7 +164,8 @@ static bool is_safe_to_open(const struct elf_file *file)
 static bool are_strings_ended(const struct elf_file *file)
 {
     vec_for_each (section, &file->sections) {
-        if (!strstr(section->name, "debug_") || !ends_with(section->name, "_str"))
+        if (!strstr(section->name, "debug_") ||
+            (!ends_with(section->name, "_str") && !ends_with(section->name, "_str.dwo")))
             continue;
         const Elf_Data *data = elf_getdata(section->handle, NULL); /* inflated by now */
         if (data && data->d_buf && data->d_size > 0 &&
@@ -182,6 +192,24 @@ static Dwarf *open_dwarf(const struct elf_file *file, Dwarf *supplement)
     if (supplement)
         dwarf_setalt(dwarf, supplement);
     return dwarf;
+}
+
+const char *debug_split_producer(const struct elf_file *file, uint64_t id)
+{
+    Dwarf *dwarf = open_dwarf(file, NULL);
+    Dwarf_CU *unit = NULL;
+    const char *producer = NULL;
+    for (size_t count = 0; dwarf && !producer && count < MAX_UNITS &&
+                           dwarf_get_units(dwarf, unit, &unit, NULL, NULL, NULL, NULL) == 0;
+         count++) {
+        Dwarf_Die die;
+        Dwarf_Attribute attribute;
+        uint64_t own_id;
+        if (dwarf_cu_info(unit, NULL, NULL, &die, NULL, &own_id, NULL, NULL) == 0 && own_id == id)
+            producer = intern(dwarf_formstring(dwarf_attr(&die, DW_AT_producer, &attribute)));
+    }
+    dwarf_end(dwarf);
+    return producer;
 }
 
 struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *supplement)
@@ -226,7 +254,7 @@ static void index_function(Dwarf_Die *die, void *context)
         vec_push(&debug->functions, *die);
 }
 
-static Dwarf_Die *find_function(struct debug_info *debug, struct unit *unit, uint64_t address)
+static const span_vec *function_spans(struct debug_info *debug, struct unit *unit)
 {
     if (!unit->is_indexed) {
         struct indexing indexing = {debug, &unit->function_spans};
@@ -234,8 +262,39 @@ static Dwarf_Die *find_function(struct debug_info *debug, struct unit *unit, uin
         vec_sort(&unit->function_spans, compare_spans);
         unit->is_indexed = true;
     }
-    const struct span *span = find_span(&unit->function_spans, address);
-    return span ? &debug->functions.items[span->owner] : NULL;
+    return &unit->function_spans;
+}
+
+/* Each unit that uses an inline function or a template describes the one copy that is kept. */
+static bool is_same_function(Dwarf_Die *a, Dwarf_Die *b)
+{
+    const char *name = debug_linkage_name(a), *other = debug_linkage_name(b);
+    return name && other && strcmp(name, other) == 0 &&
+           dwarf_hasattr_integrate(a, DW_AT_external) && dwarf_hasattr_integrate(b, DW_AT_external);
+}
+
+bool debug_info_is_ambiguous(struct debug_info *debug, uint64_t address)
+{
+    Dwarf_Die first = {0};
+    size_t claims = 0;
+    vec_for_each (span, &debug->unit_spans) {
+        if (locate_in_span(&address, span) != 0)
+            continue;
+        if (++claims > MAX_COPIES)
+            return true;
+        const span_vec *spans = function_spans(debug, &debug->units.items[span->owner]);
+        if (spans->count == 0 && claims > 1)
+            return true;
+        vec_for_each (inner, spans) {
+            Dwarf_Die *function = &debug->functions.items[inner->owner];
+            if (locate_in_span(&address, inner) != 0)
+                continue;
+            if (first.addr && !is_same_function(&first, function))
+                return true;
+            first = *function;
+        }
+    }
+    return false;
 }
 
 /* Moves `die` to its child that holds the address. */
@@ -257,7 +316,7 @@ static void collect_scopes(Dwarf_Die die, uint64_t address, struct debug_place *
             place->scopes[place->scope_count++] = die;
 }
 
-static const char *full_path(Dwarf_Die *unit, const char *file)
+const char *debug_full_path(Dwarf_Die *unit, const char *file)
 {
     Dwarf_Attribute attribute;
     const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
@@ -273,7 +332,12 @@ static struct position line_position(Dwarf_Die *unit, uint64_t address)
     int line, column;
     if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
         return (struct position){0};
-    return (struct position){full_path(unit, dwarf_linesrc(row, NULL, NULL)), line, column};
+    return (struct position){debug_full_path(unit, dwarf_linesrc(row, NULL, NULL)), line, column};
+}
+
+bool debug_info_covers(const struct debug_info *debug, uint64_t address)
+{
+    return find_span(&debug->unit_spans, address) != NULL;
 }
 
 bool debug_info_place(struct debug_info *debug, uint64_t address, struct debug_place *place)
@@ -285,9 +349,11 @@ bool debug_info_place(struct debug_info *debug, uint64_t address, struct debug_p
     place->unit = unit->die;
     place->position = line_position(&unit->die, address);
     place->scope_count = 0;
-    const Dwarf_Die *function = find_function(debug, unit, address);
-    if (function)
-        collect_scopes(*function, address, place);
+    place->section.start = span->start;
+    place->section.end = span->end;
+    const struct span *inner = find_span(function_spans(debug, unit), address);
+    if (inner)
+        collect_scopes(debug->functions.items[inner->owner], address, place);
     return true;
 }
 
@@ -307,7 +373,7 @@ struct position debug_call_position(Dwarf_Die *scope)
         dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         return (struct position){0};
     return (struct position){
-        .file = full_path(&unit, dwarf_filesrc(files, file, NULL, NULL)),
+        .file = debug_full_path(&unit, dwarf_filesrc(files, file, NULL, NULL)),
         .line = line,
     };
 }

@@ -22,6 +22,9 @@ struct position {
 
 struct debug_place {
     Dwarf_Die unit;
+    struct {
+        uint64_t start, end;
+    } section; /* the one of the unit's ranges that holds the address */
     struct position position;
     /* The function, then each one that was inlined into the one before. */
     Dwarf_Die scopes[DEBUG_MAX_SCOPES];
@@ -30,6 +33,16 @@ struct debug_place {
 
 /* False if no compilation unit covers the address. `debug` may be NULL. */
 bool debug_info_place(struct debug_info *debug, uint64_t address, struct debug_place *place);
+
+bool debug_info_covers(const struct debug_info *debug, uint64_t address);
+/* Whether different functions claim the address. */
+bool debug_info_is_ambiguous(struct debug_info *debug, uint64_t address);
+
+/* Interned. A relative path is taken from where the unit was compiled. */
+const char *debug_full_path(Dwarf_Die *unit, const char *file);
+
+/* The DW_AT_producer of the unit with that id in a .dwo file: interned, or NULL. */
+const char *debug_split_producer(const struct elf_file *file, uint64_t id);
 
 /* Where an inlined scope was called from. */
 struct position debug_call_position(Dwarf_Die *scope);
@@ -40,3 +53,4 @@ const char *debug_linkage_name(Dwarf_Die *die);
 /* Visits everything below `root`, to a bounded depth, and once each the units that it imports. */
 typedef void debug_visitor(Dwarf_Die *die, void *context);
 void debug_walk(Dwarf_Die *root, debug_visitor *visit, void *context);
+void debug_walk_outside_functions(Dwarf_Die *root, debug_visitor *visit, void *context);

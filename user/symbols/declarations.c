@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "symbols/debug_info.h"
+#include "symbols/type_path.h"
 
 /* Damaged types may form a cycle. */
 #define MAX_TYPE_DEPTH 32
@@ -28,12 +29,6 @@ declaration_vec declarations_of(Dwarf_Die *unit)
     declaration_vec declarations = {0};
     debug_walk(unit, add_declaration, &declarations);
     return declarations;
-}
-
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) != NULL;
 }
 
 static bool is_class(Dwarf_Die *type)

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "symbols/image.h"
 #include "symbols/statement.h"
 
 struct declaration {

@@ -280,6 +280,8 @@ static struct symbol make_symbol(const struct elf_file *file, size_t strings, co
         .size = raw->st_size,
         .type = GELF_ST_TYPE(raw->st_info),
         .is_defined = raw->st_shndx != SHN_UNDEF && raw->st_shndx != SHN_ABS,
+        .is_local = GELF_ST_BIND(raw->st_info) == STB_LOCAL,
+        .is_hidden = GELF_ST_VISIBILITY(raw->st_other) == STV_HIDDEN,
     };
 }
 

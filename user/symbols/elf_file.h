@@ -59,6 +59,7 @@ struct symbol {
     uint64_t size;
     int type; /* STT_* */
     bool is_defined;
+    bool is_local, is_hidden;
 };
 
 struct relocation {

@@ -66,6 +66,7 @@ void image_close(struct image *image)
     vec_free(&image->imports);
     vec_free(&image->rseqs);
     vec_free(&image->variables);
+    vec_free(&image->static_entries);
     elf_file_close(&image->file);
     cleanup_close(&image->fd);
     free(image);
@@ -179,4 +180,22 @@ const struct variable *image_variables(struct image *image, size_t *count)
     image->tried_variables = true;
     *count = image->variables.count;
     return image->variables.items;
+}
+
+static int locate_in_variable(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct variable *variable = item;
+    return address < variable->address ? -1 : address - variable->address >= variable->size;
+}
+
+const struct variable *image_variable_at(struct image *image, uint64_t address)
+{
+    /* Asking for the variables may start a search for the debug file. */
+    if (!image_occupies(image, address))
+        return NULL;
+    size_t count;
+    const struct variable *variables = image_variables(image, &count);
+    return count ? bsearch(&address, variables, count, sizeof(*variables), locate_in_variable)
+                 : NULL;
 }

@@ -77,13 +77,12 @@ struct variable {
 
 /* The data objects in the symbol tables, in order of address, without thread-local ones. */
 const struct variable *image_variables(struct image *image, size_t *count);
+const struct variable *image_variable_at(struct image *image, uint64_t address);
 
 /* Whether the range meets a restartable sequence that the file declares in `__rseq_cs`. */
 bool image_has_rseq_in(const struct image *image, uint64_t address, size_t size);
 /* Whether the code may hash itself in memory, as FIPS modules do. */
 bool image_checks_itself(const struct image *image);
-/* Whether the file says that gcc, and no other compiler, built its native code. */
-bool image_built_by_gcc_alone(const struct image *image);
 
 /*
  * Appends the frames of the instruction at `address`, innermost inlined one first, and at least

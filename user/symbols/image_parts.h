@@ -20,6 +20,11 @@ struct code_range {
     uint64_t size;
 };
 
+struct static_entry {
+    uint64_t address;
+    Dwarf_Die die; /* `addr` is NULL if there is none */
+};
+
 struct image {
     int fd;
     const char *path;
@@ -33,6 +38,7 @@ struct image {
 
     /* Read on first use. */
     VEC(struct variable) variables;
+    VEC(struct static_entry) static_entries; /* those that were looked for */
     struct debug_file *separate, *supplement;
     struct debug_info *debug;
     Dwarf_CFI *cfi;

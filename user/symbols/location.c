@@ -232,12 +232,12 @@ static void consider_static(Dwarf_Die *die, void *search)
         consider(search, die);
 }
 
-Dwarf_Off location_find_static(struct image *image, uint64_t data, uint64_t code)
+static Dwarf_Die search_units(struct image *image, uint64_t data, uint64_t code)
 {
     struct search search = {.wanted = {AT_ADDRESS, 0, data}};
-    Dwarf_Die unit;
+    Dwarf_Die unit, variable = {0};
     if (!find_unit(image, code, &unit))
-        return 0;
+        return variable;
     debug_walk(&unit, consider_static, &search);
 
     Dwarf *dwarf = dwarf_cu_getdwarf(unit.cu);
@@ -250,18 +250,31 @@ Dwarf_Off location_find_static(struct image *image, uint64_t data, uint64_t code
         if (dwarf_offdie(dwarf, at + header_size, &unit))
             debug_walk(&unit, consider_static, &search);
 
-    Dwarf_Off die = search.found.count ? search.found.items->die : 0;
+    if (search.found.count && !dwarf_offdie(dwarf, search.found.items->die, &variable))
+        variable.addr = NULL;
     vec_free(&search.found);
-    return die;
+    return variable;
 }
 
-bool location_of_static(struct image *image, Dwarf_Off die, uint64_t data,
+bool location_find_static(struct image *image, uint64_t data, uint64_t code, Dwarf_Die *variable)
+{
+    vec_for_each (entry, &image->static_entries) {
+        if (entry->address == data) {
+            *variable = entry->die;
+            return variable->addr != NULL;
+        }
+    }
+    *variable = search_units(image, data, code);
+    vec_push(&image->static_entries, (struct static_entry){data, *variable});
+    return variable->addr != NULL;
+}
+
+bool location_of_static(struct image *image, uint64_t data, uint64_t code,
                         struct occupant *occupant)
 {
     struct search search = {.wanted = {AT_ADDRESS, 0, data}};
-    Dwarf_Die unit, variable;
-    if (die && find_unit(image, 0, &unit) &&
-        dwarf_offdie(dwarf_cu_getdwarf(unit.cu), die, &variable))
+    Dwarf_Die variable;
+    if (location_find_static(image, data, code, &variable))
         consider(&search, &variable);
     bool found = search.found.count > 0;
     if (found)

@@ -25,9 +25,9 @@ occupant_vec location_of_slot(struct image *image, uint64_t address, unsigned ba
                               int64_t displacement);
 
 /*
- * The entry of the static variable that starts at `data`, or 0. This may read a great deal, so keep
- * the answer. The unit of the instruction at `code` is searched first.
+ * These two find the static variable that starts at `data`. The first search for it may read a
+ * great deal, and begins with the unit of the instruction at `code`.
  */
-Dwarf_Off location_find_static(struct image *image, uint64_t data, uint64_t code);
-bool location_of_static(struct image *image, Dwarf_Off die, uint64_t data,
+bool location_find_static(struct image *image, uint64_t data, uint64_t code, Dwarf_Die *variable);
+bool location_of_static(struct image *image, uint64_t data, uint64_t code,
                         struct occupant *occupant);

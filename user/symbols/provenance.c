@@ -1,4 +1,4 @@
-/* What a file gives away of how it was built: its compilers, and FIPS modules inside it. */
+/* What a file gives away of FIPS modules inside it. */
 #include "base/util.h"
 #include "symbols/image_parts.h"
 
@@ -55,23 +55,4 @@ bool image_checks_itself(const struct image *image)
         if (function->is_go && function->name && names_self_check(function->name))
             return true;
     return false;
-}
-
-bool image_built_by_gcc_alone(const struct image *image)
-{
-    const struct section *comment = elf_file_section(&image->file, ".comment");
-    size_t size = comment ? comment->header.sh_size : 0;
-    if (size == 0 || comment->bytes[size - 1] != '\0')
-        return false;
-
-    bool has_gcc = false;
-    const char *text = (const char *)comment->bytes;
-    for (const char *tool = text; tool < text + size; tool += strlen(tool) + 1) {
-        bool is_linker = starts_with(tool, "Linker: ") || starts_with(tool, "mold ");
-        if (starts_with(tool, "GCC: "))
-            has_gcc = true;
-        else if (tool[0] && !is_linker)
-            return false;
-    }
-    return has_gcc;
 }

@@ -6,13 +6,8 @@
 
 #include <stdint.h>
 
+#include "model/evidence.h"
 #include "symbols/image.h"
-
-enum source_evidence {
-    SOURCE_UNKNOWN,
-    SOURCE_ATOMIC,
-    SOURCE_PLAIN, /* only ever said of a write */
-};
 
 /* Opens a source file as the target would, or returns -1. */
 typedef int source_opener(void *context, const char *path);
@@ -20,9 +15,17 @@ typedef int source_opener(void *context, const char *path);
 struct source_query {
     uint64_t instruction; /* link-time address */
     uint64_t data;        /* link-time address if the access is to this image's data, else 0 */
+    uint64_t caller;      /* link-time address if the function returns to this image, else 0 */
     bool is_write;
+    bool is_update; /* the one instruction reads as well */
     source_opener *open;
     void *context;
 };
 
-enum source_evidence source_evidence_at(struct image *image, const struct source_query *query);
+struct source_finding {
+    enum atomicity atomicity; /* only a write is ever plain */
+    enum doubt doubt;         /* if that is unknown */
+    bool may_be_invented;     /* a write that the compiler had leave to add */
+};
+
+struct source_finding source_examine(struct image *image, const struct source_query *query);

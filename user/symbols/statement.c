@@ -1,10 +1,11 @@
 /*
- * There is no preprocessor here, so a store is called plain only when three things agree:
+ * There is no preprocessor here, so a store is called plain only when four things agree:
  *
  * - The column. Compilers put an assignment at its operator, but whatever comes out of a macro or
  *   a builtin at that name. A source file that has changed seldom has an operator just there.
  * - The names. The statement calls nothing, and the compiler knew every name in it, which it does
  *   not of a macro, wherever that was defined.
+ * - The types. No operator in it is overloaded.
  * - The neighbours. An optimiser may leave a store under the position of the code next to it, so
  *   nothing there may be able to hide an atomic store.
  */
@@ -24,15 +25,10 @@
 #define STATEMENT_WORDS \
     CONTROL_WORDS " else do return break continue goto case default __attribute__"
 
-/* Tokens from `first` up to, but without, `end`. */
-struct run {
-    const struct token *first, *end;
-};
-
 struct reading {
     const struct statement_query *query;
-    struct run file;
-    struct run statement; /* without what ends it */
+    struct token_run file;
+    struct token_run statement; /* without what ends it */
     const struct token *anchor;
 };
 
@@ -46,7 +42,7 @@ static const struct token *find_anchor(const struct reading *reading)
 }
 
 /* The bracket that is open at `token`, or NULL. */
-static const struct token *opener_of(struct run file, const struct token *token)
+static const struct token *opener_of(struct token_run file, const struct token *token)
 {
     for (size_t depth = 0; token > file.first;) {
         token--;
@@ -66,13 +62,13 @@ static bool is_separator(const struct token *token)
 }
 
 /* Whether a statement starts after `token`, as one does after `else` or `if (...)`. */
-static bool ends_preamble(struct run file, const struct token *token)
+static bool ends_preamble(struct token_run file, const struct token *token)
 {
     if (is_separator(token) || token_is(token, "else do"))
         return true;
     if (!token_is(token, ")"))
         return false;
-    struct run near = {token - MIN(token - file.first, MAX_STATEMENT_TOKENS), token};
+    struct token_run near = {token - MIN(token - file.first, MAX_STATEMENT_TOKENS), token};
     const struct token *opener = opener_of(near, token);
     return opener && opener > file.first && token_is(opener - 1, CONTROL_WORDS);
 }
@@ -80,7 +76,7 @@ static bool ends_preamble(struct run file, const struct token *token)
 /* False if it is too long to be judged, or the file ends in it. */
 static bool find_statement(struct reading *reading)
 {
-    struct run file = reading->file, run = {reading->anchor, reading->anchor};
+    struct token_run file = reading->file, run = {reading->anchor, reading->anchor};
     while (run.first > file.first && run.end - run.first < MAX_STATEMENT_TOKENS &&
            !ends_preamble(file, run.first - 1))
         run.first--;
@@ -91,7 +87,7 @@ static bool find_statement(struct reading *reading)
     return run.end < file.end && run.end - run.first < MAX_STATEMENT_TOKENS;
 }
 
-static bool is_call(struct run file, const struct token *token)
+static bool is_call(struct token_run file, const struct token *token)
 {
     return token->kind == TOKEN_NAME && token + 1 < file.end && token_is(token + 1, "(") &&
            !token_is(token, VALUE_WORDS " " STATEMENT_WORDS);
@@ -115,7 +111,7 @@ static bool is_same_name(const struct token *a, const struct token *b)
     return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
 }
 
-static bool has_atomic_call(struct run run)
+static bool has_atomic_call(struct token_run run)
 {
     for (const struct token *token = run.first; token < run.end; token++)
         if (is_call(run, token) && has_atomic_prefix(token))
@@ -138,7 +134,7 @@ static enum definition definition_in(const struct token *token, const struct tok
     token_vec words = words_of(token, &text);
     enum definition definition = DEFINES_NOTHING;
     if (words.count > 1 && token_is(words.items, "define") && is_same_name(words.items + 1, name)) {
-        struct run body = {words.items + 2, words.items + words.count};
+        struct token_run body = {words.items + 2, words.items + words.count};
         definition = has_atomic_call(body) ? DEFINES_ATOMIC : DEFINES_OTHER;
     }
     vec_free(&words);
@@ -146,7 +142,7 @@ static enum definition definition_in(const struct token *token, const struct tok
 }
 
 /* Only the macros of this file can be seen, and not which branch of an #if was compiled. */
-static bool names_atomic(struct run file, const struct token *name)
+static bool names_atomic(struct token_run file, const struct token *name)
 {
     bool is_atomic = is_call(file, name) && has_atomic_prefix(name);
     for (const struct token *token = file.first; token < file.end; token++) {
@@ -174,19 +170,29 @@ static enum name_kind kind_of(const struct reading *reading, const struct token 
     return reading->query->look_up(reading->query->context, name);
 }
 
-/* rustc puts an assignment at its start. */
+static bool has_assignment(struct token_run run)
+{
+    for (const struct token *token = run.first; token < run.end; token++)
+        if (token_is(token, ASSIGNMENTS))
+            return true;
+    return false;
+}
+
+/* rustc puts an assignment at its start, and gcc may put it at the operator that makes its value.
+ */
 static bool points_at_assignment(const struct reading *reading)
 {
+    const struct statement_query *query = reading->query;
     const struct token *token = reading->anchor;
-    if (token->column != reading->query->column)
+    if (token->column != query->column)
         return false;
-    if (!reading->query->is_rust)
-        return token_is(token, ASSIGNMENTS);
-    if (token != reading->statement.first || token_is(token, "let"))
-        return false;
-    while (token < reading->statement.end && !token_is(token, ASSIGNMENTS))
-        token++;
-    return token < reading->statement.end;
+    if (query->is_rust)
+        return token == reading->statement.first && !token_is(token, "let") &&
+               has_assignment(reading->statement);
+    return token_is(token, ASSIGNMENTS) ||
+           (query->is_from_gcc && token->kind == TOKEN_PUNCTUATION &&
+            has_assignment((struct token_run){reading->statement.first, token}) &&
+            !calls_atomic(reading));
 }
 
 static bool stands_alone(const struct reading *reading)
@@ -210,7 +216,7 @@ static bool is_innocent(const struct reading *reading, const struct token *token
 
 static bool may_hide_store(const struct reading *reading, const struct token *token)
 {
-    struct run file = reading->file;
+    struct token_run file = reading->file;
     if (token->kind == TOKEN_DIRECTIVE)
         return token_contains(token, "pragma"); /* as in `#pragma omp atomic write` */
     if (token->kind != TOKEN_NAME || token + 1 == file.end)
@@ -247,46 +253,49 @@ static bool neighbour_may_hide_store(const struct reading *reading, const struct
     return false;
 }
 
-/* Whether the file renumbers its lines, or defines a macro by a name that the statement uses. */
-static bool directive_interferes(const struct reading *reading, const struct token *directive)
+static bool renumbers_lines(const struct token *directive)
 {
     AUTO_FREE char *text = NULL;
     token_vec words = words_of(directive, &text);
-    bool interferes =
+    bool renumbers =
         words.count > 0 && (token_is(words.items, "line") || words.items[0].kind == TOKEN_LITERAL);
-    if (words.count > 1 && token_is(words.items, "define")) {
-        const struct token *macro = &words.items[1];
-        for (const struct token *token = reading->statement.first; token < reading->statement.end;
-             token++)
-            interferes |= is_same_name(token, macro);
-    }
     vec_free(&words);
-    return interferes;
+    return renumbers;
 }
 
 static bool is_plain_assignment(const struct reading *reading)
 {
-    struct run statement = reading->statement;
-    if (!stands_alone(reading))
+    struct token_run statement = reading->statement;
+    if (!stands_alone(reading) || defines_any(reading->query->source, statement))
         return false;
     for (const struct token *token = statement.first; token < statement.end; token++)
         if (!is_innocent(reading, token))
             return false;
     for (const struct token *token = reading->file.first; token < reading->file.end; token++)
-        if (token->kind == TOKEN_DIRECTIVE && directive_interferes(reading, token))
+        if (token->kind == TOKEN_DIRECTIVE && renumbers_lines(token))
             return false;
     return !neighbour_may_hide_store(reading, statement.first, -1) &&
            !neighbour_may_hide_store(reading, statement.end, +1);
 }
 
+static bool is_assembly(struct token_run statement)
+{
+    return statement.first < statement.end && token_is(statement.first, "asm __asm __asm__");
+}
+
 static enum source_evidence judge(struct reading *reading)
 {
+    const struct statement_query *query = reading->query;
     reading->anchor = find_anchor(reading);
     if (!reading->anchor || !find_statement(reading))
         return SOURCE_UNKNOWN;
-    if (reading->query->is_write && points_at_assignment(reading))
-        return is_plain_assignment(reading) ? SOURCE_PLAIN : SOURCE_UNKNOWN;
-    return calls_atomic(reading) ? SOURCE_ATOMIC : SOURCE_UNKNOWN;
+    if (is_assembly(reading->statement))
+        return SOURCE_ASSEMBLY;
+    if (!query->is_write || !points_at_assignment(reading))
+        return calls_atomic(reading) ? SOURCE_ATOMIC : SOURCE_UNKNOWN;
+    if (!is_plain_assignment(reading))
+        return SOURCE_UNKNOWN;
+    return query->is_builtin(query->context, reading->statement) ? SOURCE_PLAIN : SOURCE_UNTYPED;
 }
 
 enum source_evidence statement_evidence(const struct statement_query *query)

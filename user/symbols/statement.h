@@ -1,8 +1,15 @@
 /* Judges an access by the text of the statement that the line table points to. */
 #pragma once
 
-#include "symbols/source.h"
 #include "symbols/tokens.h"
+
+enum source_evidence {
+    SOURCE_UNKNOWN,
+    SOURCE_ATOMIC,
+    SOURCE_ASSEMBLY,
+    SOURCE_UNTYPED, /* it reads as a plain assignment, but the types do not bear that out */
+    SOURCE_PLAIN,   /* only ever said of a write */
+};
 
 /* What the compiler knew a name as. It never saw the name of a macro. */
 enum name_kind {
@@ -14,9 +21,10 @@ enum name_kind {
 struct statement_query {
     const char *source; /* the whole file */
     uint32_t line, column;
-    bool is_rust;
+    bool is_rust, is_from_gcc;
     bool is_write;
     enum name_kind (*look_up)(void *context, const struct token *name);
+    bool (*is_builtin)(void *context, struct token_run statement); /* of all its operators */
     void *context;
 };
 

@@ -165,3 +165,19 @@ bool token_contains(const struct token *token, const char *word)
             return true;
     return false;
 }
+
+bool defines_any(const char *source, struct token_run tokens)
+{
+    for (const char *at = source; (at = strchr(at, '#'));) {
+        at += 1 + strspn(at + 1, " \t");
+        if (!starts_with(at, "define"))
+            continue;
+        at += strlen("define");
+        at += strspn(at, " \t\\\r\n");
+        for (const struct token *token = tokens.first; token < tokens.end; token++)
+            if (token->kind == TOKEN_NAME && strncmp(at, token->text, token->length) == 0 &&
+                !is_name_byte(at[token->length]))
+                return true;
+    }
+    return false;
+}

@@ -22,6 +22,11 @@ struct token {
 
 typedef VEC(struct token) token_vec;
 
+/* Tokens from `first` up to, but without, `end`. */
+struct token_run {
+    const struct token *first, *end;
+};
+
 token_vec tokenize(const char *source, bool is_rust);
 
 /* Whether the token is one of `words`, which are separated by spaces. */
@@ -29,3 +34,6 @@ bool token_is(const struct token *token, const char *words);
 
 /* Whether `word` is anywhere in the token, in either case. */
 bool token_contains(const struct token *token, const char *word);
+
+/* Whether the source has a `#define` of one of the tokens, even in a comment. */
+bool defines_any(const char *source, struct token_run tokens);

@@ -5,7 +5,8 @@
 #include "unit/unit.h"
 
 #define ORIGINS (ORIGIN_NIL_CHECK + 1)
-#define SIDES (2 * 2 * 3 * ORIGINS)
+#define DOUBTS (DOUBT_STATIC_LIBC + 1)
+#define SIDES (2 * 2 * 3 * ORIGINS * DOUBTS)
 
 static struct evidence side(int number)
 {
@@ -13,7 +14,8 @@ static struct evidence side(int number)
         .kind = number % 2,
         .may_be_first = number / 2 % 2,
         .atomicity = number / 4 % 3,
-        .origin = number / 12,
+        .origin = number / 12 % ORIGINS,
+        .doubt = number / 12 / ORIGINS,
     };
 }
 

@@ -113,8 +113,9 @@ static void names_a_callee_through_the_plt(void **state)
 
 static enum atomicity atomicity_of(struct image *image, struct instruction instruction)
 {
-    struct source_query query = {instruction.address, 0, instruction.writes, open_source, NULL};
-    return native_atomicity(image, &instruction, &query);
+    struct source_query query = {
+        .instruction = instruction.address, .is_write = instruction.writes, .open = open_source};
+    return native_examine(image, &instruction, &query).atomicity;
 }
 
 static void without_source_a_move_may_be_atomic(void **state)
@@ -128,18 +129,6 @@ static void without_source_a_move_may_be_atomic(void **state)
     assert_int_equal(atomicity_of(image, decoded(CODE("xchg [rdi], eax"))), ATOMICITY_ATOMIC);
     assert_int_equal(atomicity_of(image, decoded(CODE("movups [rdi], xmm0"))), ATOMICITY_PLAIN);
     assert_int_equal(atomicity_of(image, decoded(CODE("rep stosb"))), ATOMICITY_PLAIN);
-    image_close(image);
-}
-
-static void an_unlocked_update_is_plain_only_from_gcc(void **state)
-{
-    (void)state;
-    struct instruction update = decoded(CODE("add [rdi], eax"));
-    struct image *image = compile("gcc");
-    assert_int_equal(atomicity_of(image, update), ATOMICITY_PLAIN);
-    image_close(image);
-    image = compile("clang");
-    assert_int_equal(atomicity_of(image, update), ATOMICITY_UNKNOWN);
     image_close(image);
 }
 
@@ -161,7 +150,6 @@ int main(void)
         cmocka_unit_test(knows_allocators_and_copiers),
         cmocka_unit_test(names_a_callee_through_the_plt),
         cmocka_unit_test(without_source_a_move_may_be_atomic),
-        cmocka_unit_test(an_unlocked_update_is_plain_only_from_gcc),
         cmocka_unit_test(the_source_settles_a_move),
     };
     return cmocka_run_group_tests(tests, scratch_create, scratch_remove);

@@ -27,9 +27,10 @@ static void ask_about(struct image *image, uint64_t address, uint64_t data)
     if (unwind_step(image, address, &state) != UNWIND_STEPPED)
         assert_memory_equal(&state, &before, sizeof(state));
 
-    struct source_query read = {address, data, false, open_source, NULL};
-    assert_int_not_equal(source_evidence_at(image, &read), SOURCE_PLAIN);
-    source_evidence_at(image, &(struct source_query){address, data, true, open_source, NULL});
+    struct source_query query = {.instruction = address, .data = data, .open = open_source};
+    assert_int_not_equal(source_examine(image, &query).atomicity, ATOMICITY_PLAIN);
+    query.is_write = true;
+    source_examine(image, &query);
     image_has_rseq_in(image, address, 1);
 }
 
@@ -48,7 +49,6 @@ static void ask_everything(struct image *image, uint64_t *seed)
         image_import_at(image, image->file.sections.items[i].header.sh_addr + 16);
     image_soname(image);
     image_checks_itself(image);
-    image_built_by_gcc_alone(image);
 }
 
 /* Aims at the headers or at one section, since much of a small file is padding. */

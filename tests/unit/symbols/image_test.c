@@ -121,7 +121,6 @@ static void reads_what_each_toolchain_builds(void **state)
         assert_string_equal(image_import_at(image, stub_of("getpid")), "getpid");
         assert_string_equal(image_import_at(image, stub_of("random")), "random");
         assert_null(image_import_at(image, function_named(image, "main")->start));
-        assert_int_equal(image_built_by_gcc_alone(image), starts_with(toolchains[i], "gcc"));
         assert_false(image_checks_itself(image));
         assert_null(image_soname(image));
         assert_null(image_go(image));
@@ -138,11 +137,6 @@ static void reads_a_library(void **state)
     uint64_t slot = number_from("readelf -rW $OUT/program | grep getpid");
     assert_string_equal(image_import_in_slot(image, slot), "getpid");
     check_data(image);
-    image_close(image);
-
-    run("objcopy -R .comment $OUT/program");
-    image = open_scratch("program");
-    assert_false(image_built_by_gcc_alone(image));
     image_close(image);
 }
 

@@ -7,14 +7,20 @@ static enum name_kind look_up(void *context, const struct token *name)
     (void)context;
     if (token_is(name, "flag"))
         return NAME_ATOMIC;
-    return token_is(name, "f x y p hits unlock") ? NAME_ORDINARY : NAME_UNDECLARED;
+    return token_is(name, "f x y p hits proxy unlock") ? NAME_ORDINARY : NAME_UNDECLARED;
+}
+
+static bool is_builtin(void *context, struct token_run statement)
+{
+    (void)context;
+    return !token_is(statement.first, "proxy");
 }
 
 /* The line table points at what follows the '@'. */
 static enum source_evidence judge(const char *body, bool is_rust)
 {
     AUTO_FREE char *source = xasprintf("void f(void)\n{\n%s\n}\n", body);
-    struct statement_query query = {source, 1, 1, is_rust, true, look_up, NULL};
+    struct statement_query query = {source, 1, 1, is_rust, false, true, look_up, is_builtin, NULL};
     char *mark = source;
     for (; *mark != '@'; mark++) {
         query.line += *mark == '\n';
@@ -52,6 +58,8 @@ static void doubts_what_may_be_a_macro(void **state)
     expect(SOURCE_UNKNOWN, "#define y (STORE(x), 1)\nx = 0;\nx = 0;\nx @= y;");
     expect(SOURCE_UNKNOWN, "x @= y\\\ny;");
     expect(SOURCE_UNKNOWN, "flag @= 1;");
+    expect(SOURCE_UNTYPED, "proxy @= 1;");
+    expect(SOURCE_ASSEMBLY, "@__asm__ volatile(\"incl %0\" : \"+m\"(x));");
     expect(SOURCE_UNKNOWN, "x @= atomic_load(&flag);");
 }
 

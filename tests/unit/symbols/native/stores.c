@@ -49,6 +49,34 @@ void plain_until_stopped(void)
         spins++;
 }
 
+void plain_sum(long *sum, long a, long b)
+{
+    *sum = a + b;
+}
+
+void plain_update(long *count)
+{
+    *count += 3;
+}
+
+void hidden_update_in_assembly(void)
+{
+    __asm__ volatile("incl %0" : "+m"(word));
+}
+
+/* The same bytes as its twin. */
+void plain_twin(long *cell, long value)
+{
+    cell[9] = value;
+}
+
+static void static_twin(long *cell, long value)
+{
+    atomic_store_explicit((_Atomic long *)cell + 9, value, memory_order_relaxed);
+}
+
+void (*twin_pointer)(long *, long) = static_twin;
+
 // clang-format off
 void plain_loop(void)
 {
