@@ -195,7 +195,7 @@ expect_race() {
 expect_possible_race() {
     start_racewatch "$@"
     wait_for_report '.races != []'
-    stop_racewatch
+    stop_racewatch INT
     assert_status 0
 }
 

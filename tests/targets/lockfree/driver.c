@@ -1,0 +1,42 @@
+/*
+ * Two threads run step() for ever. Each of its sites stores to a cell of its own, with a constant
+ * of its own, so that only the functions that are meant to be folded are alike.
+ */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cells.h"
+
+static void *repeat(void *cells)
+{
+    for (long turn = 0;; turn++) {
+        step(cells, turn);
+        usleep(300);
+    }
+    return NULL;
+}
+
+void drive(void)
+{
+    static long cells[2 * RACY];
+    long unshared[1] = {0};
+    run_twins(unshared);
+    for (int i = 0; i < correct_count; i++)
+        printf("correct 0x%lx\n", (unsigned long)&cells[i]);
+    for (int i = 0; i < racy_count; i++)
+        printf("racy 0x%lx\n", (unsigned long)&cells[RACY + i]);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, repeat, cells) != 0 || puts("ready") < 0 || fflush(stdout))
+        abort();
+    alarm(600);
+    repeat(cells);
+}
+
+#ifndef IN_GO
+int main(void)
+{
+    drive();
+}
+#endif
