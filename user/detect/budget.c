@@ -13,7 +13,10 @@
 /* By then the stores that run have had many turns, and finishing the sweep is worth more. */
 #define SWEEP_FIRST_AFTER (60 * SECOND)
 
-#define REPAYMENT_SHARE 5 /* a fifth of the income goes to a debt */
+/* A debt takes the share of the income that would pay it in this time, within these bounds. */
+#define REPAYMENT_TIME (15 * SECOND)
+#define LEAST_REPAYMENT 0.2
+#define MOST_REPAYMENT 0.5
 
 static double weight_of(const struct budget *budget, enum account account)
 {
@@ -54,7 +57,9 @@ void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_n
     budget->earned_ns += income_ns;
     budget->pace = (double)income_ns / (double)elapsed_ns;
 
-    int64_t repaid_ns = MIN(budget->debt_ns, income_ns / REPAYMENT_SHARE);
+    double repayment = CLAMP((double)budget->debt_ns / (budget->pace * REPAYMENT_TIME),
+                             LEAST_REPAYMENT, MOST_REPAYMENT);
+    int64_t repaid_ns = MIN(budget->debt_ns, (int64_t)((double)income_ns * repayment));
     budget->debt_ns -= repaid_ns;
     income_ns -= repaid_ns;
 

@@ -163,6 +163,16 @@ static void a_debt_is_paid_in_full_without_stopping_the_work(void **state)
                 SHARE * 90 * SECOND);
 }
 
+static void a_large_debt_is_paid_sooner(void **state)
+{
+    (void)state;
+    struct budget budget;
+    budget_init(&budget, SHARE);
+    budget_borrow(&budget, SHARE * 15 * SECOND);
+    assert_in_range(spend(&budget, EVERY_ACCOUNT, 30 * SECOND, 1).total_ns, SHARE * 15 * SECOND,
+                    SHARE * 20 * SECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +181,7 @@ int main(void)
         cmocka_unit_test(income_follows_the_larger_of_cpu_time_and_the_clock),
         cmocka_unit_test(no_account_starves),
         cmocka_unit_test(a_debt_is_paid_in_full_without_stopping_the_work),
+        cmocka_unit_test(a_large_debt_is_paid_sooner),
         cmocka_unit_test(a_long_rest_is_not_followed_by_a_burst),
         cmocka_unit_test(overhead_is_paid_from_the_share),
         cmocka_unit_test(an_advance_is_paid_once_on_top_of_the_share),
