@@ -67,6 +67,25 @@ assert_within_budget() {
     assert_within_budget
 }
 
+# record_remapping FILE [SIZE]
+record_remapping() {
+    local offset size
+    read -r _ offset _ _ size _ < <(readelf --wide --segments "$1" | grep 'LOAD.*R E')
+    start_target remapper "$1" "$offset" "${2:-$size}"
+    record_for 6
+}
+
+@test "code that is mapped again and again beside itself is read once" {
+    LD_PRELOAD=libz.so.1 record_remapping "$(gcc -print-file-name=libz.so.1)" 4096
+    assert_report '.stats.modules == 2'
+}
+
+@test "a large file that is loaded again and again is read only as the budget allows" {
+    record_remapping "$TARGETS/shapes-large"
+    assert_report '.stats.modules >= 2'
+    assert_within_budget
+}
+
 @test "Ctrl-Z leaves no perf event to slow the target's switches" {
     start_target counter correct
     start_racewatch --budget 20%

@@ -75,7 +75,7 @@ static struct error *check_machine(void)
 static void describe_module(const struct module *module)
 {
     const char *path = module->mapping.path;
-    if (module->is_runtime_library)
+    if (module->is_runtime_library || module->is_alias)
         return;
     if (!module->image || !module->function_count)
         say(WARNING, "%s has no functions that can be found, and is left alone", path);
@@ -101,7 +101,7 @@ static struct error *check_process(const struct process *process)
     check_cpus(pid, "the process");
 
     module_vec modules = {0};
-    modules_refresh(&modules, process);
+    modules_refresh(&modules, process, NULL);
     struct error *error = modules_check_executable(&modules, process);
     for (size_t i = 0; !error && i < modules.count; i++)
         describe_module(modules.items[i]);

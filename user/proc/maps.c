@@ -120,3 +120,12 @@ struct error *maps_open_file(const struct process *process, const struct mapping
                          process_pid(process), mapping->start);
     return NULL;
 }
+
+bool maps_have_file(const mapping_vec *mappings, const struct mapping *file)
+{
+    vec_for_each (mapping, mappings) {
+        if (mapping_shares_file(mapping, file))
+            return true;
+    }
+    return false;
+}

@@ -19,11 +19,18 @@ typedef VEC(struct mapping) mapping_vec;
 /* Replaces the contents of `mappings` with the executable file mappings, in order of address. */
 struct error *maps_read_code(const struct process *process, mapping_vec *mappings);
 
+bool maps_have_file(const mapping_vec *mappings, const struct mapping *file);
+
 /* Opens the very file that is mapped, even if it has been deleted or replaced. */
 struct error *maps_open_file(const struct process *process, const struct mapping *mapping, int *fd);
+
+static inline bool mapping_shares_file(const struct mapping *a, const struct mapping *b)
+{
+    return a->device == b->device && a->inode == b->inode;
+}
 
 static inline bool mapping_equals(const struct mapping *a, const struct mapping *b)
 {
     return a->start == b->start && a->end == b->end && a->file_offset == b->file_offset &&
-           a->device == b->device && a->inode == b->inode && a->patchable == b->patchable;
+           mapping_shares_file(a, b) && a->patchable == b->patchable;
 }

@@ -91,7 +91,7 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     rig->programs->shared->max_pause_ns = options->max_pause_ns;
     rig->programs->shared->only_from = 0;
     rig->programs->shared->only_to = options->has_watch ? 0 : UINT64_MAX;
-    campaign_refresh_modules(campaign);
+    campaign_refresh_modules(campaign, NULL);
     return campaign;
 }
 
@@ -158,9 +158,9 @@ static void publish_go_runtime(const struct campaign *campaign)
     rig->ambush_setting.signs.gc_waiting = go.gc_waiting ? go.gc_waiting + module->bias : 0;
 }
 
-bool campaign_refresh_modules(struct campaign *campaign)
+bool campaign_refresh_modules(struct campaign *campaign, const mapping_vec *put_off)
 {
-    bool any_gone = modules_refresh(&campaign->modules, process_of(campaign));
+    bool any_gone = modules_refresh(&campaign->modules, process_of(campaign), put_off);
     modules_set_debug_search(&campaign->modules, process_of(campaign),
                              &campaign->setting.options->debug_folders);
     catalog_add_modules(&campaign->plan.catalog);
@@ -244,6 +244,20 @@ static int64_t tend_uprobes(struct campaign *campaign, int64_t now_ns)
     return rest_ns;
 }
 
+static int64_t tend_lookout(struct campaign *campaign, struct lookout *lookout, int64_t now_ns)
+{
+    if (!campaign->setting.rig->watching) {
+        lookout_stop(lookout);
+        return LONGEST_REST;
+    }
+    /* As mere overhead, its scanning would never be charged to an account that is full. */
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t wait_ns = lookout_tend(lookout, now_ns);
+    budget_assign(campaign->plan.budget, meter_lookout_account(campaign->setting.meter),
+                  clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+    return wait_ns;
+}
+
 int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
 {
     campaign->findings.creations.halted = false;
@@ -259,11 +273,7 @@ int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
         rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns / 2));
     }
     for (unsigned i = 0; i < campaign->lookout_count; i++) {
-        if (!campaign->setting.rig->watching) {
-            lookout_stop(&campaign->lookouts[i]);
-            continue;
-        }
-        int64_t wait_ns = lookout_tend(&campaign->lookouts[i], now_ns);
+        int64_t wait_ns = tend_lookout(campaign, &campaign->lookouts[i], now_ns);
         rest_ns = MIN(rest_ns, wait_ns);
     }
     if (!roster_has_rates(&campaign->setting.rig->roster))

@@ -26,8 +26,8 @@ void campaign_destroy(struct campaign *campaign);
 
 /* Fails if the executable cannot be read, or if --focus, --exclude or --watch names nothing. */
 struct error *campaign_aim(struct campaign *campaign);
-/* Returns whether any code has gone, in which case events from before must be dropped. */
-bool campaign_refresh_modules(struct campaign *campaign);
+/* As modules_refresh(). If any code has gone, events from before must be dropped. */
+bool campaign_refresh_modules(struct campaign *campaign, const mapping_vec *put_off);
 const module_vec *campaign_modules(const struct campaign *campaign);
 bool campaign_is_go(const struct campaign *campaign);
 /* How many are in the target, or were until lately. */

@@ -117,6 +117,12 @@ static double string_loss(struct meter *meter, const struct reading *now)
     return meter->lost_samples / MAX(meter->armed_samples, 1);
 }
 
+/* Beside ambushes there is one, for --watch, and it only finds the stores for them. */
+enum account meter_lookout_account(const struct meter *meter)
+{
+    return meter->rig->request.ambushes ? ACCOUNT_SURVEY : ACCOUNT_SPIN;
+}
+
 /* A lookout is armed for far longer than it holds. */
 static void charge_lookouts(struct meter *meter, const struct reading *now)
 {
@@ -130,9 +136,7 @@ static void charge_lookouts(struct meter *meter, const struct reading *now)
     int64_t stall_ns = (int64_t)((double)any_armed_ns * meter->cores * string_loss(meter, now));
     int64_t switches_ns =
         (int64_t)((double)armed_ns * rig->roster.switch_rate) * rig->prices.armed_switch_ns;
-    /* Beside ambushes there is one, for --watch, and it only finds the stores for them. */
-    budget_charge(meter->budget, rig->request.ambushes ? ACCOUNT_SURVEY : ACCOUNT_SPIN,
-                  stall_ns + switches_ns);
+    budget_charge(meter->budget, meter_lookout_account(meter), stall_ns + switches_ns);
     meter->stats->cost_stalls_ns += stall_ns;
     meter->stats->cost_switches_ns += switches_ns;
 }

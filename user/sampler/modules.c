@@ -20,8 +20,10 @@ static struct error *open_image(const struct process *process, const struct mapp
     return error_new("%s is not mapped as its program headers say", mapping->path);
 }
 
-/* Adjacent mappings of one file. mprotect() cuts a mapping for good, and a mock library does so
- * often. */
+/*
+ * Successive mappings of one load of a file. It may have several segments of code, and mprotect()
+ * cuts a mapping for good.
+ */
 struct span {
     struct mapping whole; /* patchable if any piece is */
     const struct mapping *first;
@@ -30,10 +32,14 @@ struct span {
 
 typedef VEC(struct span) span_vec;
 
+static uint64_t place_of_file(const struct mapping *mapping)
+{
+    return mapping->start - mapping->file_offset;
+}
+
 static bool continues(const struct mapping *next, const struct mapping *last)
 {
-    return next->start == last->end && next->device == last->device && next->inode == last->inode &&
-           next->file_offset - last->file_offset == last->end - last->start;
+    return mapping_shares_file(next, last) && place_of_file(next) == place_of_file(last);
 }
 
 static span_vec join(const mapping_vec *mappings)
@@ -50,13 +56,35 @@ static span_vec join(const mapping_vec *mappings)
     return spans;
 }
 
+static struct module *module_create(const struct mapping *mapping)
+{
+    static uint64_t created;
+    struct module *module = xcalloc(1, sizeof(*module));
+    module->serial = ++created;
+    module->mapping = *mapping;
+    return module;
+}
+
+/*
+ * V8 maps part of its executable again for each worker. The kernel probes every mapping of a file,
+ * so such an alias is there only to identify the code in it.
+ */
+static struct module *module_alias(const struct module *original, const struct mapping *mapping)
+{
+    struct module *module = module_create(mapping);
+    module->image = image_share(original->image);
+    module->bias = original->bias + place_of_file(mapping) - place_of_file(&original->mapping);
+    module->functions = image_functions(module->image, &module->function_count);
+    module->is_runtime_library = original->is_runtime_library;
+    module->go = original->go;
+    module->is_alias = true;
+    return module;
+}
+
 static struct module *module_open(const struct process *process, const struct span *span)
 {
     const struct mapping *mapping = &span->whole;
-    static uint64_t opened;
-    struct module *module = xcalloc(1, sizeof(*module));
-    module->serial = ++opened;
-    module->mapping = *mapping;
+    struct module *module = module_create(mapping);
     module->is_executable = mapping->path == process_executable(process);
     /* Code that cannot be read is left alone, and overlaps in it are counted as unidentified. */
     error_free(open_image(process, span->first, module));
@@ -98,18 +126,42 @@ static bool is_mapped(const struct module *module, const span_vec *spans)
     return false;
 }
 
-static struct module *find_or_open(module_vec *modules, const struct process *process,
-                                   const struct span *span)
+static bool is_part_of(const struct mapping *part, const struct mapping *whole)
 {
-    vec_for_each (module, modules) {
-        if (!(*module)->gone && mapping_equals(&span->whole, &(*module)->mapping))
-            return *module;
-    }
-    vec_push(modules, module_open(process, span));
-    return *vec_last(modules);
+    uint64_t size = part->end - part->start, whole_size = whole->end - whole->start;
+    return mapping_shares_file(part, whole) && whole->patchable && size < whole_size &&
+           part->file_offset - whole->file_offset <= whole_size - size;
 }
 
-bool modules_refresh(module_vec *modules, const struct process *process)
+static bool is_part_of_another(const struct span *span, const span_vec *spans)
+{
+    vec_for_each (other, spans) {
+        if (is_part_of(&span->whole, &other->whole))
+            return true;
+    }
+    return false;
+}
+
+static void follow_span(module_vec *modules, const struct process *process, const struct span *span,
+                        const mapping_vec *put_off)
+{
+    const struct module *original = NULL;
+    vec_for_each (each, modules) {
+        struct module *module = *each;
+        if (!module->gone && mapping_equals(&span->whole, &module->mapping)) {
+            module->is_partly_writable |= span->is_partly_writable;
+            return;
+        }
+        if (!module->gone && module->image && is_part_of(&span->whole, &module->mapping))
+            original = module;
+    }
+    if (!original && put_off && maps_have_file(put_off, &span->whole))
+        return;
+    vec_push(modules, original ? module_alias(original, &span->whole) : module_open(process, span));
+    (*vec_last(modules))->is_partly_writable = span->is_partly_writable;
+}
+
+bool modules_refresh(module_vec *modules, const struct process *process, const mapping_vec *put_off)
 {
     mapping_vec mappings = {0};
     error_free(maps_read_code(process, &mappings));
@@ -121,8 +173,12 @@ bool modules_refresh(module_vec *modules, const struct process *process)
         if (spans.count && !(*module)->gone && !is_mapped(*module, &spans))
             any_gone = (*module)->gone = true;
     }
-    vec_for_each (span, &spans)
-        find_or_open(modules, process, span)->is_partly_writable |= span->is_partly_writable;
+    for (int parts = false; parts <= true; parts++) {
+        vec_for_each (span, &spans) {
+            if (is_part_of_another(span, &spans) == parts)
+                follow_span(modules, process, span, put_off);
+        }
+    }
     vec_free(&spans);
     vec_free(&mappings);
     return any_gone;
@@ -135,7 +191,8 @@ char *modules_find_patcher(const module_vec *modules)
         const char *path = module->mapping.path;
         if (module->is_partly_writable)
             return xasprintf("some code of %s has been made writable", path);
-        if (!module->image || module->is_runtime_library || module->has_no_patching_sign)
+        if (!module->image || module->is_runtime_library || module->is_alias ||
+            module->has_no_patching_sign)
             continue;
         struct patching_sign sign = patching_sign_in(module->image, module->is_executable);
         if (sign.what && sign.address)

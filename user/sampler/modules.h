@@ -35,6 +35,7 @@ struct module {
     struct mapping mapping;
     uint64_t bias;
     bool is_executable;
+    bool is_alias; /* of part of another module */
     bool is_runtime_library;
     bool may_probe;
     bool gone; /* unmapped; it stays until none of its stores is probed */
@@ -58,9 +59,11 @@ typedef VEC(struct module *) module_vec;
 
 /*
  * Appends the modules that are new, and marks those that are gone. Returns whether any is newly
- * gone. Each run of executable mappings is a module; nearly every file has just one.
+ * gone. Each run of executable mappings is a module; nearly every file has just one. The files
+ * in `put_off`, which may be NULL, are not opened.
  */
-bool modules_refresh(module_vec *modules, const struct process *process);
+bool modules_refresh(module_vec *modules, const struct process *process,
+                     const mapping_vec *put_off);
 void module_free(struct module *module);
 void modules_free(module_vec *modules);
 

@@ -97,7 +97,7 @@ static struct error *set_up(struct sampler *sampler)
     rig.inherited = request->launched && has_one_thread(request->process);
     meter_init(&sampler->meter, request->process, &sampler->budget, &request->run->stats);
     sampler->has_lost_main_thread = process_has_lost_main_thread(request->process);
-    modules_refresh(&sampler->opened, request->process);
+    modules_refresh(&sampler->opened, request->process, NULL);
     sampler_give_up_probes(sampler, &sampler->opened);
     TRY(choose_slots(request, &rig));
     TRY(rig_create(&rig, &sampler->rig));
@@ -134,6 +134,7 @@ void sampler_destroy(struct sampler *sampler)
     }
     campaign_destroy(sampler->campaign);
     modules_free(&sampler->opened);
+    reloads_forget(&sampler->reloads);
     forks_close(&sampler->forks);
     tracker_close(sampler->tracker);
     rig_destroy(sampler->rig);

@@ -68,9 +68,12 @@ static void aim_again(struct sampler *sampler)
 
 static void follow_mappings(struct sampler *sampler)
 {
-    if (campaign_refresh_modules(sampler->campaign))
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (campaign_refresh_modules(sampler->campaign, reloads_put_off(&sampler->reloads)))
         drop_events(sampler);
     review_probes(sampler);
+    reloads_note(&sampler->reloads, campaign_modules(sampler->campaign),
+                 clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, sampler->budget.pace);
     if (sampler->needs_aiming)
         aim_again(sampler);
 }
@@ -92,6 +95,7 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
     campaign_destroy(sampler->campaign);
     rig_follow_exec(sampler->rig);
     forks_start_over(&sampler->forks);
+    reloads_forget(&sampler->reloads);
     drop_events(sampler);
     sampler_begin_campaign(sampler);
     review_probes(sampler);
@@ -130,6 +134,8 @@ struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
             return process_too_many_threads(sampler->request.process, change->id);
         }
     }
+    if (reloads_are_due(&sampler->reloads))
+        follow_mappings(sampler);
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "sampler/confinement.h"
 #include "sampler/forks.h"
 #include "sampler/meter.h"
+#include "sampler/reloads.h"
 #include "sampler/sampler.h"
 #include "sampler/tracker.h"
 
@@ -17,6 +18,7 @@ struct sampler {
     struct rig *rig;
     struct tracker *tracker;
     struct forks forks;
+    struct reloads reloads;
     struct budget budget;
     struct meter meter;
     module_vec opened; /* ahead of the first campaign, which takes them */

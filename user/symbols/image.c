@@ -51,9 +51,15 @@ struct error *image_open(int fd, const char *path, struct image **opened)
     return NULL;
 }
 
+struct image *image_share(struct image *image)
+{
+    image->sharers++;
+    return image;
+}
+
 void image_close(struct image *image)
 {
-    if (!image)
+    if (!image || image->sharers--)
         return;
     if (image->cfi)
         dwarf_cfi_end(image->cfi);

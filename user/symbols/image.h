@@ -30,6 +30,8 @@ struct function {
 struct error *image_open(int fd, const char *path, struct image **opened);
 /* An image without code, good only for image_symbolize(). NULL if no debug file is found. */
 struct image *image_open_by_build_id(const char *build_id, const struct debug_search *search);
+/* Returns `image`, which must then be closed once more. */
+struct image *image_share(struct image *image);
 void image_close(struct image *image);
 
 /* Nothing is searched until a name or a line is needed. What `search` points to must last. */

@@ -26,6 +26,7 @@ struct static_entry {
 };
 
 struct image {
+    unsigned sharers; /* beside whoever opened it */
     int fd;
     const char *path;
     const char *build_id;
