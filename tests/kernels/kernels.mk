@@ -1,7 +1,7 @@
 # The end-to-end tests on Debian's kernels, in QEMU. See docs/kernels.md.
 
 KERNELS ?= 6.1 6.12 7
-KERNEL_TESTS ?= tests/kernels/quick.bats $(wildcard tests/e2e/*.bats)
+KERNEL_TESTS ?= tests/kernels/quick.bats tests/kernels/caddy.bats $(wildcard tests/e2e/*.bats)
 KERNEL_FOLDERS = $(addprefix $(BUILD)/kernels/,$(KERNELS))
 EMULATOR := $(BUILD)/kernels/qemu/qemu $(BUILD)/kernels/one-debug-trap.so
 
