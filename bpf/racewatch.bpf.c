@@ -14,6 +14,9 @@
  * Watch. The loader arms an address first, and a thread that hits it spins in the trap, just after
  * its access. No code is patched, but interrupts are off, so the hold is short.
  *
+ * A uprobe's program can be preempted at any instruction, so nothing here is kept for each CPU, not
+ * even its stack (see stack.h). The others run with interrupts off.
+ *
  * Nothing here judges an overlap, and nothing here writes to the target.
  */
 #include "hold.h"
