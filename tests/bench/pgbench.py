@@ -1,26 +1,27 @@
 """pgbench.py PORT: runs `pgbench -S -C`, and answers as tally.h does, but with no latency."""
 
+import os
 import subprocess
 import sys
 import threading
 import time
 
-SERVER = ["--host", "127.0.0.1", "--port", sys.argv[1], "--username", "postgres"]
+os.environ.update(PGHOST="127.0.0.1", PGPORT=sys.argv[1], PGUSER="postgres", PGDATABASE="postgres")
 transactions = 0
 
 
 def run_load() -> None:
     """Only its debugging output tells of each transaction as it happens."""
     global transactions
-    command = ["pgbench", *SERVER, "-S", "-C", "--client", "4", "--time", "86400", "--debug"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as pgbench:
+    command = ["pgbench", "-S", "-C", "--client", "4", "--time", "86400", "--debug"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as pgbench:
         for line in pgbench.stderr or []:
             transactions += b"executing script" in line
 
 
-while subprocess.run(["pg_isready", "--quiet", *SERVER], check=False).returncode:
+while subprocess.run(["pg_isready", "--quiet"], check=False).returncode:
     time.sleep(0.1)
-subprocess.run(["pgbench", *SERVER, "--initialize", "--quiet"], check=True)
+subprocess.run(["pgbench", "--initialize", "--quiet"], stdout=sys.stderr, check=True)
 threading.Thread(target=run_load, daemon=True).start()
 while not transactions:
     time.sleep(0.1)

@@ -52,6 +52,6 @@ struct fork_exposure forks_look(struct forks *forks, int64_t now_ns)
 void forks_note_probes(struct forks *forks, bool any_stand)
 {
     if (any_stand && !forks->had_probes && forks->any_seen)
-        forks->wary_since_ns = forks->looked_ns;
+        forks->looked_ns = forks->wary_since_ns = clock_now();
     forks->had_probes = any_stand;
 }
