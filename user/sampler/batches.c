@@ -307,6 +307,18 @@ void batches_collect(struct batches *batches, int64_t now_ns)
     batches->reviewed_ns = now_ns;
 }
 
+void batches_charge_stall(struct batches *batches, int64_t stall_ns)
+{
+    const unsigned *counts = batches->counts;
+    unsigned open = counts[PURPOSE_SURVEY] + counts[PURPOSE_TURN] + counts[PURPOSE_STACK];
+    for (struct batch *batch = batches->batches; batch < batches->batches + batches->used;
+         batch++) {
+        if (is_open(batch))
+            budget_charge(batches->plan->budget, batch->account, stall_ns / open);
+    }
+    batches->plan->stats->cost_stalls_ns += stall_ns;
+}
+
 void batches_close_gone_modules(struct batches *batches)
 {
     for (unsigned number = 0; number < batches->used; number++) {

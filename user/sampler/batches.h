@@ -57,4 +57,6 @@ void batches_permit(struct batches *batches, struct store *store);
 
 /* Gathers the hits since the last call, and deals with batches that have been closed. */
 void batches_collect(struct batches *batches, int64_t now_ns);
+/* Shares it out among the accounts whose batches stand. */
+void batches_charge_stall(struct batches *batches, int64_t stall_ns);
 void batches_close_gone_modules(struct batches *batches);

@@ -143,7 +143,7 @@ bool campaign_is_go(const struct campaign *campaign)
     return go_executable(campaign);
 }
 
-size_t campaign_probes(const struct campaign *campaign)
+bool campaign_has_probes(const struct campaign *campaign)
 {
     return campaign->batches.probes;
 }
@@ -299,4 +299,12 @@ void campaign_withdraw(struct campaign *campaign)
     for (unsigned i = 0; i < campaign->lookout_count; i++)
         lookout_stop(&campaign->lookouts[i]);
     batches_clear(&campaign->batches);
+}
+
+void campaign_free_forks(struct campaign *campaign, const struct fork_exposure *exposure)
+{
+    int64_t removal_ns =
+        (int64_t)campaign->batches.probes * campaign->setting.rig->prices.removal_ns;
+    batches_charge_stall(&campaign->batches, exposure->cores * (exposure->time_ns + removal_ns));
+    campaign_withdraw(campaign);
 }

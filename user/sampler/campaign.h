@@ -4,6 +4,7 @@
 
 #include "probe/rig.h"
 #include "sampler/findings.h"
+#include "sampler/forks.h"
 #include "sampler/lookout.h"
 #include "sampler/survey.h"
 
@@ -30,8 +31,8 @@ struct error *campaign_aim(struct campaign *campaign);
 bool campaign_refresh_modules(struct campaign *campaign, const mapping_vec *put_off);
 const module_vec *campaign_modules(const struct campaign *campaign);
 bool campaign_is_go(const struct campaign *campaign);
-/* How many are in the target, or were until lately. */
-size_t campaign_probes(const struct campaign *campaign);
+/* Whether any are in the target, or were until lately. */
+bool campaign_has_probes(const struct campaign *campaign);
 
 /* Sets tripwires at once, for a program that is just starting. */
 void campaign_prime(struct campaign *campaign);
@@ -41,3 +42,5 @@ void campaign_add_event(struct campaign *campaign, const void *event);
 
 /* Takes every probe out, and waits for that. It can be advanced again. */
 void campaign_withdraw(struct campaign *campaign);
+/* The same, which frees the forks too, and charges for what those have lost. */
+void campaign_free_forks(struct campaign *campaign, const struct fork_exposure *exposure);

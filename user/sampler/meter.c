@@ -222,12 +222,6 @@ void meter_stop_watching(struct meter *meter)
     rig_watch(meter->rig, false);
 }
 
-void meter_note_stall(struct meter *meter, int64_t stall_ns)
-{
-    budget_charge_all(meter->budget, stall_ns);
-    meter->stats->cost_stalls_ns += stall_ns;
-}
-
 /* Each probe that goes in or out interrupts every CPU that is running the target. */
 static int64_t interrupts_ns(const struct meter *meter, size_t probes)
 {

@@ -40,8 +40,6 @@ void meter_allow_holds(const struct meter *meter);
 void meter_stop_watching(struct meter *meter);
 
 enum account meter_lookout_account(const struct meter *meter);
-/* For time that the target is taken to have lost, in no one activity. */
-void meter_note_stall(struct meter *meter, int64_t stall_ns);
 /* Charges for taking the probes out too, so that detaching is within the budget. Returns that part.
  */
 int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes);

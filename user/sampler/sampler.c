@@ -231,7 +231,7 @@ static void advance(struct sampler *sampler, int64_t now_ns)
 {
     meter_allow_holds(&sampler->meter);
     sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
-    forks_note_probes(&sampler->forks, campaign_probes(sampler->campaign));
+    forks_note_probes(&sampler->forks, campaign_has_probes(sampler->campaign));
 }
 
 struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)

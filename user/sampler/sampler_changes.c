@@ -142,13 +142,9 @@ struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
 void sampler_follow_forks(struct sampler *sampler, int64_t now_ns)
 {
     struct fork_exposure exposure = forks_look(&sampler->forks, now_ns);
-    size_t probes = campaign_probes(sampler->campaign);
     sampler->request.run->stats.forks += exposure.found;
-    if (!exposure.found || !probes)
+    if (!exposure.found || !campaign_has_probes(sampler->campaign))
         return;
-    /* Closing a link frees the forks too, and one that is attached later does not reach them. */
-    campaign_withdraw(sampler->campaign);
+    campaign_free_forks(sampler->campaign, &exposure);
     forks_note_probes(&sampler->forks, false);
-    int64_t removal_ns = (int64_t)probes * sampler->rig->prices.removal_ns;
-    meter_note_stall(&sampler->meter, exposure.cores * (exposure.time_ns + removal_ns));
 }
