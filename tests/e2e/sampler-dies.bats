@@ -157,6 +157,16 @@ run_out_of_memory() {
     survives run_out_of_memory
 }
 
+@test "it leaves most of a limit on threads to the target, and still sweeps all the code" {
+    make_cgroup pids
+    echo 100 >"$CGROUP/pids.max"
+    RACEWATCH_WRAPPER=("${IN_CGROUP[@]}")
+    start_target cold
+    start_racewatch --budget 50%
+    wait_for_report '.stats.stores_probed >= 4000' 120
+    (($(<"$CGROUP/pids.current") < 40))
+}
+
 @test "an allocation fails" {
     start_target shapes-large setter correct
     start_racewatch --budget 20%

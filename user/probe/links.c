@@ -18,6 +18,11 @@
 #include "probe/uprobe_events.h"
 #include "probe/uprobe_method.h"
 #include "probe/urgent.h"
+#include "proc/allotment.h"
+
+/* The target may be under the same limit on threads, in one pod or as racewatch's child. */
+#define TASK_HEADROOM_SHARE 4
+#define LEAST_CAPACITY 16
 
 struct link {
     struct links *links;
@@ -38,6 +43,7 @@ struct links {
     struct links_request request;
     struct uprobe_events *events; /* NULL with uprobe_multi */
     cpu_set_t cpus, removal_cpu;
+    unsigned capacity;
 
     pthread_mutex_t mutex; /* for leaving LINK_NONE or LINK_OPEN, and for what follows */
     int64_t next_turn_ns;
@@ -107,6 +113,8 @@ struct error *links_open(const struct links_request *request, struct links **ope
     struct links *links = *opened = xcalloc(1, sizeof(*links));
     links->request = *request;
     links->events = events;
+    uint64_t threads = allotment_own_task_headroom() / TASK_HEADROOM_SHARE;
+    links->capacity = events ? RW_BATCHES : CLAMP(threads, LEAST_CAPACITY, RW_BATCHES);
     sched_getaffinity(0, sizeof(links->cpus), &links->cpus);
     CPU_SET(sched_getcpu(), &links->removal_cpu);
     urgent_mutex_init(&links->mutex);
@@ -128,6 +136,11 @@ void links_destroy(struct links *links)
     }
     uprobe_events_destroy(links->events);
     free(links);
+}
+
+unsigned links_capacity(const struct links *links)
+{
+    return links->capacity;
 }
 
 bool links_are_scarce(const struct links *links)

@@ -22,6 +22,8 @@ struct error *links_open(const struct links_request *request, struct links **ope
 /* Closes what is still open, and waits. */
 void links_destroy(struct links *links);
 
+/* Batches are numbered below this, which is RW_BATCHES unless threads are in short supply. */
+unsigned links_capacity(const struct links *links);
 /* Whether only RW_EVENT_BATCHES can exist at once, as on a kernel without uprobe_multi. */
 bool links_are_scarce(const struct links *links);
 /* False while scarce links are being cleared away, when attaching would wait or fail. */

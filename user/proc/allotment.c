@@ -1,6 +1,7 @@
 #include "proc/allotment.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <math.h>
 #include <sched.h>
 
@@ -77,6 +78,23 @@ double allotment_cpu_quota(const struct cgroup_sources *sources)
         for (bool more = group.path; more; more = cgroup_ascend(&group)) {
             double quota = own_quota(&group);
             least = MIN(least, quota);
+        }
+    }
+    return least;
+}
+
+uint64_t allotment_own_task_headroom(void)
+{
+    static const char *const controllers[] = {"pids", ""};
+    AUTO_CLOSE int self = open("/proc/self", O_PATH | O_CLOEXEC);
+    AUTO_CGROUP_SOURCES struct cgroup_sources sources = cgroup_sources_read(self);
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < ARRAY_SIZE(controllers); i++) {
+        AUTO_CGROUP struct cgroup group = cgroup_find(&sources, controllers[i]);
+        for (bool more = group.path; more; more = cgroup_ascend(&group)) {
+            uint64_t limit = read_number(&group, "pids.max", UINT64_MAX);
+            uint64_t used = read_number(&group, "pids.current", 0);
+            least = MIN(least, limit - MIN(limit, used));
         }
     }
     return least;

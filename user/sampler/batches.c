@@ -56,17 +56,19 @@ static void set_purpose(struct batches *batches, struct batch *batch, enum purpo
 /* RW_BATCHES if all are in use. */
 static unsigned unused_batch(const struct batches *batches)
 {
-    unsigned number = 0;
-    while (number < RW_BATCHES && batches->batches[number].purpose != PURPOSE_NONE)
-        number++;
-    return number;
+    for (unsigned number = 0; number < links_capacity(batches->links); number++) {
+        if (batches->batches[number].purpose == PURPOSE_NONE)
+            return number;
+    }
+    return RW_BATCHES;
 }
 
 static bool are_full(const struct batches *batches, enum purpose purpose)
 {
     const unsigned *most = links_are_scarce(batches->links) ? most_scarce_batches : most_batches;
     size_t most_probes = MAX(REMOVAL_TIME / batches->meter->rig->prices.removal_ns, FEWEST_PROBES);
-    return batches->counts[purpose] >= most[purpose] ||
+    return batches->counts[purpose] * RW_BATCHES >=
+               most[purpose] * links_capacity(batches->links) ||
            (purpose == PURPOSE_SURVEY && batches->probes >= most_probes);
 }
 
