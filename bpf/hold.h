@@ -6,6 +6,8 @@
 
 #define SPIN_ROUNDS (1 << 23)  /* the most that bpf_loop() allows */
 #define PARK_WAIT_NS 100000000 /* leaving sooner would let the interrupt land in a system call */
+#define LINGER_NS 500000
+#define LINGER_GRACE_NS 30000
 
 static __always_inline struct rw_slot *slot_at(__u32 number)
 {
@@ -113,6 +115,28 @@ static __always_inline void hold_spin(__u32 number, __u64 serial, const struct a
     snapshot->slot = number;
     snapshot->serial = serial;
     bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
+}
+
+static long linger_round(__u32 round, struct spin *spin)
+{
+    (void)round;
+    __u64 now = bpf_ktime_get_ns();
+    if (LOAD(slot_at(spin->slot)->state) != RW_STATE(spin->serial, RW_ENDED) &&
+        spin->deadline_ns > now + LINGER_GRACE_NS)
+        spin->deadline_ns = now + LINGER_GRACE_NS;
+    return now >= spin->deadline_ns;
+}
+
+/*
+ * A watchpoint can stop a reader between the words of a value. If the holder then stored them, that
+ * read would be torn. So it waits until the loader has disarmed, and the last trap has returned.
+ */
+static __always_inline void hold_linger(__u32 number, __u64 serial)
+{
+    __u64 began_ns = bpf_ktime_get_ns();
+    struct spin spin = {.slot = number, .serial = serial, .deadline_ns = began_ns + LINGER_NS};
+    bpf_loop(SPIN_ROUNDS, linger_round, &spin, 0);
+    __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
 }
 
 /* One snapshot for each instruction: a noisy partner must not crowd out the real one. */

@@ -98,6 +98,8 @@ static __always_inline void ambush(struct rw_site *site, const struct access *ac
     ring_doorbell(doorbell);
     hold_spin(number, serial, access, parks ? RW_SPIN_MAX_NS : length_ns);
     ring_doorbell(doorbell);
+    if (site->never_park)
+        hold_linger(number, serial);
 }
 
 static __always_inline void send_stack(struct rw_site *site, const struct access *access)

@@ -95,7 +95,11 @@ static __always_inline void note_writer(struct rw_site *site, const struct acces
 /* Fills in what the store is about to write. False if a hold there would be wasted. */
 static __always_inline bool survey_store(struct rw_site *site, struct access *access)
 {
+    access->registers[RW_IP] += site->lead;
     access->address = rw_extent_address(&site->extent, access->registers);
+    if (site->base_slot)
+        access->address += read_word(access->registers[RW_SP] + site->base_slot - 1) -
+                           rw_register(access->registers, site->extent.base);
     access->size = extent_size(&site->extent, access->registers);
 
     site->hits++;

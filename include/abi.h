@@ -39,6 +39,8 @@ struct rw_site {
     __u16 private_hits; /* on the goroutine's stack, on nothing, or outside the wanted range */
     __u64 address;      /* of the latest shared hit, or else of the first that was not private */
     __u32 tids[2];      /* the last two threads to make such a hit */
+    __u16 lead;         /* the probe is so many bytes ahead of the store that the rest describes */
+    __u16 base_slot;    /* if not 0: the base has yet to be loaded, from SP + this - 1 */
 };
 
 /* Nothing in the kernel limits a probe, so passing `limit` raises an alarm. */

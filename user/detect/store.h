@@ -18,8 +18,9 @@ struct store {
     struct module *module;
     struct rw_extent extent;
     int32_t resume_offset;
-    uint32_t function;      /* its number in the module */
-    uint32_t earlier_holds; /* in earlier runs of this build */
+    uint16_t lead, base_slot; /* as in struct rw_site */
+    uint32_t function;        /* its number in the module */
+    uint32_t earlier_holds;   /* in earlier runs of this build */
     uint8_t standing;
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;

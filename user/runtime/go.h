@@ -21,12 +21,6 @@ bool go_is_runtime(const struct go_runtime *runtime, const char *function, const
 
 struct call_effect go_call_effect(const char *callee);
 
-/*
- * How many of the `count` stores, from the first on, write one value of several words with a
- * pointer among them: a string, an interface, a slice. At least 1.
- */
-size_t go_words_of_value(struct image *image, const struct scanned *stores, size_t count);
-
 /* Whether a call to `target` stores for its caller, and where, from the registers at the call. */
 bool go_call_stores(struct image *image, uint64_t target, struct rw_extent *extent);
 

@@ -1,4 +1,4 @@
-/* How Go code stores: through the runtime's helpers, and several words at a time. */
+/* How Go code stores through the runtime's helpers. */
 #include <ctype.h>
 
 #include "base/util.h"
@@ -19,45 +19,6 @@ struct call_effect go_call_effect(const char *callee)
     /* Since Go 1.21, a barrier returns room in its processor's buffer. */
     bool returns_buffer = isdigit((unsigned char)callee[strlen(barrier)]);
     return (struct call_effect){returns_buffer ? REGISTER_BIT(RW_R11) : 0, UINT32_MAX};
-}
-
-static bool on_one_line(struct image *image, const struct scanned *a, const struct scanned *b)
-{
-    frame_vec frames = {0};
-    go_image_symbolize(image_go(image), a->instruction.address, &frames);
-    size_t second = frames.count;
-    go_image_symbolize(image_go(image), b->instruction.address, &frames);
-    bool same = second && second < frames.count &&
-                frames.items[0].file == frames.items[second].file &&
-                frames.items[0].line == frames.items[second].line;
-    vec_free(&frames);
-    return same;
-}
-
-/* The end of the stores from `first` on that are in its block and on its line. */
-static size_t end_of_line(struct image *image, const struct scanned *stores, size_t first,
-                          size_t count)
-{
-    size_t end = first + 1;
-    while (end < count && stores[end].block == stores[first].block &&
-           on_one_line(image, &stores[first], &stores[end]))
-        end++;
-    return end;
-}
-
-/*
- * The compiler stores a value's scalar words, tests the write barrier's flag, and stores its
- * pointers. The next few values may share that test, and then all their words come after it.
- */
-size_t go_words_of_value(struct image *image, const struct scanned *stores, size_t count)
-{
-    size_t next_block = 1;
-    while (next_block < count && stores[next_block].block == stores[0].block)
-        next_block++;
-    if (next_block < count && stores[next_block].flag_tests == stores[0].flag_tests + 1 &&
-        on_one_line(image, stores, &stores[next_block]))
-        return end_of_line(image, stores, next_block, count);
-    return stores[0].after_flag_test ? end_of_line(image, stores, 0, count) : 1;
 }
 
 /* A call jumps into a row of 16-byte stores through DI, and runs it to its end. */

@@ -160,10 +160,11 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
 
     bool as_in_file = true;
     for (size_t i = 0; i < count; i++) {
-        as_in_file &= image_offset_of(image, stores[i]->address, &file_offsets[i]) &&
-                      !store_is_patched(batches->plan->catalog.inventory.process, stores[i]);
+        as_in_file &=
+            image_offset_of(image, stores[i]->address - stores[i]->lead, &file_offsets[i]) &&
+            !store_is_patched(batches->plan->catalog.inventory.process, stores[i]);
         cookies[i] = (uint64_t)number * RW_BATCH_SITES + i;
-        addresses[i] = store_address(stores[i]);
+        addresses[i] = store_probe_address(stores[i]);
         vec_push(&batch->stores, stores[i]);
         site_bind(batches->plan, stores[i], &batches->programs->sites[cookies[i]]);
         prepare_site(batches, purpose, stores[i]);

@@ -26,9 +26,9 @@ bool store_is_patched(const struct process *process, const struct store *store)
 {
     const struct module *module = store->module;
     const struct function *function = &module->functions[store->function];
-    uint64_t start = store->address - MIN(store->address - function->start, LONGEST_INSTRUCTION);
-    size_t size =
-        MIN(store->address + LONGEST_INSTRUCTION, function->start + function->size) - start;
+    uint64_t probe = store->address - store->lead;
+    uint64_t start = probe - MIN(probe - function->start, LONGEST_INSTRUCTION);
+    size_t size = MIN(probe + LONGEST_INSTRUCTION, function->start + function->size) - start;
     const uint8_t *code = image_bytes(module->image, start, size);
     uint8_t live[2 * LONGEST_INSTRUCTION];
     if (!process_read(process, start + module->bias, live, size))

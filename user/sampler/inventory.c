@@ -1,6 +1,7 @@
 #include "sampler/inventory.h"
 
 #include "base/util.h"
+#include "runtime/go_values.h"
 #include "runtime/native.h"
 #include "sampler/hazards.h"
 #include "sampler/progress.h"
@@ -30,7 +31,8 @@ static void add_store(const struct inventory *inventory, struct store store, fou
 {
     const struct sampler_options *options = inventory->options;
     const struct function_entry *entry = &store.module->entries[store.function];
-    if (store.address - store.module->functions[store.function].start < entry->hookable_bytes)
+    if (store.address - store.lead - store.module->functions[store.function].start <
+        entry->hookable_bytes)
         return;
     store.standing = options->focus.count ? STANDING_OWN : entry->standing;
     store.earlier_holds = progress_earlier_holds(store.module, store.address);
@@ -40,30 +42,43 @@ static void add_store(const struct inventory *inventory, struct store store, fou
         vec_push(found, store);
 }
 
-/*
- * A thread held between the words of a string or an interface would turn a rare torn read into a
- * sure crash. So only one store of such a value is sampled: the first where threads are held before
- * a store, and the last where they are held after it.
- */
+/* A thread is stopped only before all of a value's stores; without uprobes, also after them all. */
+static void find_go_values(struct inventory *inventory, struct module *module, uint32_t function,
+                           found_vec *found)
+{
+    go_value_vec values = go_values_take(module->image, &inventory->scan);
+    vec_for_each (value, &values) {
+        const struct instruction *first = &value->first->instruction;
+        struct store store = {
+            .address = first->address,
+            .module = module,
+            .extent = inventory->options->no_uprobes ? value->last_word : value->whole,
+            .resume_offset = (int32_t)(value->end - first->address),
+            .lead = value->lead,
+            .base_slot = value->base_slot,
+            .function = function,
+            .never_park = true,
+            .in_tight_loop = value->first->in_tight_loop && !value->starts_in_loop,
+        };
+        bool may_probe_first = first->probeable && !value->starts_in_loop &&
+                               (first->flow == FLOW_NEXT || inventory->may_probe_calls);
+        if (store.extent.size && (value->lead || may_probe_first))
+            add_store(inventory, store, found);
+    }
+    vec_free(&values);
+}
+
 static void find_stores(const struct inventory *inventory, struct module *module, uint32_t function,
                         found_vec *found)
 {
-    const struct scanned *stores = inventory->scan.stores.items;
-    size_t count = inventory->scan.stores.count;
-    for (size_t first = 0, words; first < count; first += words) {
-        words = module->functions[function].is_go
-                    ? go_words_of_value(module->image, stores + first, count - first)
-                    : 1;
-        const struct instruction *instruction =
-            &stores[first + (inventory->options->no_uprobes ? words - 1 : 0)].instruction;
+    vec_for_each (scanned, &inventory->scan.stores) {
         struct store store = {
-            .address = instruction->address,
+            .address = scanned->instruction.address,
             .module = module,
-            .extent = instruction->extent,
-            .resume_offset = instruction->length,
+            .extent = scanned->instruction.extent,
+            .resume_offset = scanned->instruction.length,
             .function = function,
-            .never_park = words > 1,
-            .in_tight_loop = stores[first].in_tight_loop,
+            .in_tight_loop = scanned->in_tight_loop,
         };
         add_store(inventory, store, found);
     }
@@ -116,6 +131,8 @@ static bool take(struct inventory *inventory, struct module *module, uint32_t nu
         return false;
 
     found_vec found = {0};
+    if (function->is_go)
+        find_go_values(inventory, module, number, &found);
     find_stores(inventory, module, number, &found);
     if (inventory->may_probe_calls)
         find_storing_calls(inventory, module, number, &found);

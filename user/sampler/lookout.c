@@ -33,7 +33,7 @@ static void begin_learning(struct lookout *lookout, struct store *store, int64_t
     lookout->store = store;
     site_bind(lookout->plan, store, &lookout->slot->site);
     begin(lookout, RW_ROLE_BREAKPOINT,
-          &(struct aim){.kind = AIM_EXECUTE, .address = store_address(store)}, time_ns);
+          &(struct aim){.kind = AIM_EXECUTE, .address = store_probe_address(store)}, time_ns);
 }
 
 static void begin_watching_store(struct lookout *lookout)

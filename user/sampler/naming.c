@@ -120,6 +120,10 @@ static bool find_operand(const struct rw_snapshot *snapshot, const struct trappe
     if (instruction->flow != FLOW_NEXT)
         return find_argument(snapshot, found, extent);
     *extent = instruction->extent;
+    /* The first store of a Go struct stands for them all. */
+    if (snapshot->position == RW_BEFORE && found->size <= UINT16_MAX &&
+        rw_extent_address(extent, snapshot->registers) == found->address)
+        extent->size = found->size;
     bool is_index_lost =
         snapshot->position != RW_BEFORE && instruction->changed & REGISTER_BIT(extent->index);
     return extent->base < RW_IP && !is_index_lost && !instruction->string &&

@@ -12,7 +12,9 @@ void site_bind(struct plan *plan, struct store *store, struct rw_site *site)
 {
     *site = (struct rw_site){.extent = store->extent,
                              .resume_offset = store->resume_offset,
-                             .never_park = store->never_park};
+                             .never_park = store->never_park,
+                             .lead = store->lead,
+                             .base_slot = store->base_slot};
     store->site = site;
     store->module->probed_stores++;
     plan->stats->stores_probed += !store->was_probed;

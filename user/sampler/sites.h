@@ -21,6 +21,11 @@ static inline uint64_t store_address(const struct store *store)
     return store->address + store->module->bias;
 }
 
+static inline uint64_t store_probe_address(const struct store *store)
+{
+    return store_address(store) - store->lead;
+}
+
 void site_bind(struct plan *plan, struct store *store, struct rw_site *site);
 /* Moves the site's counts to the store. `watched_ns` is the time in which they were gathered. */
 void site_collect(struct plan *plan, struct store *store, int64_t watched_ns);

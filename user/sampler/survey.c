@@ -33,7 +33,7 @@ static bool reserve_page(struct survey *survey, const struct store *store, int64
 {
     const struct module *module = store->module;
     uint8_t *patched =
-        &module->patched_pages[(store_address(store) - module->mapping.start) / PAGE_SIZE];
+        &module->patched_pages[(store_probe_address(store) - module->mapping.start) / PAGE_SIZE];
     if (!*patched && pages_left(survey, now_ns)) {
         survey->pages_patched++;
         *patched = true;

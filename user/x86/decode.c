@@ -79,6 +79,14 @@ static bool has_idle_segment_prefix(const ZydisDecodedInstruction *raw)
     return false;
 }
 
+static bool is_plainly_encoded(const ZydisDecodedInstruction *raw)
+{
+    ZyanU64 refused = ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_SEGMENT |
+                      ZYDIS_ATTRIB_HAS_ADDRESSSIZE | ZYDIS_ATTRIB_HAS_XRELEASE;
+    return raw->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY && !(raw->attributes & refused) &&
+           !has_idle_segment_prefix(raw);
+}
+
 /*
  * An allow-list, because a uprobe can change what an instruction does. Some kernels take a VEX
  * store's opcode for a jump and drop the store, and a string instruction traps once for each byte.
@@ -87,12 +95,27 @@ static bool is_probeable(const ZydisDecodedInstruction *raw, const struct instru
 {
     if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP)
         return instruction->target && raw->raw.prefix_count == 0;
-    ZyanU64 refused = ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_SEGMENT |
-                      ZYDIS_ATTRIB_HAS_ADDRESSSIZE | ZYDIS_ATTRIB_HAS_XRELEASE;
     return instruction->writes && !instruction->string &&
-           raw->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-           raw->attributes & ZYDIS_ATTRIB_HAS_MODRM && !(raw->attributes & refused) &&
-           !has_idle_segment_prefix(raw) && is_probeable_mnemonic(raw);
+           raw->attributes & ZYDIS_ATTRIB_HAS_MODRM && is_plainly_encoded(raw) &&
+           is_probeable_mnemonic(raw);
+}
+
+static bool is_steppable(const ZydisDecodedInstruction *raw)
+{
+    switch (raw->mnemonic) {
+    case ZYDIS_MNEMONIC_MOV: /* not of a segment register */
+        return raw->opcode != 0x8c && raw->opcode != 0x8e && is_plainly_encoded(raw);
+    case ZYDIS_MNEMONIC_MOVUPS:
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+        return is_plainly_encoded(raw);
+    default:
+        return false;
+    }
 }
 
 static bool is_inexact(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *memory)
@@ -295,6 +318,7 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
     }
     instruction->formula = formula_of(&raw, operands, &instruction->addend);
     instruction->inexact |= is_fence(&raw, instruction);
+    instruction->steppable = is_steppable(&raw);
     instruction->probeable = is_probeable(&raw, instruction);
     return true;
 }

@@ -64,6 +64,7 @@ struct instruction {
     bool never_atomic; /* an unaligned vector move */
 
     bool probeable; /* a form that is known to survive a uprobe */
+    bool steppable; /* the same, for one that is probed only to stop a thread ahead of a store */
     bool privileged;
 };
 

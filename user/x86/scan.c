@@ -17,7 +17,6 @@ struct step {
     struct instruction instruction;
     struct privacy privacy; /* on every path to here that has been followed so far */
     uint32_t private_registers;
-    bool jumped_to;
     bool reached;
     bool in_tight_loop;
 };
@@ -52,12 +51,8 @@ static bool decode_all(const struct scan_request *request, step_vec *steps)
     if (steps->count == 0 || !listing_ends_with(&code, &vec_last(steps)->instruction))
         return false;
     vec_for_each (step, steps) {
-        if (!jumps_within(request, &step->instruction))
-            continue;
-        struct step *target = step_at(steps, step->instruction.target);
-        if (!target)
+        if (jumps_within(request, &step->instruction) && !step_at(steps, step->instruction.target))
             return false;
-        target->jumped_to = true;
     }
     return true;
 }
@@ -202,30 +197,15 @@ static bool follow_pointers(const struct scan_request *request, const step_vec *
     return changed;
 }
 
-static bool branches_on_global(const struct step *step)
-{
-    const struct instruction *test = &step[-1].instruction;
-    return step->instruction.flow == FLOW_BRANCH && test->reads && test->extent.base == RW_IP;
-}
-
 static void list(const struct scan_request *request, const step_vec *steps, bool trust_unreached,
                  struct scan *scan)
 {
-    uint32_t block = 0, flag_tests = 0;
-    bool after_flag_test = false;
     vec_for_each (step, steps) {
         const struct instruction *instruction = &step->instruction;
-        block += step->jumped_to || instruction->flow != FLOW_NEXT;
-        if (instruction->flow == FLOW_BRANCH) {
-            after_flag_test = step > steps->items && branches_on_global(step);
-            flag_tests += after_flag_test;
-        }
         if (!step->reached && !trust_unreached)
             continue;
-
-        struct scanned scanned = {
-            *instruction, step->private_registers, step->in_tight_loop, after_flag_test, block,
-            flag_tests};
+        struct scanned scanned = {*instruction, step->private_registers, step->in_tight_loop};
+        vec_push(&scan->steps, scanned);
         if (instruction->target && !jumps_within(request, instruction))
             vec_push(&scan->calls, scanned);
         else if (instruction->writes && instruction->probeable &&
@@ -253,7 +233,7 @@ static bool analyse(const struct scan_request *request, step_vec *steps, struct 
 
 bool scan_function(const struct scan_request *request, struct scan *scan)
 {
-    scan->stores.count = scan->calls.count = scan->constants.count = 0;
+    scan->steps.count = scan->stores.count = scan->calls.count = scan->constants.count = 0;
     step_vec steps = {0};
     bool sound = analyse(request, &steps, scan);
     vec_free(&steps);
@@ -262,6 +242,7 @@ bool scan_function(const struct scan_request *request, struct scan *scan)
 
 void scan_free(struct scan *scan)
 {
+    vec_free(&scan->steps);
     vec_free(&scan->stores);
     vec_free(&scan->calls);
     vec_free(&scan->constants);

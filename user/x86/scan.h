@@ -8,13 +8,11 @@ struct scanned {
     struct instruction instruction;
     /* Registers that point to the stack, or to a new object that no other thread can know of. */
     uint32_t private_registers;
-    bool in_tight_loop;   /* one that calls nothing */
-    bool after_flag_test; /* the last branch before it is one of the `flag_tests` */
-    uint32_t block;       /* counts the runs of straight-line code before it */
-    uint32_t flag_tests;  /* counts the branches on a global flag before it */
+    bool in_tight_loop; /* one that calls nothing */
 };
 
 struct scan {
+    VEC(struct scanned) steps;  /* every instruction that can run */
     VEC(struct scanned) stores; /* probeable, and not through a private register */
     VEC(struct scanned) calls;  /* direct ones, and jumps that leave the function */
     VEC(uint64_t) constants;    /* that may be addresses */

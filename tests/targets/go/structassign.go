@@ -1,13 +1,14 @@
 package main
 
 // A whole struct is assigned while one of its fields is read. It is large enough that the store
-// is made by the runtime's helpers or a loop, on behalf of the assignment.
+// is made by the runtime's helpers or a loop, on behalf of the assignment. With an odd number of
+// words, a store of its own would come first.
 
 type settings struct {
 	profile string
 	quotas  [20]int
 	timeout int
-	weights [20]int
+	weights [21]int
 }
 
 //go:noinline

@@ -212,30 +212,6 @@ static void a_duff_device_stores_from_where_it_is_entered(void **state)
     }
 }
 
-static struct call_effect nothing_private(const void *context, uint64_t target)
-{
-    (void)context, (void)target;
-    return (struct call_effect){0};
-}
-
-static size_t words_of_first_value(struct image *image, const char *name)
-{
-    const struct function *function = function_named(image, name);
-    const uint8_t *code = image_bytes(image, function->start, function->size);
-    struct scan_request request = {code, function->size, function->start, nothing_private, NULL};
-    struct scan scan = {0};
-    assert_true(scan_function(&request, &scan) && scan.stores.count);
-    size_t words = go_words_of_value(image, scan.stores.items, scan.stores.count);
-    scan_free(&scan);
-    return words;
-}
-
-static void groups_the_stores_of_a_string_but_not_of_separate_fields(void **state)
-{
-    assert_int_equal(words_of_first_value(*state, "flag.(*stringValue).Set"), 2);
-    assert_int_equal(words_of_first_value(*state, "bytes.(*Buffer).Reset"), 1);
-}
-
 static int open_program(void **state)
 {
     *state = open_path(GO_PROGRAM);
@@ -263,7 +239,6 @@ int main(void)
         cmocka_unit_test(finds_the_runtime_of_a_stripped_program),
         cmocka_unit_test(knows_where_a_helper_stores),
         cmocka_unit_test(a_duff_device_stores_from_where_it_is_entered),
-        cmocka_unit_test(groups_the_stores_of_a_string_but_not_of_separate_fields),
     };
     return cmocka_run_group_tests(tests, open_program, close_program);
 }

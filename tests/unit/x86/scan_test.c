@@ -142,23 +142,6 @@ static void lists_stores_to_an_object_that_may_be_published(void **state)
     assert_lists("1", CODE("je 2f; " ALLOCATE "2: mov [rax+1], ecx; ret"));
 }
 
-static void counts_blocks_and_tests_of_global_flags(void **state)
-{
-    (void)state;
-    struct scan scan = {0};
-    assert_true(scan_code(CODE("mov [rdi], rax; mov [rdi+8], rax; cmp dword ptr [rip+0x5000], 0;"
-                               "jne 2f; mov [rdi+16], rax; test eax, eax; jne 2f;"
-                               "mov [rdi+24], rax; 2: ret"),
-                          &scan));
-    assert_int_equal(scan.stores.count, 4);
-    const struct scanned *stores = scan.stores.items;
-    assert_int_equal(stores[1].block, stores[0].block);
-    assert_true(stores[1].block < stores[2].block && stores[2].block < stores[3].block);
-    assert_int_equal(stores[2].flag_tests, stores[1].flag_tests + 1);
-    assert_int_equal(stores[3].flag_tests, stores[2].flag_tests);
-    scan_free(&scan);
-}
-
 /* Returns how many it listed. The copy is of the exact size, so that an over-read is caught. */
 static size_t assert_lists_only_at(const bool *is_start, const uint8_t *bytes, size_t size)
 {
@@ -242,7 +225,6 @@ int main(void)
         cmocka_unit_test(lists_stores_through_what_may_no_longer_be_the_stack),
         cmocka_unit_test(leaves_out_stores_to_a_fresh_object),
         cmocka_unit_test(lists_stores_to_an_object_that_may_be_published),
-        cmocka_unit_test(counts_blocks_and_tests_of_global_flags),
         cmocka_unit_test(random_bytes_are_listed_only_at_boundaries),
         cmocka_unit_test(data_that_is_jumped_over_is_never_listed),
     };

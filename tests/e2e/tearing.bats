@@ -1,0 +1,30 @@
+#!/usr/bin/env bats
+# A reader of a racy string, slice or interface must not find it torn because it is sampled.
+
+load helpers
+
+# stays_whole RACES OPTIONS...: until so many of its nine assignments have been reported.
+stays_whole() {
+    start_racewatch --budget 100% --focus '^main.assign' "${@:2}"
+    wait_for_report "(confirmed | length) >= $1 and .stats.holds >= 200"
+    stop_racewatch
+    stop_target
+}
+
+@test "each kind of assignment is reported, and none is torn" {
+    start_target tearing
+    stays_whole 9 --max-pause 200ms
+}
+
+@test "the same with the inline loops of a current Go" {
+    start_target current-tearing
+    stays_whole 9 --max-pause 200ms
+}
+
+@test "none is torn without uprobes" {
+    local target
+    for target in tearing current-tearing; do
+        start_target "$target" -rest 100us # a reader that never rests uses up each watch
+        stays_whole 1 --no-uprobes
+    done
+}

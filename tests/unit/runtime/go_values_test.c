@@ -1,0 +1,82 @@
+#include "runtime/go_values.h"
+
+#include "runtime/go.h"
+#include "runtime/native.h"
+#include "unit/symbols/native_fixture.h"
+
+static struct call_effect effect_of(const void *image, uint64_t target)
+{
+    return go_call_effect(native_callee(image, target));
+}
+
+static go_value_vec values_of(struct image *image, const struct function *function,
+                              struct scan *scan)
+{
+    const uint8_t *code = image_bytes(image, function->start, function->size);
+    struct scan_request request = {code, function->size, function->start, effect_of, image};
+    return scan_function(&request, scan) ? go_values_take(image, scan) : (go_value_vec){0};
+}
+
+static void a_string_is_one_value_and_separate_fields_are_none(void **state)
+{
+    struct scan scan = {0};
+    go_value_vec values =
+        values_of(*state, function_named(*state, "flag.(*stringValue).Set"), &scan);
+    assert_true(values.count == 1 && scan.stores.count == 0);
+    assert_true(values.items->whole.displacement == 0 && values.items->whole.size == 16);
+    assert_true(values.items->last_word.displacement == 0 && values.items->last_word.size == 8);
+    assert_true(values.items->lead);
+    vec_free(&values);
+
+    values = values_of(*state, function_named(*state, "bytes.(*Buffer).Reset"), &scan);
+    assert_true(values.count == 0 && scan.stores.count == 3);
+    scan_free(&scan);
+}
+
+static bool is_steppable_at(const struct scan *scan, uint64_t address)
+{
+    vec_for_each (step, &scan->steps) {
+        if (step->instruction.address == address)
+            return step->instruction.steppable;
+    }
+    return false;
+}
+
+static void a_probe_ahead_of_a_value_is_on_an_instruction_that_bears_it(void **state)
+{
+    struct scan scan = {0};
+    size_t count, leads = 0;
+    const struct function *functions = image_functions(*state, &count);
+    for (size_t i = 0; i < count; i += 16) {
+        go_value_vec values = values_of(*state, &functions[i], &scan);
+        vec_for_each (value, &values) {
+            assert_true(!value->lead ||
+                        is_steppable_at(&scan, value->first->instruction.address - value->lead));
+            leads += value->lead > 0;
+        }
+        vec_free(&values);
+    }
+    assert_true(leads > 500);
+    scan_free(&scan);
+}
+
+static int open_program(void **state)
+{
+    *state = open_path("/usr/bin/caddy");
+    return 0;
+}
+
+static int close_program(void **state)
+{
+    image_close(*state);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_string_is_one_value_and_separate_fields_are_none),
+        cmocka_unit_test(a_probe_ahead_of_a_value_is_on_an_instruction_that_bears_it),
+    };
+    return cmocka_run_group_tests(tests, open_program, close_program);
+}
