@@ -36,6 +36,15 @@ survives() {
     survives {,current-}mocker{,-assembly}
 }
 
+@test "so is a static Rust program that may, but not one that only guards its stacks" {
+    start_target patcher-rust
+    record_for 1
+    assert_fell_back "$stderr"
+    start_target rust-shapes correct
+    record_for 1
+    assert_report '.stats.runs_without_uprobes == 0'
+}
+
 @test "its race is still found, and the summary and check say how" {
     start_target patcher-by-mprotect
     expect_race 300 --budget 50%
@@ -54,6 +63,13 @@ survives() {
         ((status == 0 || status == RACE_FOUND))
         [[ $stderr != *breakpoint* ]]
         assert_fell_back "$stderr"
+    done
+}
+
+@test "a library that is preloaded by way of an exec finds no probe in the program" {
+    for _ in {1..8}; do
+        run -0 "$RACEWATCH" record -o "$RECORDING" -- \
+            sh -c 'sleep 0.1; LD_PRELOAD=$0 exec sleep 0.1' "$TARGETS/libpreload.so" 3>&-
     done
 }
 

@@ -229,6 +229,18 @@ bool process_turn_to_living_thread(struct process *process)
     return found;
 }
 
+bool process_preloads(const struct process *process)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/environ", process_pid(process));
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    AUTO_FREE char *variable = NULL;
+    for (size_t size = 0; file && getdelim(&variable, &size, '\0', file) > 0;) {
+        if (starts_with(variable, "LD_PRELOAD="))
+            return true;
+    }
+    return false;
+}
+
 bool process_has_shadow_stack(const struct process *process)
 {
     AUTO_FREE char *status = procfs_read(process->directory, "status");

@@ -39,6 +39,8 @@ bool process_has_lost_main_thread(const struct process *process);
 /* For when that thread has ended. False if they all have. */
 bool process_turn_to_living_thread(struct process *process);
 
+/* Whether it was started with LD_PRELOAD. */
+bool process_preloads(const struct process *process);
 /* Whether the main thread's code runs on a shadow stack. */
 bool process_has_shadow_stack(const struct process *process);
 

@@ -132,10 +132,50 @@ static void follow(struct search *search, const instruction_vec *code, const str
         judge(search, request, at->address);
 }
 
-/* Returns how many there are. */
-static unsigned follow_callers(struct search *search, uint64_t callee, struct request request)
+/* Straight through the slot, or through a register that was loaded from it. */
+static bool calls_through(const instruction_vec *code, const struct instruction *call,
+                          uint64_t slot)
+{
+    if ((call->flow != FLOW_CALL && call->flow != FLOW_JUMP) || call->target)
+        return false;
+    if (call->reads)
+        return call->extent.base == RW_IP && call->address + call->extent.displacement == slot;
+    uint32_t inputs = call->inputs & ~REGISTER_BIT(RW_SP);
+    struct origins callee = origins_in_register(inputs ? __builtin_ctz(inputs) : RW_SP);
+    origins_follow(&callee, code, call);
+    return callee.global == slot;
+}
+
+/* These two return how many callers there are. */
+static unsigned follow_callers_through(struct search *search, uint64_t slot, struct request request)
 {
     unsigned callers = 0;
+    reference_vec uses = {0};
+    if (slot)
+        references_find_data(search->image, slot, &uses);
+    uint64_t read_to = 0;
+    vec_for_each (use, &uses) {
+        instruction_vec code = {0};
+        if (use->site >= read_to && read_function_at(search, use->site, &code))
+            read_to = instruction_end(vec_last(&code));
+        vec_for_each (call, &code) {
+            if (calls_through(&code, call, slot)) {
+                follow(search, &code, call, request);
+                callers++;
+            }
+        }
+        vec_free(&code);
+    }
+    vec_free(&uses);
+    return callers;
+}
+
+static unsigned follow_callers(struct search *search, uint64_t callee, struct request request)
+{
+    const struct function *function = image_function_at(search->image, callee);
+    uint64_t slot =
+        function && !function->is_go ? image_slot_of_function(search->image, callee) : 0;
+    unsigned callers = follow_callers_through(search, slot, request);
     const reference_vec *calls = calls_of(search);
     vec_for_each (call, calls) {
         if (call->target != callee)
@@ -182,50 +222,13 @@ static struct request request_of(const struct import *import)
                             .flags = origins_in_register(RW_CX)};
 }
 
-/* Straight through the slot, or through a register that was loaded from it. */
-static bool calls_through(const instruction_vec *code, const struct instruction *call,
-                          uint64_t slot)
-{
-    if ((call->flow != FLOW_CALL && call->flow != FLOW_JUMP) || call->target)
-        return false;
-    if (call->reads)
-        return call->extent.base == RW_IP && call->address + call->extent.displacement == slot;
-    uint32_t inputs = call->inputs & ~REGISTER_BIT(RW_SP);
-    struct origins callee = origins_in_register(inputs ? __builtin_ctz(inputs) : RW_SP);
-    origins_follow(&callee, code, call);
-    return callee.global == slot;
-}
-
-/* Returns how many calls the function that has `use` makes through that slot. */
-static unsigned follow_use(struct search *search, const struct reference *use,
-                           struct request request)
-{
-    unsigned calls = 0;
-    instruction_vec code = {0};
-    read_function_at(search, use->site, &code);
-    vec_for_each (call, &code) {
-        if (calls_through(&code, call, use->target)) {
-            follow(search, &code, call, request);
-            calls++;
-        }
-    }
-    vec_free(&code);
-    return calls;
-}
-
 static void follow_import(struct search *search, const struct import *import)
 {
     struct request request = request_of(import);
     uint64_t stub = image_stub_of_import(search->image, import->name);
-    unsigned calls = stub ? follow_callers(search, stub, request) : 0;
-
     uint64_t slot = image_slot_of_import(search->image, import->name);
-    reference_vec uses = {0};
-    if (slot)
-        references_find_data(search->image, slot, &uses);
-    vec_for_each (use, &uses)
-        calls += follow_use(search, use, request);
-    vec_free(&uses);
+    unsigned calls = (stub ? follow_callers(search, stub, request) : 0) +
+                     follow_callers_through(search, slot, request);
     if (!calls)
         judge(search, request, 0);
 }

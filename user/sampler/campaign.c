@@ -64,6 +64,7 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     plan->random = clock_now();
     plan->turns.max_pause_ns =
         MIN(options->max_pause_ns, options->no_uprobes ? RW_TRAP_HOLD_NS : INT64_MAX);
+    plan->catalog.follows_exec = setting->follows_exec;
     plan->catalog.modules = &campaign->modules;
     plan->catalog.inventory = (struct inventory){
         .process = process,
@@ -188,7 +189,9 @@ static void free_gone_modules(struct campaign *campaign)
 
 void campaign_prime(struct campaign *campaign)
 {
-    if (!campaign->setting.options->no_uprobes)
+    /* A preloaded library has yet to be seen, and may copy all the code as soon as it is there. */
+    bool is_blind = campaign->setting.follows_exec && process_preloads(process_of(campaign));
+    if (!campaign->setting.options->no_uprobes && !is_blind)
         survey_prime(&campaign->survey, clock_now());
 }
 

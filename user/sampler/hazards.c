@@ -40,10 +40,12 @@ bool store_is_patched(const struct process *process, const struct store *store)
     return false;
 }
 
-void hazards_mark_hookable(struct module *module)
+void hazards_mark_hookable(struct module *module, bool follows_exec)
 {
+    bool awaits_libraries = image_imports(module->image, "dlopen") ||
+                            (follows_exec && image_imports(module->image, "__libc_start_main"));
     reference_vec pointers = {0};
-    if (module->is_executable && image_imports(module->image, "dlopen"))
+    if (module->is_executable && awaits_libraries)
         references_find_function_pointers(module->image, &pointers);
     vec_for_each (pointer, &pointers) {
         const struct function *function = image_function_at(module->image, pointer->target);

@@ -8,10 +8,11 @@
 bool store_is_patched(const struct process *process, const struct store *store);
 
 /*
- * A library that is loaded later can hook a function, and copy its first bytes, before it is
- * noticed. This sets `hookable_bytes` for the executable's functions that it could find.
+ * A library that is loaded later, by dlopen() or just after an exec, can hook a function, and copy
+ * its first bytes, before it is noticed. This sets `hookable_bytes` for the executable's functions
+ * that it could find.
  */
-void hazards_mark_hookable(struct module *module);
+void hazards_mark_hookable(struct module *module, bool follows_exec);
 
 /* `scan` is that of the function, in link-time addresses. */
 bool function_is_hazardous(const struct process *process, const struct module *module,

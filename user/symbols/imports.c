@@ -81,6 +81,25 @@ uint64_t image_slot_of_import(const struct image *image, const char *name)
     return 0;
 }
 
+uint64_t image_slot_of_function(const struct image *image, uint64_t start)
+{
+    const struct section *got = elf_file_section(&image->file, ".got");
+    size_t size = got ? got->header.sh_size : 0;
+    for (size_t at = 0; at + sizeof(start) <= size; at += sizeof(start)) {
+        if (memcmp(got->bytes + at, &start, sizeof(start)) == 0)
+            return got->header.sh_addr + at;
+    }
+    /* Some linkers leave a pointer zero in the file, and its value only in the relocation. */
+    struct relocation relocation;
+    for (struct elf_cursor at = {0};
+         size && elf_file_next_relocation(&image->file, &at, &relocation);) {
+        if (relocation.type == R_X86_64_RELATIVE && relocation.addend == start &&
+            relocation.address - got->header.sh_addr < size)
+            return relocation.address;
+    }
+    return 0;
+}
+
 /* Steps over the `size` bytes at `address` if they start with `opcode`. */
 static bool skip(const struct image *image, uint64_t *address, const char *opcode, size_t size)
 {
