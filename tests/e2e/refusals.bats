@@ -92,3 +92,8 @@ refuses() {
     run "$RACEWATCH" check
     assert_status 0
 }
+
+@test "check says when the watchdog cannot be shielded from the OOM killer" {
+    run -0 setpriv --bounding-set=-sys_resource "$RACEWATCH" check
+    [[ $output == *warning*CAP_SYS_RESOURCE* ]]
+}

@@ -48,6 +48,15 @@ follow_threads_without_uprobes() {
     interrupt "$RACE_FOUND"
 }
 
+follow_forks() {
+    start_target "$BUILD/bench/forks" threaded
+    start_racewatch --budget 100%
+    wait_for 'confirmed != []'
+    kill -INT "$RACEWATCH_PID"
+    assert_clean_exit "$RACE_FOUND"
+    end_process "$TARGET_PID"
+}
+
 launch_go_until_it_exits() {
     rm "$RECORDING"
     start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -o "$RECORDING" --budget 100% \
@@ -62,6 +71,7 @@ run_everything() {
     hold_park_suspend_and_leave
     RACEWATCH_UPROBES=tracefs hold_park_suspend_and_leave
     follow_threads_without_uprobes
+    follow_forks
     launch_go_until_it_exits
 }
 

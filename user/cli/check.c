@@ -56,6 +56,9 @@ static struct error *check_machine(void)
     TRY(machine_check_privileges());
     say(OK, "privileges");
     machine_warn_of_privileges(stdout);
+    if (!machine_may_shield_from_oom())
+        say(WARNING,
+            "the OOM killer may take the watchdog too; grant CAP_SYS_RESOURCE to spare it");
     TRY(machine_check_btf());
     say(OK, "kernel BTF");
 

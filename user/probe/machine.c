@@ -81,6 +81,11 @@ void machine_warn_of_privileges(FILE *out)
     }
 }
 
+bool machine_may_shield_from_oom(void)
+{
+    return own_capabilities() & CAPABILITY(SYS_RESOURCE);
+}
+
 struct error *machine_check_btf(void)
 {
     static const char path[] = "/sys/kernel/btf/vmlinux";

@@ -1,6 +1,7 @@
 /* What sampling needs of this machine. Each error says what to change. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -11,6 +12,7 @@ struct error *machine_check_privileges(void);
 struct error *machine_check_access(pid_t pid);
 /* A line for each missing capability that sampling can do without, with what is lost. */
 void machine_warn_of_privileges(FILE *out);
+bool machine_may_shield_from_oom(void);
 
 struct error *machine_check_btf(void);
 struct error *machine_check_lockdown(void);
