@@ -67,10 +67,14 @@ survives() {
 }
 
 @test "a library that is preloaded by way of an exec finds no probe in the program" {
-    for _ in {1..8}; do
-        run -0 "$RACEWATCH" record -o "$RECORDING" -- \
-            sh -c 'sleep 0.1; LD_PRELOAD=$0 exec sleep 0.1' "$TARGETS/libpreload.so" 3>&-
-    done
+    mkfifo delay # the loader waits at it, and then passes it over
+    # shellcheck disable=SC2016 # it is for the inner shell
+    start_process "$RACEWATCH" record -o "$RECORDING" --budget 100% -- \
+        sh -c 'LD_PRELOAD="./delay $0" exec sleep 0.1' "$TARGETS/libpreload.so"
+    sleep 2
+    timeout 30 tee delay </dev/null
+    wait_for_exit "$STARTED_PID"
+    assert_status 0
 }
 
 @test "a hooking library that is loaded later finds no probe where it hooks, and the rest go" {

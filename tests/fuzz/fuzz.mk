@@ -6,7 +6,8 @@ FUZZ_SECONDS ?= 600
 FUZZERS := image go recording text
 
 SUPPRESSIONS := $(wildcard user/detect/suppressions*.c) user/detect/pattern.c
-FUZZ_SOURCES_image := $(wildcard user/symbols/*.c)
+FUZZ_SOURCES_image := $(wildcard user/symbols/*.c user/x86/*.c) \
+	user/runtime/patching.c user/runtime/references.c
 FUZZ_SOURCES_go := $(wildcard user/symbols/go_*.c)
 FUZZ_SOURCES_recording := $(wildcard user/recording/*.c user/report/*.c) $(SUPPRESSIONS)
 FUZZ_SOURCES_text := $(wildcard user/x86/*.c) $(SUPPRESSIONS) user/cli/values.c \

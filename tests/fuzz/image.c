@@ -4,6 +4,8 @@
 
 #include "base/util.h"
 #include "fuzz/fuzz.h"
+#include "runtime/patching.h"
+#include "runtime/references.h"
 #include "symbols/image_parts.h"
 #include "symbols/location.h"
 #include "symbols/source.h"
@@ -142,6 +144,14 @@ static void check_functions(const struct image *image)
     }
 }
 
+static void search_code(const struct image *image)
+{
+    patching_sign_in(image, true);
+    reference_vec pointers = {0};
+    references_find_function_pointers(image, &pointers);
+    vec_free(&pointers);
+}
+
 static void ask_about_code(struct image *image)
 {
     size_t count, variable_count, asked = 0;
@@ -180,6 +190,7 @@ void fuzz(const uint8_t *data, size_t size)
     if (!succeeded(image_open(fuzz_file(data, size), "input", &image)))
         return;
     check_functions(image);
+    search_code(image);
     ask_about_code(image);
     ask_about_file(image);
     image_close(image);

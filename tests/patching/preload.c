@@ -14,11 +14,11 @@ static int copy_program(struct dl_phdr_info *program, size_t size, void *unused)
         if (text->p_type != PT_LOAD || !(text->p_flags & PF_X))
             continue;
         void *code = (void *)(program->dlpi_addr + text->p_vaddr);
-        void *original =
-            mmap(NULL, text->p_filesz, PROT_READ, MAP_PRIVATE, file, (off_t)text->p_offset);
-        require(memcmp(code, original, text->p_filesz) == 0, "the copy has a breakpoint in it");
-        require(mprotect(original, text->p_filesz, PROT_READ | PROT_EXEC) == 0,
-                "cannot run the copy");
+        size_t bytes = text->p_filesz;
+        void *copy = mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        require(pread(file, copy, bytes, (off_t)text->p_offset) > 0, "cannot read the program");
+        require(memcmp(code, copy, bytes) == 0, "the code has a breakpoint in it");
+        require(mprotect(copy, bytes, PROT_READ | PROT_EXEC) == 0, "cannot run the copy");
     }
     return 1; /* the program comes first */
 }

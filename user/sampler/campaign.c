@@ -64,7 +64,6 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     plan->random = clock_now();
     plan->turns.max_pause_ns =
         MIN(options->max_pause_ns, options->no_uprobes ? RW_TRAP_HOLD_NS : INT64_MAX);
-    plan->catalog.follows_exec = setting->follows_exec;
     plan->catalog.modules = &campaign->modules;
     plan->catalog.inventory = (struct inventory){
         .process = process,
@@ -187,11 +186,16 @@ static void free_gone_modules(struct campaign *campaign)
     }
 }
 
+/* A preloaded library that has yet to be seen may copy all the code as soon as it is there. */
+static bool may_probe_now(const struct campaign *campaign)
+{
+    return !campaign->setting.options->no_uprobes &&
+           !(modules_are_loading(&campaign->modules) && process_preloads(process_of(campaign)));
+}
+
 void campaign_prime(struct campaign *campaign)
 {
-    /* A preloaded library has yet to be seen, and may copy all the code as soon as it is there. */
-    bool is_blind = campaign->setting.follows_exec && process_preloads(process_of(campaign));
-    if (!campaign->setting.options->no_uprobes && !is_blind)
+    if (may_probe_now(campaign))
         survey_prime(&campaign->survey, clock_now());
 }
 
@@ -271,7 +275,7 @@ int64_t campaign_advance(struct campaign *campaign, int64_t now_ns)
     rest_ns = MIN(rest_ns, campaign->in_burst ? burst_ns : MAX(burst_ns, thrifty_ns));
     /* The first samples say where to begin, and probes placed before them would be wasted. */
     bool is_looking = campaign->in_burst || !roster_has_rates(&campaign->setting.rig->roster);
-    if (!campaign->setting.options->no_uprobes && !is_looking) {
+    if (!is_looking && may_probe_now(campaign)) {
         int64_t wait_ns = tend_uprobes(campaign, now_ns);
         rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns / 2));
     }

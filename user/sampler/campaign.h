@@ -12,7 +12,6 @@
 struct campaign_setting {
     const struct sampler_options *options;
     module_vec *opened; /* modules that it need not open again; it leaves this empty */
-    bool follows_exec;  /* so the program's libraries may not be loaded yet */
     struct rig *rig;
     struct meter *meter;
     struct run *run;

@@ -54,7 +54,7 @@ static void add_module(struct catalog *catalog, struct module *module)
         return;
 
     if (!options->no_uprobes && !options->force_uprobes)
-        hazards_mark_hookable(module, catalog->follows_exec);
+        hazards_mark_hookable(module, modules_are_loading(catalog->modules));
     catalog->inventory.stats->modules++;
     for (uint32_t number = 0; number < module->function_count; number++) {
         const struct function *function = &module->functions[number];

@@ -26,11 +26,10 @@ struct queued_function {
     bool moves_sweep; /* it was queued for the sweep, and not put back */
 };
 
-/* Start with the first three set, and the rest zero. */
+/* Start with `inventory` and `modules` set, and the rest zero. */
 struct catalog {
     struct inventory inventory;
     const module_vec *modules;
-    bool follows_exec;
     size_t modules_added;
     struct function_queue {
         VEC(struct queued_function) functions;

@@ -40,12 +40,10 @@ bool store_is_patched(const struct process *process, const struct store *store)
     return false;
 }
 
-void hazards_mark_hookable(struct module *module, bool follows_exec)
+void hazards_mark_hookable(struct module *module, bool is_loading)
 {
-    bool awaits_libraries = image_imports(module->image, "dlopen") ||
-                            (follows_exec && image_imports(module->image, "__libc_start_main"));
     reference_vec pointers = {0};
-    if (module->is_executable && awaits_libraries)
+    if (module->is_executable && (is_loading || image_imports(module->image, "dlopen")))
         references_find_function_pointers(module->image, &pointers);
     vec_for_each (pointer, &pointers) {
         const struct function *function = image_function_at(module->image, pointer->target);

@@ -12,7 +12,7 @@ bool store_is_patched(const struct process *process, const struct store *store);
  * its first bytes, before it is noticed. This sets `hookable_bytes` for the executable's functions
  * that it could find.
  */
-void hazards_mark_hookable(struct module *module, bool follows_exec);
+void hazards_mark_hookable(struct module *module, bool is_loading);
 
 /* `scan` is that of the function, in link-time addresses. */
 bool function_is_hazardous(const struct process *process, const struct module *module,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/user.h>
 
+#include "base/util.h"
 #include "runtime/native.h"
 #include "runtime/patching.h"
 #include "symbols/identity.h"
@@ -182,6 +183,21 @@ bool modules_refresh(module_vec *modules, const struct process *process, const m
     vec_free(&spans);
     vec_free(&mappings);
     return any_gone;
+}
+
+static bool has_soname(const module_vec *modules, const char *prefix)
+{
+    vec_for_each (module, modules) {
+        if ((*module)->is_runtime_library &&
+            starts_with(image_soname((*module)->image) ?: "", prefix))
+            return true;
+    }
+    return false;
+}
+
+bool modules_are_loading(const module_vec *modules)
+{
+    return has_soname(modules, "ld-linux") && !has_soname(modules, "libc.so");
 }
 
 char *modules_find_patcher(const module_vec *modules)

@@ -67,6 +67,8 @@ bool modules_refresh(module_vec *modules, const struct process *process,
 void module_free(struct module *module);
 void modules_free(module_vec *modules);
 
+/* Whether glibc's loader has yet to map the C library, as just after an exec. */
+bool modules_are_loading(const module_vec *modules);
 /* Says which module may patch or copy the process's code, and what shows it; or NULL. Free it. */
 char *modules_find_patcher(const module_vec *modules);
 

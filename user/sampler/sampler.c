@@ -74,7 +74,6 @@ void sampler_begin_campaign(struct sampler *sampler)
     sampler->campaign = campaign_create(&(struct campaign_setting){
         .options = request->options,
         .opened = &sampler->opened,
-        .follows_exec = sampler->has_execed,
         .rig = sampler->rig,
         .meter = &sampler->meter,
         .run = request->run,

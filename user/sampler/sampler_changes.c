@@ -97,7 +97,6 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
     forks_start_over(&sampler->forks);
     reloads_forget(&sampler->reloads);
     drop_events(sampler);
-    sampler->has_execed = true;
     sampler_begin_campaign(sampler);
     review_probes(sampler);
     aim_again(sampler);

@@ -25,7 +25,7 @@ struct sampler {
     struct campaign *campaign;
     struct confinement confinement;
 
-    bool has_execed, has_lost_main_thread;
+    bool has_lost_main_thread;
     bool dropping_events;
     int64_t code_checked_ns; /* for the events that are being read; 0 if not yet */
     bool program_has_ended;  /* by an exec that is not to be followed */
