@@ -152,7 +152,7 @@ static void judge_native(const struct scene *scene, struct access *access,
         evidence->atomicity = ATOMICITY_UNKNOWN;
         evidence->doubt = DOUBT_STATIC_LIBC;
     }
-    bool is_made = scene->found.is_write ? !finding.may_be_invented : is_read_by_source(scene);
+    bool is_made = !finding.may_be_invented && (scene->found.is_write || is_read_by_source(scene));
     evidence->origin = is_made ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;
 }
 

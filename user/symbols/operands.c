@@ -3,6 +3,8 @@
 
 #include "base/util.h"
 
+#define MAX_REFERENCES 4
+
 #define UPDATES "+= -= *= /= %= &= |= ^= <<= >>= ++ --"
 #define TYPE_WORDS "char short int long signed unsigned float double bool void"
 #define QUALIFIERS "const volatile mut struct union enum & ::"
@@ -122,7 +124,7 @@ static struct type parse_primary(struct parser *parser)
 /* Rust follows references by itself, up to the struct or the array that they lead to. */
 static struct type rust_referent(struct type type)
 {
-    for (int i = 0; i < 2 && type_pointee(type).kind > TYPE_ENUM; i++)
+    for (int i = 0; i < MAX_REFERENCES && type.kind == TYPE_POINTER && !type.is_array; i++)
         type = type_pointee(type);
     return type;
 }

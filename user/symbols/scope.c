@@ -26,7 +26,7 @@ static bool follow(Dwarf_Die *die, unsigned name)
 
 static struct type pointer_type(Dwarf_Die *die)
 {
-    struct type type = {.kind = TYPE_POINTER};
+    struct type type = {.kind = TYPE_POINTER, .is_array = dwarf_tag(die) == DW_TAG_array_type};
     if (!type_of(die, &type.die))
         return scalar;
     for_each_child (dimension, die)
@@ -77,7 +77,7 @@ struct type type_pointer_to(struct type type)
 {
     if (type.kind == TYPE_UNKNOWN || type.kind == TYPE_ENUM)
         return type;
-    return (struct type){TYPE_POINTER, type.die, type.levels + 1};
+    return (struct type){.kind = TYPE_POINTER, .die = type.die, .levels = type.levels + 1};
 }
 
 /* A search for the declarations of a name. */

@@ -17,6 +17,7 @@ struct type {
     /* Of a pointer, the type that it leads to in `levels` steps; `addr` is NULL for a scalar. */
     Dwarf_Die die;
     unsigned levels;
+    bool is_array;
 };
 
 struct scope {

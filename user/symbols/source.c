@@ -245,6 +245,6 @@ struct source_finding source_examine(struct image *image, const struct source_qu
     if (folding == FOLDING_SEEN ||
         (folding == FOLDING_POSSIBLE && finding.atomicity == ATOMICITY_PLAIN))
         finding = doubted(DOUBT_FOLDING);
-    finding.may_be_invented = query->is_write && producer.may_invent_stores;
+    finding.may_be_invented = producer.may_invent_stores;
     return finding;
 }

@@ -25,7 +25,7 @@ struct source_query {
 struct source_finding {
     enum atomicity atomicity; /* only a write is ever plain */
     enum doubt doubt;         /* if that is unknown */
-    bool may_be_invented;     /* a write that the compiler had leave to add */
+    bool may_be_invented;     /* the compiler had leave to add stores, and their loads */
 };
 
 struct source_finding source_examine(struct image *image, const struct source_query *query);

@@ -191,6 +191,7 @@ static bool points_at_assignment(const struct reading *reading)
                has_assignment(reading->statement);
     return token_is(token, ASSIGNMENTS) ||
            (query->is_from_gcc && token->kind == TOKEN_PUNCTUATION &&
+            token < reading->statement.end &&
             has_assignment((struct token_run){reading->statement.first, token}) &&
             !calls_atomic(reading));
 }

@@ -10,7 +10,7 @@ pub unsafe fn plain_pointer<'a>(counter: *mut u64, step: &'a u64) {
 pub struct Stats {
     hits: u64,
     pair: (u32, u32),
-    slots: [u16; 4],
+    slots: [(u16, u16); 4],
 }
 
 #[no_mangle]
@@ -34,7 +34,7 @@ pub unsafe fn plain_cast(stats: *mut u8) {
 
 #[no_mangle]
 pub unsafe fn plain_array(stats: *mut Stats) {
-    (*stats).slots[2] = 7;
+    (*stats).slots[2].1 = 7;
 }
 
 #[no_mangle]
