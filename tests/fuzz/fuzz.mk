@@ -11,7 +11,7 @@ FUZZ_SOURCES_image := $(wildcard user/symbols/*.c user/x86/*.c) \
 FUZZ_SOURCES_go := $(wildcard user/symbols/go_*.c)
 FUZZ_SOURCES_recording := $(wildcard user/recording/*.c user/report/*.c) $(SUPPRESSIONS)
 FUZZ_SOURCES_text := $(wildcard user/x86/*.c) $(SUPPRESSIONS) user/cli/values.c \
-	user/symbols/statement.c user/symbols/tokens.c
+	$(wildcard user/symbols/*.c)
 FUZZ_SOURCES := tests/fuzz/fuzz.c $(filter-out %/intern.c,$(wildcard user/base/*.c user/model/*.c))
 
 $(FUZZ)/image: LIBS += -Wl,--wrap=elf_begin,--wrap=elf_end

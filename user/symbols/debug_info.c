@@ -335,6 +335,29 @@ static struct position line_position(Dwarf_Die *unit, uint64_t address)
     return (struct position){debug_full_path(unit, dwarf_linesrc(row, NULL, NULL)), line, column};
 }
 
+/* Each real sequence of rows ends where one of the unit's ranges does. */
+bool debug_info_lines_are_mixed(const struct debug_info *debug, Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    Dwarf_Addr at;
+    if (dwarf_getsrclines(unit, &rows, &count) != 0 ||
+        dwarf_lineaddr(dwarf_onesrcline(rows, 0), &at) != 0 || debug_info_covers(debug, at))
+        return false;
+    for (size_t i = count; i-- > 0;) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        bool is_end;
+        if (dwarf_lineaddr(row, &at) != 0 || at <= address)
+            break;
+        if (dwarf_lineendsequence(row, &is_end) != 0 || !is_end)
+            continue;
+        const struct span *span = find_span(&debug->unit_spans, at - 1);
+        if (!span || span->end != at)
+            return true;
+    }
+    return false;
+}
+
 bool debug_info_covers(const struct debug_info *debug, uint64_t address)
 {
     return find_span(&debug->unit_spans, address) != NULL;

@@ -35,6 +35,8 @@ struct debug_place {
 bool debug_info_place(struct debug_info *debug, uint64_t address, struct debug_place *place);
 
 bool debug_info_covers(const struct debug_info *debug, uint64_t address);
+/* The lines of code that the linker discarded are left at address 0, and may reach real code. */
+bool debug_info_lines_are_mixed(const struct debug_info *debug, Dwarf_Die *unit, uint64_t address);
 /* Whether different functions claim the address. */
 bool debug_info_is_ambiguous(struct debug_info *debug, uint64_t address);
 

@@ -25,9 +25,9 @@ static bool are_variants(const char *a, const char *b)
     size_t at = 0;
     while (a[at] && a[at] == b[at])
         at++;
-    return starts_with(a, "_ZN") && at > 0 && strchr("CD", a[at - 1]) &&
-           a[at] + b[at] == '1' + '2' && (a[at] == '1' || a[at] == '2') &&
-           strcmp(a + at + 1, b + at + 1) == 0 && (a[at + 1] == 'E' || a[at + 1] == 'I');
+    bool is_pair = (a[at] == '1' && b[at] == '2') || (a[at] == '2' && b[at] == '1');
+    return is_pair && starts_with(a, "_ZN") && at > 0 && strchr("CD", a[at - 1]) &&
+           strcmp(a + at + 1, b + at + 1) == 0;
 }
 
 /* Every linker defines these, but the others hide them or give them no type. */

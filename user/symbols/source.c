@@ -206,7 +206,9 @@ static struct source_finding take_at_face_value(struct image *image,
                                                 struct debug_place *place, bool is_from_gcc)
 {
     struct position position = place->position;
-    bool has_line = position.file && position.line && place->scope_count;
+    bool has_line =
+        position.file && position.line && place->scope_count &&
+        !debug_info_lines_are_mixed(image_debug_info(image), &place->unit, query->instruction);
     AUTO_FREE char *source = has_line ? read_source(image, query, position.file) : NULL;
 
     enum source_evidence evidence = SOURCE_UNKNOWN;

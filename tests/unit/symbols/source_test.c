@@ -173,6 +173,18 @@ static void doubts_a_function_that_may_be_folded(void **state)
     expect_built(APART "-fuse-ld=lld -Wl,-x -fno-function-sections", "plain_twin", plain);
 }
 
+static void distrusts_the_lines_of_discarded_code(void **state)
+{
+    (void)state;
+    run("cd $OUT && { echo 'volatile long word;' && echo 'void discarded(void) {' &&"
+        "yes '    word = 1;' | head -1000 && echo '}' && echo 'int main(void) {' &&"
+        "seq -f '    __atomic_store_n(&word, %gL << 40, 0);' 20 && echo '}'; } > long.c &&"
+        "gcc -O2 -g -pie -fpie -ffunction-sections -Wl,--gc-sections long.c -o program");
+    struct image *image = open_scratch("program");
+    expect_never_plain(image, function_named(image, "main"));
+    image_close(image);
+}
+
 static void sees_an_atomic_that_dwarf_4_cannot_mark(void **state)
 {
     (void)state;
@@ -217,6 +229,7 @@ int main(void)
         cmocka_unit_test(an_unlocked_update_is_plain_only_in_a_unit_from_gcc),
         cmocka_unit_test(knows_when_gcc_may_invent_stores),
         cmocka_unit_test(doubts_a_function_that_may_be_folded),
+        cmocka_unit_test(distrusts_the_lines_of_discarded_code),
         cmocka_unit_test(sees_an_atomic_that_dwarf_4_cannot_mark),
         cmocka_unit_test(distrusts_a_source_that_changed),
     };
