@@ -13,7 +13,7 @@
 
 /* No more probes stand than can be taken out in so long: that bounds an exit, and a clean-up. */
 #define REMOVAL_TIME (800 * MILLISECOND)
-#define FEWEST_PROBES 8192
+#define FEWEST_PROBES 2048
 
 /* At 128 stores each, the tripwires take about 55 MB of the kernel's memory. */
 static const unsigned most_batches[] = {
@@ -66,10 +66,10 @@ static unsigned unused_batch(const struct batches *batches)
 static bool are_full(const struct batches *batches, enum purpose purpose)
 {
     const unsigned *most = links_are_scarce(batches->links) ? most_scarce_batches : most_batches;
-    size_t most_probes = MAX(REMOVAL_TIME / batches->meter->rig->prices.removal_ns, FEWEST_PROBES);
+    bool is_slow_to_clear = batches->removal_ns >= REMOVAL_TIME && batches->probes >= FEWEST_PROBES;
     return batches->counts[purpose] * RW_BATCHES >=
                most[purpose] * links_capacity(batches->links) ||
-           (purpose == PURPOSE_SURVEY && batches->probes >= most_probes);
+           (purpose == PURPOSE_SURVEY && is_slow_to_clear);
 }
 
 /* Tripwires beside code that runs are the likeliest to be hit, and stay longest. */
@@ -135,6 +135,7 @@ static void release_stores(struct batches *batches, struct batch *batch)
             catalog_put_back(&batches->plan->catalog, store, !batch->evicted);
     }
     batches->probes -= batch->stores.count;
+    batches->removal_ns -= batch->removal_ns;
     vec_free(&batch->stores);
     set_purpose(batches, batch, PURPOSE_CLOSING);
 }
@@ -182,9 +183,14 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
         return EINVAL;
     struct link_result result = links_attach(batches->links, number, &request);
     budget_assign(batches->plan->budget, batch->account, result.cpu_ns);
-    if (!result.failure)
-        batch->deposit_ns = meter_note_attaching(batches->meter, batch->account, count);
-    return result.failure;
+    if (result.failure)
+        return result.failure;
+    /* Going in or out, each probe locks every process that maps the file, and there may be many. */
+    batch->removal_ns = MAX((int64_t)count * batches->meter->rig->prices.removal_ns, result.cpu_ns);
+    batches->removal_ns += batch->removal_ns;
+    batch->deposit_ns =
+        meter_note_attaching(batches->meter, batch->account, count, batch->removal_ns);
+    return 0;
 }
 
 void batches_attach(struct batches *batches, enum purpose purpose, struct store *const *stores,

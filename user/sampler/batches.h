@@ -23,7 +23,7 @@ struct batch {
     enum purpose purpose;
     enum account account; /* which pays for it */
     store_vec stores;
-    int64_t attached_ns, collected_ns, deposit_ns;
+    int64_t attached_ns, collected_ns, deposit_ns, removal_ns;
     uint32_t hits_collected, hits_reviewed;
     bool is_remote; /* from any code that has been seen to run */
     bool evicted;   /* not for being hit */
@@ -41,6 +41,7 @@ struct batches {
     unsigned used; /* none from here on has ever been */
     unsigned counts[PURPOSE_CLOSING + 1];
     size_t probes;
+    int64_t removal_ns; /* about what taking them all out would take */
     int64_t reviewed_ns;
 };
 

@@ -310,8 +310,7 @@ void campaign_withdraw(struct campaign *campaign)
 
 void campaign_free_forks(struct campaign *campaign, const struct fork_exposure *exposure)
 {
-    int64_t removal_ns =
-        (int64_t)campaign->batches.probes * campaign->setting.rig->prices.removal_ns;
-    batches_charge_stall(&campaign->batches, exposure->cores * (exposure->time_ns + removal_ns));
+    struct batches *batches = &campaign->batches;
+    batches_charge_stall(batches, exposure->cores * (exposure->time_ns + batches->removal_ns));
     campaign_withdraw(campaign);
 }
