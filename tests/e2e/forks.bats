@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A fork inherits the probes. `make bench` measures what that costs.
+# What probes cost other processes than the target. `make bench` measures what that costs.
 
 load helpers
 
@@ -52,4 +52,25 @@ time.sleep(600)'
     # Each time that probes go in, a child is found with them within some milliseconds.
     assert_report '.stats | .forks > 0 and .cost_stalls_ns > .cost_traps_ns + .cost_holds_ns'
     stop_target
+}
+
+probes_are() {
+    text_is_unchanged || true
+    test "$(wc -l <"$LOGS/text-diff")" "$@"
+}
+
+@test "tripwires go while other processes keep loading the same file" {
+    cp "$TARGETS/cold" .
+    start_target ./cold
+    start_racewatch --budget 20%
+    wait_until 60 probes_are -ge 4000
+    start_process /usr/bin/python3 -c '
+import mmap, time
+while True:
+    with open("cold", "rb") as file:
+        mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC).close()
+    time.sleep(0.001)'
+    wait_until 60 probes_are -lt 2000
+    end_process "$STARTED_PID"
+    wait_until 60 probes_are -ge 3000
 }

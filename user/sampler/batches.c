@@ -5,9 +5,10 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "sampler/hazards.h"
+#include "sampler/openers.h"
 
 #define REVIEW_INTERVAL SECOND
-#define STANDING_COST_SHARE 0.15 /* of the budget, for the hits on probes that stay in */
+#define STANDING_COST_SHARE 0.15 /* of the budget, for the probes that stay in */
 #define MOST_SKIPPED 4
 #define SHORTEST_STAY SECOND /* of a tripwire that is not hit */
 
@@ -181,6 +182,7 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     };
     if (!as_in_file)
         return EINVAL;
+    openers_watch(batches->openers, stores[0]->module);
     struct link_result result = links_attach(batches->links, number, &request);
     budget_assign(batches->plan->budget, batch->account, result.cpu_ns);
     if (result.failure)
@@ -224,18 +226,18 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct store 
     batches_attach(batches, purpose, stores + count / 2, count - count / 2);
 }
 
-static int64_t trap_price_ns(const struct batches *batches)
-{
-    return batches->meter->rig->prices.trap_ns;
-}
-
-/* Returns whether there were any. */
-static bool pay_for_hits(struct batches *batches, unsigned number)
+/* Returns whether it has been hit. */
+static bool pay_for_standing(struct batches *batches, unsigned number)
 {
     struct batch *batch = &batches->batches[number];
     uint32_t hits = SHARED_LOAD(allowance_of(batches, number)->hits) - batch->hits_collected;
     batch->hits_collected += hits;
-    budget_assign(batches->plan->budget, batch->account, hits * trap_price_ns(batches));
+    int64_t cost_ns = hits * batches->meter->rig->prices.trap_ns;
+    if (is_open(batch))
+        cost_ns += meter_note_mappings(batches->meter,
+                                       batch->stores.count * batch->stores.items[0]->module->opens);
+    budget_assign(batches->plan->budget, batch->account, cost_ns);
+    batch->recent_cost_ns += cost_ns;
     return hits;
 }
 
@@ -254,7 +256,7 @@ static void collect(struct batches *batches, unsigned number, int64_t now_ns)
 {
     struct batch *batch = &batches->batches[number];
     enum link_state state = links_state(batches->links, number);
-    bool was_hit = pay_for_hits(batches, number);
+    bool was_hit = pay_for_standing(batches, number);
 
     if (batch->purpose == PURPOSE_STACK && was_hit)
         links_close(batches->links, number);
@@ -266,27 +268,27 @@ static void collect(struct batches *batches, unsigned number, int64_t now_ns)
         set_purpose(batches, batch, PURPOSE_NONE);
 }
 
-static uint32_t recent_hits(const struct batch *batch)
+static int64_t recent_cost_ns(const struct batch *batch)
 {
-    return is_open(batch) ? batch->hits_collected - batch->hits_reviewed : 0;
+    return is_open(batch) ? batch->recent_cost_ns : 0;
 }
 
 /* Many batches that each keep within their allowance could still cost too much together. */
-static void close_noisiest(struct batches *batches, int64_t elapsed_ns)
+static void close_dearest(struct batches *batches, int64_t elapsed_ns)
 {
-    double affordable = batches->plan->budget->pace * STANDING_COST_SHARE * (double)elapsed_ns /
-                        (double)trap_price_ns(batches);
+    double affordable_ns = batches->plan->budget->pace * STANDING_COST_SHARE * (double)elapsed_ns;
     for (;;) {
-        struct batch *noisiest = batches->batches;
-        double hits = 0;
-        for (struct batch *batch = noisiest; batch < batches->batches + batches->used; batch++) {
-            hits += recent_hits(batch);
-            noisiest = recent_hits(batch) > recent_hits(noisiest) ? batch : noisiest;
+        struct batch *dearest = batches->batches;
+        int64_t cost_ns = 0;
+        for (struct batch *batch = dearest; batch < batches->batches + batches->used; batch++) {
+            cost_ns += recent_cost_ns(batch);
+            dearest = recent_cost_ns(batch) > recent_cost_ns(dearest) ? batch : dearest;
         }
-        if (hits <= affordable)
+        if ((double)cost_ns <= affordable_ns)
             return;
-        links_close(batches->links, noisiest - batches->batches);
-        noisiest->hits_reviewed = noisiest->hits_collected;
+        dearest->evicted |= !dearest->hits_collected;
+        dearest->recent_cost_ns = 0;
+        links_close(batches->links, dearest - batches->batches);
     }
 }
 
@@ -299,19 +301,20 @@ static void renew_allowances(struct batches *batches)
         if (is_open(batch) && limit)
             __sync_bool_compare_and_swap(&allowance->limit, limit,
                                          batch->hits_collected + allowances[batch->purpose]);
-        batch->hits_reviewed = batch->hits_collected;
+        batch->recent_cost_ns = 0;
     }
 }
 
 void batches_collect(struct batches *batches, int64_t now_ns)
 {
+    openers_count(batches->openers, batches->plan->catalog.modules);
     for (unsigned number = 0; number < batches->used; number++) {
         if (batches->batches[number].purpose != PURPOSE_NONE)
             collect(batches, number, now_ns);
     }
     if (now_ns - batches->reviewed_ns < REVIEW_INTERVAL)
         return;
-    close_noisiest(batches, now_ns - batches->reviewed_ns);
+    close_dearest(batches, now_ns - batches->reviewed_ns);
     renew_allowances(batches);
     batches->reviewed_ns = now_ns;
 }

@@ -24,18 +24,20 @@ struct batch {
     enum account account; /* which pays for it */
     store_vec stores;
     int64_t attached_ns, collected_ns, deposit_ns, removal_ns;
-    uint32_t hits_collected, hits_reviewed;
-    bool is_remote; /* from any code that has been seen to run */
-    bool evicted;   /* not for being hit */
+    uint32_t hits_collected;
+    int64_t recent_cost_ns; /* of standing, since the last review */
+    bool is_remote;         /* from any code that has been seen to run */
+    bool evicted;           /* not for being hit */
 };
 
-/* Start with the first five set, and the rest zero. */
+/* Start with the first six set, and the rest zero. */
 struct batches {
     const struct programs *programs;
     struct links *links;
     pid_t pid;
     struct plan *plan;
     struct meter *meter;
+    int openers;
 
     struct batch batches[RW_BATCHES];
     unsigned used; /* none from here on has ever been */

@@ -1,6 +1,7 @@
 #include "sampler/campaign.h"
 
 #include "base/util.h"
+#include "sampler/openers.h"
 #include "sampler/variable.h"
 
 #define SHORTEST_REST (2 * MILLISECOND)
@@ -77,6 +78,7 @@ struct campaign *campaign_create(const struct campaign_setting *setting)
     campaign->batches.pid = process_pid(process);
     campaign->batches.plan = plan;
     campaign->batches.meter = setting->meter;
+    campaign->batches.openers = openers_create();
     campaign->survey = (struct survey){.batches = &campaign->batches, .process = process};
     campaign->findings = (struct findings){
         .run = setting->run,
@@ -100,6 +102,7 @@ void campaign_destroy(struct campaign *campaign)
     if (!campaign)
         return;
     campaign_withdraw(campaign);
+    cleanup_close(&campaign->batches.openers);
     findings_free(&campaign->findings);
     catalog_free(&campaign->plan.catalog);
     turns_free(&campaign->plan.turns);

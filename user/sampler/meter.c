@@ -14,6 +14,7 @@
 #define MARK_LINGERS SECOND
 
 #define LINK_CLOSING_NS 100000
+#define PROBE_IN_A_MAPPING_NS 300 /* see sampler/openers.h */
 
 static struct reading take_reading(const struct meter *meter, int64_t now_ns)
 {
@@ -244,4 +245,11 @@ void meter_note_closing(struct meter *meter, size_t probes, int64_t deposit_ns)
 {
     meter->patching_ns += interrupts_ns(meter, probes);
     budget_forgive(meter->budget, deposit_ns);
+}
+
+int64_t meter_note_mappings(struct meter *meter, size_t probes)
+{
+    int64_t cost_ns = (int64_t)probes * PROBE_IN_A_MAPPING_NS;
+    meter->patching_ns += cost_ns;
+    return cost_ns;
 }

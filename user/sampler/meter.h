@@ -25,7 +25,7 @@ struct meter {
     struct reading last, gauged;        /* `gauged` is the last to have read the target's clock */
     double cores;                       /* that the target was using then */
     double armed_samples, lost_samples; /* recent ones, as they would be if all were taken armed */
-    int64_t patching_ns;                /* what the target has lost to probes going in and out */
+    int64_t patching_ns; /* lost to probes going in and out, and to mapping their files */
     struct duty watching;
 };
 
@@ -45,3 +45,5 @@ enum account meter_lookout_account(const struct meter *meter);
 int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes,
                              int64_t removal_ns);
 void meter_note_closing(struct meter *meter, size_t probes, int64_t deposit_ns);
+/* Returns what it has cost processes to map files with so many probes in all. */
+int64_t meter_note_mappings(struct meter *meter, size_t probes);

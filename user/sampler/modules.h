@@ -42,6 +42,8 @@ struct module {
     bool is_partly_writable;
     bool has_no_patching_sign; /* it has been searched for one */
     unsigned probed_stores;
+    int watch; /* these two are for sampler/openers.h */
+    unsigned opens;
     struct go_runtime go;
     struct coverage coverage;
 
