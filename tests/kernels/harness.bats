@@ -34,7 +34,7 @@ rcu: INFO: rcu_preempt detected stalls on CPUs/tasks:
 rcu: INFO: rcu_preempt self-detected stall on CPU
 rcu: INFO: rcu_preempt detected expedited stalls on CPUs/tasks: { P391 } 5300 jiffies s: 9
 INFO: rcu_tasks_trace detected stalls on tasks:
-uprobe: racewatch:140 failed to unregister, leaking uprobe
+uprobe: counter:391 failed to execute the probed insn, sending SIGILL.
 LINES
 }
 
@@ -42,6 +42,11 @@ LINES
     check_line 'traps: forms[391] general protection fault ip:401000 sp:7ffd0 error:0 in forms'
     check_line 'Memory cgroup out of memory: Killed process 140 (racewatch)'
     run -1 tests/kernels/check-log "$BATS_TEST_TMPDIR/missing"
+}
+
+@test "a removal that a kill cut short is mentioned" {
+    run -0 check_line 'uprobe: racewatch:140 failed to unregister, leaking uprobe'
+    [[ $output == *"gave up on removing 1 uprobes" ]]
 }
 
 @test "tests on one line are run, and a warning in the guest's log fails those that pass" {
