@@ -98,11 +98,11 @@ survives() {
     kill -USR1 "$TARGET_PID"
     wait_for_line "$TARGET_LOG" acted
     is_probed store_rarely # the patch
-    grep store_rarely "$LOGS/text-diff" >patch
+    grep store_rarely "$LOGS/text-diff" >patched
     kill -CONT "$RACEWATCH_PID"
     wait_for_report 'confirmed != []'
     is_probed store_rarely
-    grep store_rarely "$LOGS/text-diff" | diff patch -
+    grep store_rarely "$LOGS/text-diff" | diff patched -
     stop_racewatch
     stop_target
 }

@@ -28,3 +28,11 @@ stays_whole() {
         stays_whole 1 --no-uprobes
     done
 }
+
+@test "an atomic store on the same line is not taken for a word of the value" {
+    start_target current-published
+    start_racewatch --budget 100% --focus '^main.publish'
+    wait_for_report '.stats.holds >= 100'
+    stop_racewatch
+    assert_status 0
+}

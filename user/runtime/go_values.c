@@ -20,6 +20,7 @@ struct node {
     struct node *next, *previous; /* where there is no choice of path between the two */
     struct node *loop;            /* the first of the copy loop that it is in */
     unsigned entries;
+    bool is_dead_end; /* a call that never returns, or padding that nothing leads to */
     bool tests_barrier, is_in_value;
 };
 
@@ -42,7 +43,8 @@ static struct node *node_at(const struct graph *graph, uint64_t address)
 static struct node *fallen_to(const struct graph *graph, struct node *node)
 {
     enum flow flow = node->instruction->flow;
-    return flow == FLOW_JUMP || flow == FLOW_STOP || node + 1 == graph->nodes + graph->count
+    return flow == FLOW_JUMP || flow == FLOW_STOP || node->is_dead_end ||
+                   node + 1 == graph->nodes + graph->count
                ? NULL
                : node + 1;
 }
@@ -117,18 +119,35 @@ static struct node *cut_copy_loop(const struct graph *graph, struct node *branch
     return fallen_to(graph, branch);
 }
 
+static bool is_dead_end(const struct graph *graph, struct node *node)
+{
+    static const char *const panics[] = {"runtime.gopanic", "runtime.panic*", "runtime.goPanic*",
+                                         "runtime.block", NULL};
+    const struct instruction *it = node->instruction;
+    bool is_padding =
+        it->flow == FLOW_NEXT && !it->changed && !it->changes_flags && !it->reads && !it->writes;
+    return calls_one_of(graph, node, panics) ||
+           (is_padding && node > graph->nodes && !fallen_to(graph, node - 1) && !node->entries);
+}
+
 static void connect(const struct graph *graph)
 {
     struct node *end = graph->nodes + graph->count;
     graph->nodes->entries = 1;
     for (struct node *node = graph->nodes; node < end; node++) {
-        struct node *fallen = fallen_to(graph, node), *jumped = jumped_to(graph, node);
-        if (fallen)
-            fallen->entries++;
+        struct node *jumped = jumped_to(graph, node);
         if (jumped)
             jumped->entries++;
-        if (node->instruction->flow != FLOW_CALL || calls_one_of(graph, node, duffs))
-            node->next = jumped ?: fallen;
+    }
+    for (struct node *node = graph->nodes; node < end; node++) {
+        node->is_dead_end = is_dead_end(graph, node);
+        struct node *fallen = fallen_to(graph, node);
+        if (fallen)
+            fallen->entries++;
+        bool may_synchronise = node->instruction->locked || (node->instruction->flow == FLOW_CALL &&
+                                                             !calls_one_of(graph, node, duffs));
+        if (!may_synchronise)
+            node->next = jumped_to(graph, node) ?: fallen;
     }
     for (struct node *node = graph->nodes; node < end; node++) {
         if (node->instruction->flow == FLOW_BRANCH)
@@ -142,7 +161,7 @@ static void connect(const struct graph *graph)
     }
 }
 
-/* Whether it writes memory that another thread may see, and where. */
+/* Whether it is a plain write to memory that another thread may see, and where. */
 static bool shared_store(const struct graph *graph, const struct node *node,
                          struct rw_extent *extent)
 {
@@ -150,12 +169,11 @@ static bool shared_store(const struct graph *graph, const struct node *node,
     *extent = instruction->string ? extent_at_register(RW_DI, 0) : instruction->extent;
     bool stores = calls_one_of(graph, node, duffs)
                       ? go_call_stores(graph->image, instruction->target, extent)
-                      : instruction->writes;
+                      : instruction->writes && !instruction->locked;
     return stores && !(node->step->private_registers & REGISTER_BIT(extent->base));
 }
 
-/* --- Where a value lies, by running its stores on registers that are known only by their origin.
- */
+/* --- Where a value lies, by running its stores on symbolic registers. */
 
 struct pointer {
     uint8_t origin; /* the register that it came from at the first store; RW_ZERO if none */
@@ -321,8 +339,7 @@ static void find_lead(const struct graph *graph, const struct node *first, struc
         const struct instruction *instruction = node->instruction;
         bool reloads_base = reloads(instruction, whole->base) && whole->index != whole->base;
         uint64_t lead = first->instruction->address - instruction->address;
-        if ((instruction->changed & needed && !reloads_base) || instruction->locked ||
-            lead > MAX_LEAD)
+        if ((instruction->changed & needed && !reloads_base) || lead > MAX_LEAD)
             return;
         if (instruction->steppable && !node->loop && !node->is_in_value &&
             !may_be_half_read(graph, node)) {

@@ -23,9 +23,11 @@ static void a_string_is_one_value_and_separate_fields_are_none(void **state)
     go_value_vec values =
         values_of(*state, function_named(*state, "flag.(*stringValue).Set"), &scan);
     assert_true(values.count == 1 && scan.stores.count == 0);
-    assert_true(values.items->whole.displacement == 0 && values.items->whole.size == 16);
-    assert_true(values.items->last_word.displacement == 0 && values.items->last_word.size == 8);
-    assert_true(values.items->lead);
+    vec_for_each (value, &values) {
+        assert_true(value->whole.displacement == 0 && value->whole.size == 16);
+        assert_true(value->last_word.displacement == 0 && value->last_word.size == 8);
+        assert_true(value->lead);
+    }
     vec_free(&values);
 
     values = values_of(*state, function_named(*state, "bytes.(*Buffer).Reset"), &scan);
