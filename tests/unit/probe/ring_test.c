@@ -29,6 +29,7 @@ int ring_buffer__consume(struct ring_buffer *buffer)
     return whole_records;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 int nanosleep(const struct timespec *time, struct timespec *left)
 {
     (void)time, (void)left;
