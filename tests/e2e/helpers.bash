@@ -221,6 +221,15 @@ stop_racewatch() {
     wait_for_exit "$RACEWATCH_PID"
 }
 
+# has_open NAME: whether racewatch has a descriptor of such a file.
+has_open() {
+    [[ $(readlink "/proc/$RACEWATCH_PID"/fd/*) == *"$1"* ]]
+}
+
+has_closed() {
+    ! has_open "$1"
+}
+
 # wait_for_report FILTER [SECONDS]: until it is true of what a running racewatch has recorded.
 wait_for_report() {
     wait_until "${2:-240}" report_is "$1"

@@ -107,14 +107,6 @@ survives() {
     stop_target
 }
 
-has_open() {
-    [[ $(readlink "/proc/$RACEWATCH_PID"/fd/*) == *"$1"* ]]
-}
-
-has_closed() {
-    ! has_open "$1"
-}
-
 @test "a library that is unloaded is let go, and its race is kept" {
     start_target plugin
     start_racewatch --budget 50% --coverage coverage

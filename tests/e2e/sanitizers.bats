@@ -57,6 +57,16 @@ follow_forks() {
     end_process "$TARGET_PID"
 }
 
+free_an_unloaded_library() {
+    start_target plugin
+    start_racewatch --budget 100%
+    kill -USR1 "$TARGET_PID"
+    wait_for 'confirmed != []'
+    kill -USR2 "$TARGET_PID"
+    wait_until 60 has_closed libplugin.so
+    interrupt "$RACE_FOUND"
+}
+
 launch_go_until_it_exits() {
     rm "$RECORDING"
     start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -o "$RECORDING" --budget 100% \
@@ -72,6 +82,7 @@ run_everything() {
     RACEWATCH_UPROBES=tracefs hold_park_suspend_and_leave
     follow_threads_without_uprobes
     follow_forks
+    free_an_unloaded_library
     launch_go_until_it_exits
 }
 

@@ -62,6 +62,39 @@ static void a_probe_ahead_of_a_value_is_on_an_instruction_that_bears_it(void **s
     scan_free(&scan);
 }
 
+/* append() stores a new capacity, tests the barrier's flag, and stores the pointer. */
+static bool is_capacity_before_pointer(const struct scanned *step, const struct scanned *last)
+{
+    if (step + 3 > last)
+        return false;
+    const struct rw_extent *capacity = &step[0].instruction.extent,
+                           *pointer = &step[3].instruction.extent;
+    return step[1].instruction.extent.base == RW_IP && step[2].instruction.flow == FLOW_BRANCH &&
+           step[3].instruction.writes && capacity->base == RW_DI && pointer->base == RW_DI &&
+           capacity->displacement == 16 && pointer->displacement == 0;
+}
+
+static void padding_in_a_function_with_a_switch_splits_no_value(void **state)
+{
+    struct scan scan = {0};
+    size_t count, appends = 0;
+    for (const struct function *function = image_functions(*state, &count); count--; function++) {
+        if (!function->is_go || !starts_with(function->name, "fmt."))
+            continue;
+        go_value_vec values = values_of(*state, function, &scan);
+        vec_for_each (step, &scan.steps) {
+            if (!is_capacity_before_pointer(step, vec_last(&scan.steps)))
+                continue;
+            appends++;
+            vec_for_each (store, &scan.stores)
+                assert_int_not_equal(store->instruction.address, step->instruction.address);
+        }
+        vec_free(&values);
+    }
+    assert_true(appends > 10);
+    scan_free(&scan);
+}
+
 static int open_program(void **state)
 {
     *state = open_path("/usr/bin/caddy");
@@ -79,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_string_is_one_value_and_separate_fields_are_none),
         cmocka_unit_test(a_probe_ahead_of_a_value_is_on_an_instruction_that_bears_it),
+        cmocka_unit_test(padding_in_a_function_with_a_switch_splits_no_value),
     };
     return cmocka_run_group_tests(tests, open_program, close_program);
 }
