@@ -45,7 +45,7 @@ compile_rust() {
 link_with_go() {
     local mode=external
     if has internal; then mode=internal; fi
-    gcc -O2 -g -DIN_GO -c "$LOCKFREE/driver.c" &&
+    gcc -D_GNU_SOURCE -O2 -g -DIN_GO -c "$LOCKFREE/driver.c" &&
         ld -r -o sites.syso driver.o "${OBJECTS[@]}" && cp "$LOCKFREE/cgo/main.go" . &&
         echo 'module lockfree' >go.mod &&
         CGO_ENABLED=1 CC=gcc go build -buildvcs=false -ldflags=-linkmode=$mode -o program .
@@ -67,7 +67,7 @@ build_lockfree() {
     for linker in lld gold mold; do
         if has $linker; then LINK+=("-fuse-ld=$linker" "-Wl,--icf=all"); fi
     done
-    gcc -O2 -g"$(debug_level driver)" -c "$LOCKFREE/driver.c" &&
+    gcc -D_GNU_SOURCE -O2 -g"$(debug_level driver)" -c "$LOCKFREE/driver.c" &&
         "${LINK[@]}" -pthread -o program driver.o "${OBJECTS[@]}" || return
     if has stripped; then strip program; fi
     if has no-comment; then objcopy --remove-section .comment program; fi

@@ -3,14 +3,32 @@
  * of its own, so that only the functions that are meant to be folded are alike.
  */
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cells.h"
 
+/* A busy scheduler may keep both threads on one CPU, where neither can run while the other is held.
+ */
+static void take_own_cpu(void)
+{
+    static _Atomic int threads;
+    int skipped = threads++;
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
+        abort();
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &cpus) && skipped-- != 0)
+            CPU_CLR(cpu, &cpus);
+    if (sched_setaffinity(0, sizeof(cpus), &cpus) != 0)
+        abort();
+}
+
 static void *repeat(void *cells)
 {
+    take_own_cpu();
     for (long turn = 0;; turn++) {
         step(cells, turn);
         usleep(300);
