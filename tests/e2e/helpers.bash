@@ -13,7 +13,7 @@ RACE_FOUND=66
 SLOWDOWN=${TEST_SLOWDOWN:-1} # deadlines are so many times longer, as under emulation
 # There, merely waking up costs more than the default budget. A test's own --budget overrides this.
 SLOW_OPTIONS=()
-if ((SLOWDOWN > 1)); then SLOW_OPTIONS=(--budget 30%); fi
+if ((SLOWDOWN > 1)); then SLOW_OPTIONS=(--budget 80%); fi
 LONG_PAUSES=(--budget 20% --max-pause 200ms)
 
 setup() {
