@@ -70,7 +70,7 @@ static struct trial *begin(void)
     trial->catalog.modules = &trial->modules;
     trial->catalog.inventory =
         (struct inventory){.process = process, .options = &trial->options, .stats = &trial->stats};
-    modules_refresh(&trial->modules, process);
+    modules_refresh(&trial->modules, process, NULL);
     catalog_add_modules(&trial->catalog);
     return trial;
 }
