@@ -42,9 +42,13 @@ scramble() {
         overwrite_at $(($(peek $((header + SH_OFFSET))) + $2))
 }
 
+# Whether the race is confirmed depends on how much debug information is left.
 assert_sampled() {
     start_target ./program racy
-    expect_race 300 --budget 20%
+    start_racewatch --budget 20%
+    wait_for_report '.races != []'
+    stop_racewatch
+    assert_report .complete
     stop_target
 }
 
@@ -57,30 +61,33 @@ assert_refused_for() {
 @test "garbage in .debug_info" {
     scramble .debug_info 40
     assert_sampled
-    assert_race_between count_request count_request
+    assert_report 'all(.races[0].accesses[]; has_frame("count_request"))'
 }
 
 @test "a .debug_info that is cut short, and a .debug_line past the end of the file" {
     poke $(($(header_of .debug_info) + SH_SIZE)) 100
     poke $(($(header_of .debug_line) + SH_SIZE)) $((1 << 40))
     assert_sampled
+    assert_report 'confirmed == []'
 }
 
 @test "garbage in .eh_frame" {
     scramble .eh_frame 24
     assert_sampled
+    assert_status "$RACE_FOUND"
 }
 
 @test "garbage in .symtab" {
     scramble .symtab 0
     assert_sampled
+    assert_status "$RACE_FOUND"
 }
 
 @test "a compressed section that claims a terabyte" {
     objcopy --compress-debug-sections=zlib-gabi program
     poke $(($(peek $(($(header_of .debug_info) + SH_OFFSET))) + CH_SIZE)) $((1 << 40))
     assert_sampled
-    assert_report 'confirmed[0].accesses[0].stack[0] | .function == "count_request" and .file == null'
+    assert_report '.races[0].accesses[0].stack[0] | .function == "count_request" and .file == null'
 }
 
 @test "section headers that are cut off leave nothing to probe" {

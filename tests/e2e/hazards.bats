@@ -154,6 +154,7 @@ load helpers
 }
 
 @test "attaching is paced by the budget" {
+    ((SLOWDOWN == 1)) || skip "NOT TESTED: under emulation, waking up takes all of so small a budget"
     start_target shapes-large setter correct
     start_racewatch --budget 1%
     wait_for_report '.stats | .stores_probed > 0 and .elapsed_ns > 3e9'

@@ -99,3 +99,16 @@ has_no_uprobe_events() {
     wait_until 30 has_no_uprobe_events
     stop_target
 }
+
+# Without a backstop (probe/uprobe_link.h), the kernel leaves the rest of the batch in for good.
+@test "racewatch and its watchdog, killed while probes are coming out, leave none" {
+    start_target cold
+    start_racewatch --budget 80%
+    wait_for_report '.stats.stores_probed >= 200'
+    # shellcheck disable=SC2046 # one word for each helper
+    run "$TARGETS/kill-mid-patch" out "$TARGET_PID" 10 "$RACEWATCH_PID" $(pgrep --parent "$RACEWATCH_PID")
+    if ((status)); then echo "# $(uname -r): the kill MISSED the removal" >&3; fi
+    wait_for_exit "$RACEWATCH_PID"
+    wait_until 30 text_is_unchanged
+    stop_target
+}

@@ -136,6 +136,8 @@ static void compare_program(const char *command)
 }
 
 #define PROGRAM " -O2 -g -o $OUT/program -x c " FIXTURES "waits.c -x none "
+/* The fixture leaves a class to another unit. None of its code runs. */
+#define CXX_PROGRAM " -Wl,--unresolved-symbols=ignore-all" PROGRAM FIXTURES "stores.cc"
 
 static void agrees_on_c(void **state)
 {
@@ -148,8 +150,8 @@ static void agrees_on_cxx(void **state)
 {
     (void)state;
     /* Without inlining, the methods have symbols. The C++ library brings thousands more. */
-    compare_program("g++ -fno-inline -fPIE -pie -Wl,--no-as-needed" PROGRAM FIXTURES "stores.cc");
-    compare_program("g++ -fno-inline -fno-PIE -no-pie" PROGRAM FIXTURES "stores.cc");
+    compare_program("g++ -fno-inline -fPIE -pie -Wl,--no-as-needed" CXX_PROGRAM);
+    compare_program("g++ -fno-inline -fno-PIE -no-pie" CXX_PROGRAM);
 }
 
 /* lld's segments do not start on a page, and their addresses differ from their offsets. */
