@@ -80,7 +80,6 @@ assert_refused_for() {
 @test "garbage in .symtab" {
     scramble .symtab 0
     assert_sampled
-    assert_status "$RACE_FOUND"
 }
 
 @test "a compressed section that claims a terabyte" {

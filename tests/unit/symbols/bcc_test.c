@@ -136,8 +136,7 @@ static void compare_program(const char *command)
 }
 
 #define PROGRAM " -O2 -g -o $OUT/program -x c " FIXTURES "waits.c -x none "
-/* The fixture leaves a class to another unit. None of its code runs. */
-#define CXX_PROGRAM " -Wl,--unresolved-symbols=ignore-all" PROGRAM FIXTURES "stores.cc"
+#define CXX_PROGRAM PROGRAM FIXTURES "stores.cc " FIXTURES "described.cc"
 
 static void agrees_on_c(void **state)
 {
