@@ -66,7 +66,7 @@ load helpers
 
 @test "a forked child is freed of the probes that it inherits" {
     start_target forker
-    start_racewatch
+    start_racewatch --budget 20% # the probes come back once the child's loss has been paid for
     wait_until 30 is_probed store_cold_in_parent
     kill -USR1 "$TARGET_PID"
     wait_for_line "$TARGET_LOG" '^child'

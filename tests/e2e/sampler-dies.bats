@@ -221,7 +221,7 @@ probes_exceed() {
     find_watchdog
     local task links
     for task in "/proc/$RACEWATCH_PID/task/"*; do
-        links=$(grep -sh '^link_type:.uprobe_multi' "$task/fdinfo/"* | wc -l)
+        links=$(cat "$task/fdinfo/"* 2>/dev/null | grep -c '^link_type:.uprobe_multi') || true
         ((links <= 2)) || fail "$task has $links links, and not just one and its backstop"
     done
     kill -KILL "$WATCHDOG_PID" "$RACEWATCH_PID"

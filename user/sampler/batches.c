@@ -11,6 +11,8 @@
 #define STANDING_COST_SHARE 0.15 /* of the budget, for the probes that stay in */
 #define MOST_SKIPPED 4
 #define SHORTEST_STAY SECOND /* of a tripwire that is not hit */
+/* An account with a small share would take minutes to pay for more, so all pay for the rest. */
+#define LONGEST_OWN_STALL (10 * MILLISECOND)
 
 /* No more probes stand than can be taken out in so long: that bounds an exit, and a clean-up. */
 #define REMOVAL_TIME (800 * MILLISECOND)
@@ -323,11 +325,13 @@ void batches_charge_stall(struct batches *batches, int64_t stall_ns)
 {
     const unsigned *counts = batches->counts;
     unsigned open = counts[PURPOSE_SURVEY] + counts[PURPOSE_TURN] + counts[PURPOSE_STACK];
+    int64_t own_ns = MIN(stall_ns, LONGEST_OWN_STALL);
     for (struct batch *batch = batches->batches; batch < batches->batches + batches->used;
          batch++) {
         if (is_open(batch))
-            budget_charge(batches->plan->budget, batch->account, stall_ns / open);
+            budget_charge(batches->plan->budget, batch->account, own_ns / open);
     }
+    budget_charge_all(batches->plan->budget, stall_ns - own_ns);
     batches->plan->stats->cost_stalls_ns += stall_ns;
 }
 
