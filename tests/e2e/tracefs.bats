@@ -114,8 +114,9 @@ start_with_a_tripwire() {
     wait_until 30 text_is_unchanged
     group_exists
     record_for 1
-    assert_status 0
-    group_is_gone
+    group_exists # for all that it knows, the last owner is still closing them
+    start_racewatch
+    wait_until 60 group_is_gone
 }
 
 @test "a second racewatch leaves the first one's probes alone" {

@@ -84,10 +84,28 @@ stays_quiet() {
     assert_report '.complete and .races == [] and .stats.holds > 0'
 }
 
+uprobe_events() {
+    unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing &&
+        cat /sys/kernel/tracing/uprobe_events'
+}
+
 has_no_uprobe_events() {
     local events
-    events=$(unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing &&
-        cat /sys/kernel/tracing/uprobe_events') && [[ -z $events ]]
+    events=$(uprobe_events) && [[ -z $events ]]
+}
+
+# Only in a guest: removing an event that is in use crashes the kernel.
+@test "events stay defined for as long as the watchdog has them open" {
+    start_target cold
+    RACEWATCH_UPROBES=tracefs start_racewatch --budget 80%
+    wait_until 30 is_probed
+    start_tool stop-thread "$(pgrep --parent "$RACEWATCH_PID" --exact rw-watchdog)"
+    stop_racewatch KILL
+    sleep 2
+    (($(uprobe_events | wc -l) >= 32))
+    end_process "$STARTED_PID"
+    wait_until 30 has_no_uprobe_events
+    assert_text_unchanged
 }
 
 @test "a killed racewatch leaves the code unchanged, and no event defined" {

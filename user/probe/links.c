@@ -92,7 +92,7 @@ static void *run_link(void *context)
         struct uprobe_link multi;
         int event = events ? uprobe_events_attach(events, link->request) : -1;
         bool attached =
-            events ? event >= 0 : uprobe_link_open(&multi, link->request, links->request.bystander);
+            events ? event >= 0 : uprobe_link_open(&multi, link->request, links->request.watchdog);
         if (!answer(link, attached, cpu_ns))
             continue;
         await_turn_to_close(link);
@@ -109,7 +109,7 @@ struct error *links_open(const struct links_request *request, struct links **ope
 {
     struct uprobe_events *events = NULL;
     if (uprobe_method() == UPROBES_TRACEFS)
-        TRY(uprobe_events_create(request->programs->site_numbers, &events));
+        TRY(uprobe_events_create(request->programs->site_numbers, request->watchdog, &events));
     struct links *links = *opened = xcalloc(1, sizeof(*links));
     links->request = *request;
     links->events = events;

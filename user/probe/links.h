@@ -15,7 +15,7 @@ enum link_state {
 struct links_request {
     const struct programs *programs;
     int64_t removal_ns; /* what links_close_all() allows for each probe */
-    pid_t bystander;    /* see uprobe_link_open() */
+    pid_t watchdog;
 };
 
 struct error *links_open(const struct links_request *request, struct links **opened);

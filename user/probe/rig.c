@@ -12,7 +12,7 @@ static struct error *set_up(struct rig *rig)
     struct links_request links = {
         .programs = rig->programs,
         .removal_ns = rig->prices.removal_ns,
-        .bystander = watchdog_pid(request->watchdog),
+        .watchdog = watchdog_pid(request->watchdog),
     };
     TRY(links_open(&links, &rig->links));
     rig->roster.process = request->process;

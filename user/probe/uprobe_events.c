@@ -52,10 +52,10 @@ struct uprobe_events {
     _Atomic int64_t quiet_ns;
 };
 
-struct error *uprobe_events_create(int site_numbers, struct uprobe_events **created)
+struct error *uprobe_events_create(int site_numbers, pid_t watchdog, struct uprobe_events **created)
 {
     struct uprobe_group *group;
-    TRY(uprobe_group_create(&group));
+    TRY(uprobe_group_create(watchdog, &group));
     struct uprobe_events *events = *created = xcalloc(1, sizeof(*events));
     events->group = group;
     events->site_numbers = site_numbers;

@@ -7,7 +7,8 @@
 struct uprobe_events;
 
 /* `site_numbers` is the BPF map of that name. */
-struct error *uprobe_events_create(int site_numbers, struct uprobe_events **created);
+struct error *uprobe_events_create(int site_numbers, pid_t watchdog,
+                                   struct uprobe_events **created);
 /* Every batch must have been closed. */
 void uprobe_events_destroy(struct uprobe_events *events);
 

@@ -12,7 +12,8 @@ struct uprobe_group;
 
 bool uprobe_group_supported(void);
 
-struct error *uprobe_group_create(struct uprobe_group **created);
+/* `sharer` is the process that shares our descriptors. */
+struct error *uprobe_group_create(pid_t sharer, struct uprobe_group **created);
 /* Its events must have been removed. */
 void uprobe_group_destroy(struct uprobe_group *group);
 
