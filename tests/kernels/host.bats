@@ -61,7 +61,7 @@ in_systemd() {
     mount -t securityfs securityfs /sys/kernel/security
     start_target counter racy
     echo integrity >/sys/kernel/security/lockdown
-    expect_race 120 --budget 50% --max-pause 200ms
+    expect_race 120 --budget 80% --max-pause 200ms
 
     echo confidentiality >/sys/kernel/security/lockdown
     umount /sys/kernel/security

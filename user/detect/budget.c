@@ -14,7 +14,7 @@
 #define SWEEP_FIRST_AFTER (60 * SECOND)
 
 /* A debt takes the share of the income that would pay it in this time, within these bounds. */
-#define REPAYMENT_TIME (15 * SECOND)
+#define REPAYMENT_TIME (30 * SECOND)
 #define LEAST_REPAYMENT 0.2
 #define MOST_REPAYMENT 0.5
 

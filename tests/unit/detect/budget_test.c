@@ -170,7 +170,7 @@ static void a_large_debt_is_paid_sooner(void **state)
     budget_init(&budget, SHARE);
     budget_borrow(&budget, SHARE * 15 * SECOND);
     assert_in_range(spend(&budget, EVERY_ACCOUNT, 30 * SECOND, 1).total_ns, SHARE * 15 * SECOND,
-                    SHARE * 20 * SECOND);
+                    SHARE * 22 * SECOND);
 }
 
 int main(void)
