@@ -192,8 +192,7 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     /* Going in or out, each probe locks every process that maps the file, and there may be many. */
     batch->removal_ns = MAX((int64_t)count * batches->meter->rig->prices.removal_ns, result.cpu_ns);
     batches->removal_ns += batch->removal_ns;
-    batch->deposit_ns =
-        meter_note_attaching(batches->meter, batch->account, count, batch->removal_ns);
+    batch->deposit_ns = meter_note_attaching(batches->meter, batch->account, count);
     return 0;
 }
 

@@ -229,14 +229,14 @@ static int64_t interrupts_ns(const struct meter *meter, size_t probes)
     return (int64_t)((double)probes * meter->cores) * meter->rig->prices.interrupt_ns;
 }
 
-int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes,
-                             int64_t removal_ns)
+int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes)
 {
     int64_t cost_ns = interrupts_ns(meter, probes);
     meter->patching_ns += cost_ns;
     budget_assign(meter->budget, account, cost_ns);
 
-    int64_t deposit_ns = LINK_CLOSING_NS + removal_ns + cost_ns;
+    int64_t deposit_ns =
+        LINK_CLOSING_NS + (int64_t)probes * meter->rig->prices.removal_ns + cost_ns;
     budget_charge(meter->budget, account, deposit_ns);
     return deposit_ns;
 }

@@ -42,8 +42,7 @@ void meter_stop_watching(struct meter *meter);
 enum account meter_lookout_account(const struct meter *meter);
 /* Charges for taking the probes out too, so that detaching is within the budget. Returns that part.
  */
-int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes,
-                             int64_t removal_ns);
+int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes);
 void meter_note_closing(struct meter *meter, size_t probes, int64_t deposit_ns);
 /* Returns what it has cost processes to map files with so many probes in all. */
 int64_t meter_note_mappings(struct meter *meter, size_t probes);
