@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +22,7 @@
 #include "base/util.h"
 #include "base/vec.h"
 #include "probe/tracepoint.h"
+#include "proc/pids.h"
 #include "site_key.h"
 
 #define GROUP_PREFIX "racewatch_"
@@ -106,14 +106,6 @@ static bool claim_number(struct uprobe_group *group)
     return false;
 }
 
-static bool ends_within(int pidfd, int milliseconds)
-{
-    int ready;
-    while ((ready = poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, milliseconds)) < 0)
-        continue;
-    return ready;
-}
-
 /* It shares the locks, so the group is not abandoned until it has finished. */
 static _Noreturn void run_janitor(const struct uprobe_group *group, const int owners[2])
 {
@@ -125,12 +117,12 @@ static _Noreturn void run_janitor(const struct uprobe_group *group, const int ow
         if (fd != group->commands && fd != owners[0] && fd != owners[1])
             close(fd);
     }
-    if (!ends_within(owners[0], TIME_TO_DIE / MILLISECOND)) {
+    if (!pidfd_ends_within(owners[0], TIME_TO_DIE / MILLISECOND)) {
         vec_for_each (number, &group->abandoned)
             remove_events(group->commands, *number);
     }
-    ends_within(owners[0], -1);
-    ends_within(owners[1], -1);
+    pidfd_ends_within(owners[0], -1);
+    pidfd_ends_within(owners[1], -1);
     clock_sleep(TIME_FOR_DEFERRED_CLOSES);
     remove_events(group->commands, group->number);
     _exit(0);

@@ -9,18 +9,40 @@
 #include "proc/procfs.h"
 
 /* Version 1 writes "no limit" as a number just under 2^63. */
-#define LARGEST_REAL_LIMIT (UINT64_C(1) << 62)
+#define LARGEST_REAL_LIMIT 0x1p62
 
 struct memory_files {
-    const char *controller;
     const char *hard_limit, *throttling_limit, *usage;
     const char *idle_cache; /* a key of memory.stat */
 };
 
 static const struct memory_files memory_versions[] = {
-    {"memory", "memory.limit_in_bytes", NULL, "memory.usage_in_bytes", "total_inactive_file "},
-    {"", "memory.max", "memory.high", "memory.current", "inactive_file "},
+    [1] = {"memory.limit_in_bytes", NULL, "memory.usage_in_bytes", "total_inactive_file "},
+    [2] = {"memory.max", "memory.high", "memory.current", "inactive_file "},
 };
+
+/* What one group allows by itself, or INFINITY. */
+typedef double allowance_fn(const struct cgroup *group, int version);
+
+/* A group is bound by all those above it, and the controller may be of either version. */
+static double least_allowed(const struct cgroup_sources *sources, const char *controller,
+                            allowance_fn *allowed_by)
+{
+    double least = INFINITY;
+    for (int version = 1; version <= 2; version++) {
+        AUTO_CGROUP struct cgroup group = cgroup_find(sources, version == 1 ? controller : "");
+        for (bool more = group.path; more; more = cgroup_ascend(&group)) {
+            double allowed = allowed_by(&group, version);
+            least = MIN(least, allowed);
+        }
+    }
+    return least;
+}
+
+static uint64_t as_count(double allowed)
+{
+    return allowed > LARGEST_REAL_LIMIT ? UINT64_MAX : (uint64_t)allowed;
+}
 
 static uint64_t read_number(const struct cgroup *group, const char *name, uint64_t otherwise)
 {
@@ -28,39 +50,32 @@ static uint64_t read_number(const struct cgroup *group, const char *name, uint64
     return text && isdigit((unsigned char)text[0]) ? strtoull(text, NULL, 10) : otherwise;
 }
 
-static uint64_t own_headroom(const struct memory_files *files, const struct cgroup *group)
+static double memory_left(const struct cgroup *group, int version)
 {
+    const struct memory_files *files = &memory_versions[version];
     uint64_t hard = read_number(group, files->hard_limit, UINT64_MAX);
     uint64_t throttling = read_number(group, files->throttling_limit, UINT64_MAX);
     uint64_t limit = MIN(hard, throttling);
-    if (limit > LARGEST_REAL_LIMIT)
-        return UINT64_MAX;
+    if ((double)limit > LARGEST_REAL_LIMIT)
+        return INFINITY;
 
     /* Page cache grows until it meets the limit, and its idle part gives way at no cost. */
     AUTO_FREE char *statistics = cgroup_read(group, "memory.stat");
     uint64_t idle = procfs_number(statistics, files->idle_cache);
     uint64_t used = read_number(group, files->usage, 0);
     used -= MIN(used, idle);
-    return limit - MIN(limit, used);
+    return (double)(limit - MIN(limit, used));
 }
 
 uint64_t allotment_memory_headroom(const struct cgroup_sources *sources)
 {
-    uint64_t least = UINT64_MAX;
-    for (size_t i = 0; i < ARRAY_SIZE(memory_versions); i++) {
-        AUTO_CGROUP struct cgroup group = cgroup_find(sources, memory_versions[i].controller);
-        for (bool more = group.path; more; more = cgroup_ascend(&group)) {
-            uint64_t headroom = own_headroom(&memory_versions[i], &group);
-            least = MIN(least, headroom);
-        }
-    }
-    return least;
+    return as_count(least_allowed(sources, "memory", memory_left));
 }
 
 /* Version 2 has "QUOTA PERIOD" in one file. "No quota" is "max" there, and -1 in version 1. */
-static double own_quota(const struct cgroup *group)
+static double cores_allowed(const struct cgroup *group, int version)
 {
-    AUTO_FREE char *both = cgroup_read(group, "cpu.max");
+    AUTO_FREE char *both = version == 2 ? cgroup_read(group, "cpu.max") : NULL;
     char *period_text = NULL;
     uint64_t quota =
         both ? strtoull(both, &period_text, 10) : read_number(group, "cpu.cfs_quota_us", 0);
@@ -71,33 +86,22 @@ static double own_quota(const struct cgroup *group)
 
 double allotment_cpu_quota(const struct cgroup_sources *sources)
 {
-    static const char *const controllers[] = {"cpu", ""};
-    double least = INFINITY;
-    for (size_t i = 0; i < ARRAY_SIZE(controllers); i++) {
-        AUTO_CGROUP struct cgroup group = cgroup_find(sources, controllers[i]);
-        for (bool more = group.path; more; more = cgroup_ascend(&group)) {
-            double quota = own_quota(&group);
-            least = MIN(least, quota);
-        }
-    }
-    return least;
+    return least_allowed(sources, "cpu", cores_allowed);
+}
+
+static double tasks_left(const struct cgroup *group, int version)
+{
+    (void)version;
+    uint64_t limit = read_number(group, "pids.max", UINT64_MAX);
+    uint64_t used = read_number(group, "pids.current", 0);
+    return (double)(limit - MIN(limit, used));
 }
 
 uint64_t allotment_own_task_headroom(void)
 {
-    static const char *const controllers[] = {"pids", ""};
     AUTO_CLOSE int self = open("/proc/self", O_PATH | O_CLOEXEC);
     AUTO_CGROUP_SOURCES struct cgroup_sources sources = cgroup_sources_read(self);
-    uint64_t least = UINT64_MAX;
-    for (size_t i = 0; i < ARRAY_SIZE(controllers); i++) {
-        AUTO_CGROUP struct cgroup group = cgroup_find(&sources, controllers[i]);
-        for (bool more = group.path; more; more = cgroup_ascend(&group)) {
-            uint64_t limit = read_number(&group, "pids.max", UINT64_MAX);
-            uint64_t used = read_number(&group, "pids.current", 0);
-            least = MIN(least, limit - MIN(limit, used));
-        }
-    }
-    return least;
+    return as_count(least_allowed(&sources, "pids", tasks_left));
 }
 
 uint64_t process_memory_headroom(const struct process *process)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -46,4 +47,10 @@ bool pid_range_spell_out(struct pid_range range, tid_vec *ids)
 bool pid_is_thread_of(pid_t pid, pid_t tid)
 {
     return tgkill(pid, tid, 0) == 0 || errno != ESRCH;
+}
+
+bool pidfd_ends_within(int pidfd, int milliseconds)
+{
+    struct pollfd ended = {.fd = pidfd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&ended, 1, milliseconds)) > 0;
 }

@@ -24,3 +24,5 @@ bool pid_range_has(struct pid_range range, pid_t id);
 bool pid_range_spell_out(struct pid_range range, tid_vec *ids);
 
 bool pid_is_thread_of(pid_t pid, pid_t tid);
+/* Waits for the process, for ever if `milliseconds` is negative. */
+bool pidfd_ends_within(int pidfd, int milliseconds);

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -168,7 +167,7 @@ int process_directory(const struct process *process)
 
 bool process_has_ended(const struct process *process)
 {
-    return poll(&(struct pollfd){.fd = process->pidfd, .events = POLLIN}, 1, 0) > 0;
+    return pidfd_ends_within(process->pidfd, 0);
 }
 
 const char *process_executable(const struct process *process)

@@ -24,6 +24,7 @@
 #include "base/util.h"
 #include "proc/deadman.h"
 #include "proc/freezer.h"
+#include "proc/pids.h"
 #include "proc/procfs.h"
 
 #define CHECK_PERIOD (100 * MILLISECOND)
@@ -122,17 +123,11 @@ static void explain(const char *text)
         pthread_timedjoin_np(writer, NULL, &deadline);
 }
 
-static bool ends_within(const struct watchdog *watchdog, int milliseconds)
-{
-    struct pollfd ended = {.fd = watchdog->racewatch_pidfd, .events = POLLIN};
-    return poll(&ended, 1, milliseconds) > 0;
-}
-
 static void kill_racewatch(const struct watchdog *watchdog)
 {
     syscall(SYS_pidfd_send_signal, watchdog->racewatch_pidfd, SIGKILL, NULL, 0);
     /* Under version 1's freezer it dies only when thawed, and until then a park would last. */
-    if (!ends_within(watchdog, CHECK_PERIOD / MILLISECOND))
+    if (!pidfd_ends_within(watchdog->racewatch_pidfd, CHECK_PERIOD / MILLISECOND))
         freezer_lift_out(watchdog->racewatch_pid);
 }
 
@@ -169,8 +164,8 @@ static _Noreturn void keep_watch(const struct watchdog *watchdog)
         kill_racewatch(watchdog);
     }
     close_perf_events(watchdog);
-    ends_within(watchdog,
-                -1); /* the claim on the target, which we share, must outlast the probes */
+    pidfd_ends_within(watchdog->racewatch_pidfd,
+                      -1); /* the claim on the target, which we share, must outlast the probes */
     _exit(0);
 }
 
