@@ -162,6 +162,10 @@ is_probed() {
     ! text_is_unchanged "$TARGET_PID" && grep -q " ${1:-}" "$LOGS/text-diff"
 }
 
+is_parked() {
+    grep -qs '^TracerPid:.[1-9]' "/proc/$TARGET_PID/task/"*/status
+}
+
 assert_text_unchanged() {
     text_is_unchanged "$TARGET_PID" || fail "the target's code differs from its files"
 }

@@ -5,10 +5,6 @@
 load helpers
 load cgroups
 
-is_parked() {
-    grep -qs '^TracerPid:.[1-9]' "/proc/$TARGET_PID/task/"*/status
-}
-
 is_gone() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }

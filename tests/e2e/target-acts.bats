@@ -231,36 +231,43 @@ no_thread_is_stopped() {
     ! grep -q '^State:.T' "/proc/$TARGET_PID/task/"*/status
 }
 
-@test "parks neither undo nor prolong a SIGSTOP" {
-    start_target counter correct
+# amid_parks COMMAND: runs it in each of many parks, which must go on afterwards. The target's stores
+# have to be rare, since a busy one is parked only at its first run.
+amid_parks() {
     start_racewatch --budget 100% --max-pause 200ms
-    wait_for_report '.stats.holds_parked > 0'
     for _ in {1..15}; do
-        kill -STOP "$TARGET_PID"
-        wait_until 20 all_threads_are_stopped
-        sleep 0.1
-        all_threads_are_stopped
-        kill -CONT "$TARGET_PID"
-        wait_until 20 no_thread_is_stopped
-        sleep "0.0$RANDOM"
+        wait_until 60 is_parked
+        "$1"
     done
+    wait_until 60 is_parked
     finish 0
+}
+
+stop_and_continue() {
+    kill -STOP "$TARGET_PID"
+    wait_until 20 all_threads_are_stopped
+    sleep 0.1
+    all_threads_are_stopped
+    kill -CONT "$TARGET_PID"
+    wait_until 20 no_thread_is_stopped
+}
+
+@test "parks neither undo nor prolong a SIGSTOP" {
+    start_target shapes usage-slow correct
+    amid_parks stop_and_continue
+}
+
+freeze_and_thaw() {
+    freeze
+    sleep 0.2
+    thaw
 }
 
 @test "it is frozen and thawed amid parks" {
     make_cgroup freezer
-    start_target counter correct
+    start_target shapes usage-slow correct
     echo "$TARGET_PID" >"$CGROUP/cgroup.procs"
-    start_racewatch --budget 100% --max-pause 200ms
-    wait_for_report '.stats.holds_parked > 0'
-    for _ in {1..10}; do
-        freeze
-        sleep 0.2
-        thaw
-        sleep "0.0$RANDOM"
-    done
-    wait_for_report ".stats.holds_parked > $(report_query .stats.holds_parked)"
-    finish 0
+    amid_parks freeze_and_thaw
 }
 
 @test "frozen together with racewatch, both go on afterwards" {
