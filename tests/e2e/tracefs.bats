@@ -44,13 +44,18 @@ start_with_a_tripwire() {
         "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" -d 1s
 }
 
-# At the default budget this path has a long tail; servers.bats has the default on the other.
 @test "caddy's race is confirmed" {
     start_caddy dynamic
-    expect_race 300 --budget 10%
+    expect_race 300
     assert_report 'any(confirmed[].accesses[];
         .kind == "write" and (.stack[0].function | test("fillHost|provisionUpstream")))'
     assert_text_unchanged
+}
+
+@test "the survey of caddy goes on past stores that share a probe" {
+    start_caddy static
+    start_racewatch --budget 30%
+    wait_for_report '.stats.stores_probed > 1500' 120
 }
 
 @test "only the target is probed, and nothing stays defined after it" {

@@ -66,12 +66,17 @@ static unsigned unused_batch(const struct batches *batches)
     return RW_BATCHES;
 }
 
+static unsigned most_open(const struct batches *batches, enum purpose purpose)
+{
+    if (links_are_scarce(batches->links))
+        return most_scarce_batches[purpose];
+    return MAX(most_batches[purpose] * links_capacity(batches->links) / RW_BATCHES, 1);
+}
+
 static bool are_full(const struct batches *batches, enum purpose purpose)
 {
-    const unsigned *most = links_are_scarce(batches->links) ? most_scarce_batches : most_batches;
     bool is_slow_to_clear = batches->removal_ns >= REMOVAL_TIME && batches->probes >= FEWEST_PROBES;
-    return batches->counts[purpose] * RW_BATCHES >=
-               most[purpose] * links_capacity(batches->links) ||
+    return batches->counts[purpose] >= most_open(batches, purpose) ||
            (purpose == PURPOSE_SURVEY && is_slow_to_clear);
 }
 
@@ -313,6 +318,9 @@ void batches_collect(struct batches *batches, int64_t now_ns)
         if (batches->batches[number].purpose != PURPOSE_NONE)
             collect(batches, number, now_ns);
     }
+    /* Halving can pass the limit, and scarce links would then never be ready for another batch. */
+    if (batches->counts[PURPOSE_SURVEY] > most_open(batches, PURPOSE_SURVEY))
+        batches_make_room(batches, PURPOSE_SURVEY);
     if (now_ns - batches->reviewed_ns < REVIEW_INTERVAL)
         return;
     close_dearest(batches, now_ns - batches->reviewed_ns);

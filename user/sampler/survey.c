@@ -54,6 +54,17 @@ void survey_forget_gone_modules(struct survey *survey)
     batches_close_gone_modules(survey->batches);
 }
 
+/* A Go value is probed ahead of its stores, maybe on another store. tracefs wants each place once.
+ */
+static bool shares_probe(const store_vec *stores, const struct store *store)
+{
+    vec_for_each (other, stores) {
+        if (store_probe_address(*other) == store_probe_address(store))
+            return true;
+    }
+    return false;
+}
+
 static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_ns)
 {
     struct batches *batches = survey->batches;
@@ -70,8 +81,11 @@ static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_n
      */
     store_vec groups[2] = {0};
     vec_for_each (store, &stores) {
-        if (reserve_page(survey, *store, now_ns))
-            vec_push(&groups[queue < QUEUE_SWEEP && (*store)->in_tight_loop], *store);
+        store_vec *group = &groups[queue < QUEUE_SWEEP && (*store)->in_tight_loop];
+        if (shares_probe(group, *store))
+            catalog_put_back(catalog, *store, false);
+        else if (reserve_page(survey, *store, now_ns))
+            vec_push(group, *store);
         else
             (*store)->retired = true;
     }
