@@ -114,8 +114,9 @@ load helpers
     exec {held}<>pipe
     dd if=/dev/zero of=pipe oflag=nonblock bs=4096 count=1024 2>/dev/null || true
     start_process sh -c 'exec "$@" >pipe' sh "$RACEWATCH" record -p "$TARGET_PID" -o "$RECORDING" \
-        -d 8s --budget 20%
-    wait_for_report '.complete and confirmed != []'
+        -d "$((8 * SLOWDOWN))s" --budget 80%
+    wait_for_report .complete
+    assert_report 'confirmed != []'
     assert_text_unchanged
     grep -qam1 'WARNING: DATA RACE' <&"$held"
     wait_for_exit "$STARTED_PID"

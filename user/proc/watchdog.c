@@ -164,8 +164,8 @@ static _Noreturn void keep_watch(const struct watchdog *watchdog)
         kill_racewatch(watchdog);
     }
     close_perf_events(watchdog);
-    pidfd_ends_within(watchdog->racewatch_pidfd,
-                      -1); /* the claim on the target, which we share, must outlast the probes */
+    /* The claim on the target, which we share, must outlast the probes. */
+    pidfd_ends_within(watchdog->racewatch_pidfd, -1);
     _exit(0);
 }
 
