@@ -14,7 +14,9 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -D__TARGET_ARCH
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBS := -lbpf -ldw -lelf -liberty -lz -lZydis -ljansson -pthread
 
-SOURCES := $(filter-out user/agent/%,$(wildcard user/*/*.c))
+# The C files in some folders of user/, and in theirs.
+sources_in = $(wildcard $(foreach folder,$(1),user/$(folder)/*.c user/$(folder)/*/*.c))
+SOURCES := $(filter-out user/agent/%,$(call sources_in,*))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/racewatch.skel.h
 

@@ -1,23 +1,28 @@
 # A unit test tests/unit/FOLDER/NAME_test.c links against FOLDER and the folders that it may use.
 
-LAYERS := base model x86 proc symbols runtime detect probe recording report sampler agent cli
+LAYERS := base model x86 proc watchdog symbols source runtime policy program probe analysis \
+	recording report sampler agent cli
 USES_base :=
 USES_model := base
 USES_x86 := base
 USES_proc := base
+USES_watchdog := base proc
 USES_symbols := base model
-USES_runtime := base model x86 symbols
-USES_detect := base model x86
-USES_probe := base model x86 proc
+USES_source := base model symbols
+USES_runtime := base model x86 symbols source
+USES_policy := base model
+USES_program := $(USES_runtime) runtime proc policy
+USES_probe := base model x86 proc watchdog
+USES_analysis := $(USES_program) program watchdog probe
 USES_recording := base model
 USES_report := base model
-USES_sampler := base model x86 proc symbols runtime detect probe
+USES_sampler := $(USES_analysis) analysis
 USES_agent := base model proc recording report
 USES_cli := $(USES_sampler) sampler recording report
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
-sanitized = $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out %/main.c, \
-	$(wildcard $(foreach layer,$(1) $(USES_$(1)),user/$(layer)/*.c))))
+sanitized = $(patsubst %.c,$(BUILD)/sanitized/%.o,\
+	$(filter-out %/main.c,$(call sources_in,$(1) $(USES_$(1)))))
 
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
@@ -32,7 +37,7 @@ $(foreach layer,$(LAYERS),$(eval $(call unit_test_rule,$(layer))))
 
 $(BUILD)/tests/unit/symbols/bcc_test: LIBS += -lbcc
 
--include $(wildcard $(BUILD)/sanitized/user/*/*.d $(BUILD)/sanitized/tests/unit/*/*.d)
+-include $(wildcard $(addprefix $(BUILD)/sanitized/,user/*/*.d user/*/*/*.d tests/*/*.d tests/*/*/*.d))
 
 include tests/targets.mk
 

@@ -15,4 +15,4 @@ $(BUILD)/tsan/%.o: %.c
 
 $(BUILD)/tsan/user/probe/programs.o: $(SKELETON)
 
--include $(wildcard $(BUILD)/tsan/user/*/*.d)
+-include $(SOURCES:%.c=$(BUILD)/tsan/%.d)

@@ -5,14 +5,13 @@ FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
 FUZZERS := image go recording text
 
-SUPPRESSIONS := $(wildcard user/detect/suppressions*.c) user/detect/pattern.c
-FUZZ_SOURCES_image := $(wildcard user/symbols/*.c user/x86/*.c) \
+SUPPRESSIONS := $(wildcard user/analysis/suppressions*.c)
+FUZZ_SOURCES_image := $(call sources_in,symbols source x86) \
 	user/runtime/patching.c user/runtime/references.c
-FUZZ_SOURCES_go := $(wildcard user/symbols/go_*.c)
-FUZZ_SOURCES_recording := $(wildcard user/recording/*.c user/report/*.c) $(SUPPRESSIONS)
-FUZZ_SOURCES_text := $(wildcard user/x86/*.c) $(SUPPRESSIONS) user/cli/values.c \
-	$(wildcard user/symbols/*.c)
-FUZZ_SOURCES := tests/fuzz/fuzz.c $(filter-out %/intern.c,$(wildcard user/base/*.c user/model/*.c))
+FUZZ_SOURCES_go := $(call sources_in,symbols/go)
+FUZZ_SOURCES_recording := $(call sources_in,recording report) $(SUPPRESSIONS)
+FUZZ_SOURCES_text := $(call sources_in,symbols source x86) $(SUPPRESSIONS) user/cli/values.c
+FUZZ_SOURCES := tests/fuzz/fuzz.c $(filter-out %/intern.c,$(call sources_in,base model))
 
 $(FUZZ)/image: LIBS += -Wl,--wrap=elf_begin,--wrap=elf_end
 
@@ -27,7 +26,7 @@ $(FUZZ)/$(1): $(patsubst %.c,$(FUZZ)/objects/%.o,tests/fuzz/$(1).c $(FUZZ_SOURCE
 endef
 $(foreach name,$(FUZZERS),$(eval $(call fuzzer_rule,$(name))))
 
--include $(wildcard $(FUZZ)/objects/*/*/*.d)
+-include $(wildcard $(FUZZ)/objects/*/*/*.d $(FUZZ)/objects/*/*/*/*.d)
 
 .PHONY: fuzz $(FUZZERS:%=fuzz-%)
 

@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 #include "fuzz/fuzz.h"
-#include "symbols/go_image.h"
+#include "symbols/go/go_image.h"
 
 #define SEGMENT_ADDRESS 0x1000 /* where fuzz.mk links the seeds */
 #define RELOCATIONS 2

@@ -6,10 +6,10 @@
 #include "fuzz/fuzz.h"
 #include "runtime/patching.h"
 #include "runtime/references.h"
+#include "source/source.h"
+#include "symbols/dwarf/type_path.h"
 #include "symbols/image_parts.h"
 #include "symbols/location.h"
-#include "symbols/source.h"
-#include "symbols/type_path.h"
 #include "symbols/unwind.h"
 
 #define SEED_SOURCE "tests/fuzz/seeds/native"

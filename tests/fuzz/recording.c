@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <zlib.h>
 
+#include "analysis/suppressions.h"
 #include "base/util.h"
-#include "detect/suppressions.h"
 #include "fuzz/fuzz.h"
 #include "recording/format.h"
 #include "recording/reader.h"

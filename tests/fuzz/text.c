@@ -1,10 +1,10 @@
 /* The small parsers. The first byte of the input chooses one, and the rest is for it. */
+#include "analysis/suppressions.h"
 #include "base/util.h"
 #include "cli/values.h"
-#include "detect/suppressions.h"
 #include "fuzz/fuzz.h"
-#include "symbols/operands.h"
-#include "symbols/statement.h"
+#include "source/operands.h"
+#include "source/statement.h"
 #include "x86/dataflow.h"
 #include "x86/scan.h"
 

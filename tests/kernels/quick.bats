@@ -118,7 +118,7 @@ has_no_uprobe_events() {
     stop_target
 }
 
-# Without a backstop (probe/uprobe_link.h), the kernel leaves the rest of the batch in for good.
+# Without a backstop (probe/uprobe/uprobe_link.h), the kernel leaves the rest of the batch in for good.
 @test "racewatch and its watchdog, killed while probes are coming out, leave none" {
     start_target cold
     start_racewatch --budget 80%

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "agent/line_writer.h"
 #include "agent/log.h"
-#include "agent/outlet.h"
 #include "base/clock.h"
 #include "recording/reader.h"
 #include "report/json.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/config.h"
-#include "agent/rota.h"
+#include "agent/run_queue.h"
 #include "agent/state.h"
 
 struct child_request {

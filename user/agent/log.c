@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/outlet.h"
+#include "agent/line_writer.h"
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/vec.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/pods.h"
-#include "proc/census.h"
+#include "proc/process_list.h"
 
 /* A process must meet every part that is not NULL. */
 struct rule {

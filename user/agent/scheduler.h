@@ -6,7 +6,7 @@
 
 #include "agent/archive.h"
 #include "agent/child.h"
-#include "agent/purse.h"
+#include "agent/node_budget.h"
 #include "agent/totals.h"
 
 struct turn {

@@ -7,9 +7,9 @@
 #include "cli/values.h"
 #include "probe/machine.h"
 #include "probe/programs.h"
-#include "probe/uprobe_method.h"
+#include "probe/uprobe/uprobe_method.h"
 #include "proc/claim.h"
-#include "sampler/modules.h"
+#include "program/modules.h"
 
 static const char help[] =
     "Usage: racewatch check [-p PID]\n"

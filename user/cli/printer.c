@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "probe/urgent.h"
+#include "probe/realtime.h"
 
 /* The list always ends in an empty job, which the next print fills. One left empty ends the thread.
  */

@@ -11,8 +11,8 @@
 #include "cli/shared_options.h"
 #include "cli/target.h"
 #include "probe/machine.h"
-#include "probe/uprobe_method.h"
-#include "sampler/modules.h"
+#include "probe/uprobe/uprobe_method.h"
+#include "program/modules.h"
 #include "sampler/sampler.h"
 
 struct recorder {

@@ -5,8 +5,8 @@
 #include <sys/vfs.h>
 
 #include "base/intern.h"
+#include "base/pattern.h"
 #include "base/util.h"
-#include "detect/pattern.h"
 
 static bool is_on_device(const char *path, size_t length, dev_t device)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/record_options.h"
-#include "proc/census.h"
+#include "proc/process_list.h"
 
 #define MOST_TARGETS 32
 

@@ -3,11 +3,11 @@
 
 #include <sys/types.h>
 
+#include "analysis/suppressions.h"
 #include "base/error.h"
-#include "detect/suppressions.h"
-#include "proc/whereabouts.h"
-#include "sampler/options.h"
-#include "sampler/progress_file.h"
+#include "model/options.h"
+#include "proc/container_info.h"
+#include "program/coverage_file.h"
 
 struct record_options {
     bool help; /* --help was given and printed: there is nothing more to do */

@@ -1,9 +1,9 @@
 /* Where a run goes as it happens: the recording, races on stdout, a status line on a terminal. */
 #pragma once
 
+#include "analysis/findings.h"
 #include "cli/printer.h"
 #include "recording/writer.h"
-#include "sampler/findings.h"
 
 /* Start with the first three set, and the rest zero. */
 struct record_output {

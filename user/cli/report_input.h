@@ -1,8 +1,8 @@
 /* Reads files and folders of recordings into a digest, one recording at a time. */
 #pragma once
 
+#include "analysis/suppressions.h"
 #include "cli/resymbolize.h"
-#include "detect/suppressions.h"
 #include "model/digest.h"
 
 struct report_input {

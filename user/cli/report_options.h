@@ -1,10 +1,10 @@
 /* The command line of `racewatch report`. */
 #pragma once
 
-#include "detect/suppressions.h"
+#include "analysis/suppressions.h"
+#include "model/options.h"
 #include "model/query.h"
 #include "report/formats.h"
-#include "sampler/options.h"
 
 enum audience {
     FOR_PEOPLE, /* paged on a terminal */

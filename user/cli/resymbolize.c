@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "symbols/debuginfod.h"
+#include "symbols/dwarf/debuginfod.h"
 #include "symbols/image.h"
 
 /* No target waits for a report. */

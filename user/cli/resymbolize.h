@@ -1,8 +1,8 @@
 /* Symbolizes a recording afterwards, from debug files alone. */
 #pragma once
 
+#include "model/options.h"
 #include "model/run.h"
-#include "sampler/options.h"
 
 /* Opens each build's debug file once, however many recordings need it. */
 struct library;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/options.h"
 #include "model/race.h"
-#include "sampler/options.h"
 
 struct error *parse_verdict(const char *option, const char *text, enum verdict *verdict);
 /* --fail-on: the weakest verdict that sets the exit status. */

@@ -5,8 +5,8 @@
 
 #include "base/util.h"
 #include "probe/machine.h"
-#include "proc/census.h"
 #include "proc/launch.h"
+#include "proc/process_list.h"
 
 /* In this order: a process that has the pid after it was opened had it then too. */
 static struct error *attach(const struct record_options *options, struct target *target)

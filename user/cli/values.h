@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/quantity.h"
-#include "sampler/options.h"
+#include "model/options.h"
 
 #define WATCH_MAX_SIZE 4096
 #define NAME_MAX_LENGTH 253

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/race.h"
-#include "model/spot.h"
+#include "model/shared_variable.h"
 #include "model/stats.h"
 
 /* Strings are interned. */

@@ -7,9 +7,9 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "probe/realtime.h"
 #include "probe/ring.h"
-#include "probe/urgent.h"
-#include "proc/onlookers.h"
+#include "proc/follow/tracer_notify.h"
 
 #define ROUND_INTERVAL (250 * MILLISECOND)
 #define SECOND_LOOK (30 * MILLISECOND) /* some debuggers list the threads before they attach */

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "probe/links.h"
 #include "probe/programs.h"
+#include "probe/uprobe/links.h"
 #include "probe/watchpoints.h"
 #include "proc/process.h"
-#include "proc/watchdog.h"
+#include "watchdog/watchdog.h"
 
 struct guard;
 

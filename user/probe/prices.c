@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "probe/profiler.h"
-#include "probe/urgent.h"
+#include "probe/realtime.h"
 #include "probe/watchpoints.h"
 #include "proc/affinity.h"
 

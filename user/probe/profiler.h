@@ -3,7 +3,7 @@
 #pragma once
 
 #include "probe/perf_event.h"
-#include "probe/roster.h"
+#include "probe/thread_stats.h"
 
 /* Start with `program` set, and the rest zero. */
 struct profiler {

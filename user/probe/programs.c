@@ -11,8 +11,8 @@
 
 #include "base/memory.h"
 #include "probe/machine.h"
-#include "probe/uprobe_link.h"
-#include "probe/uprobe_method.h"
+#include "probe/uprobe/uprobe_link.h"
+#include "probe/uprobe/uprobe_method.h"
 #ifdef __clang_analyzer__
 /* The analyser takes libbpf's function for one that frees nothing, and sees a leak in the skeleton.
  */

@@ -3,7 +3,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/clock.h"
-#include "probe/urgent.h"
+#include "probe/realtime.h"
 #include "proc/pids.h"
 
 #define DEBUG_REGISTERS 4

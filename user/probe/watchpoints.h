@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probe/perf_event.h"
-#include "probe/roster.h"
+#include "probe/thread_stats.h"
 
 struct watchpoints;
 

@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "base/util.h"
 #include "runtime/code.h"
-#include "symbols/go_image.h"
+#include "symbols/go/go_image.h"
 
 /* Decodes the start of a runtime function, up to the first instruction that `wanted` accepts. */
 static bool find_instruction(struct image *image, const char *name,

@@ -5,7 +5,7 @@
 #include "runtime/code.h"
 #include "runtime/go.h"
 #include "runtime/names.h"
-#include "symbols/go_image.h"
+#include "symbols/go/go_image.h"
 
 struct call_effect go_call_effect(const char *callee)
 {

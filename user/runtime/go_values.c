@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "runtime/go.h"
 #include "runtime/names.h"
-#include "symbols/go_image.h"
+#include "symbols/go/go_image.h"
 
 #define MAX_ROUNDS 1024
 #define MAX_LEAD 256

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/evidence.h"
+#include "source/source.h"
 #include "symbols/image.h"
-#include "symbols/source.h"
 #include "x86/dataflow.h"
 
 /* The C library, the loader, a language's runtime or an allocator: code that races on purpose. */

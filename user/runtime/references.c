@@ -1,7 +1,7 @@
 #include "runtime/references.h"
 
 #include "base/util.h"
-#include "symbols/go_image.h"
+#include "symbols/go/go_image.h"
 
 #define DISTANCE_BYTES 4
 

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "sampler/hazards.h"
-#include "sampler/openers.h"
+#include "program/hazards.h"
+#include "sampler/open_counter.h"
 
 #define REVIEW_INTERVAL SECOND
 #define STANDING_COST_SHARE 0.15 /* of the budget, for the probes that stay in */

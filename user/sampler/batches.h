@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "probe/links.h"
 #include "probe/programs.h"
+#include "probe/uprobe/links.h"
 #include "sampler/meter.h"
 #include "sampler/sites.h"
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "proc/offspring.h"
+#include "proc/follow/fork_tracker.h"
 
 struct forks {
     struct offspring offspring;

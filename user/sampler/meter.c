@@ -14,7 +14,7 @@
 #define MARK_LINGERS SECOND
 
 #define LINK_CLOSING_NS 100000
-#define PROBE_IN_A_MAPPING_NS 300 /* see sampler/openers.h */
+#define PROBE_IN_A_MAPPING_NS 300 /* see sampler/open_counter.h */
 
 static struct reading take_reading(const struct meter *meter, int64_t now_ns)
 {

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "detect/budget.h"
-#include "detect/duty.h"
 #include "model/stats.h"
-#include "probe/rig.h"
+#include "policy/budget.h"
+#include "policy/duty_cycle.h"
+#include "probe/bpf_session.h"
 
 /* Totals since the start. */
 struct reading {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sampler/modules.h"
+#include "program/modules.h"
 
 /* Start with all zero. */
 struct reloads {

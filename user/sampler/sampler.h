@@ -1,10 +1,10 @@
 /* The event loop: it follows the target, and spends the budget on it. */
 #pragma once
 
+#include "analysis/findings.h"
+#include "model/options.h"
 #include "proc/process.h"
-#include "proc/watchdog.h"
-#include "sampler/findings.h"
-#include "sampler/options.h"
+#include "watchdog/watchdog.h"
 
 struct sampler;
 

@@ -1,13 +1,13 @@
 /* What sampler.c and sampler_changes.c share. */
 #pragma once
 
-#include "sampler/campaign.h"
-#include "sampler/confinement.h"
+#include "sampler/change_poller.h"
+#include "sampler/cpu_limits.h"
+#include "sampler/exec_session.h"
 #include "sampler/forks.h"
 #include "sampler/meter.h"
 #include "sampler/reloads.h"
 #include "sampler/sampler.h"
-#include "sampler/tracker.h"
 
 #define FRESH_EXEC_TIME (5 * MILLISECOND)
 

@@ -1,10 +1,10 @@
 /* Between a store and the record that the BPF programs keep of it while it is probed. */
 #pragma once
 
-#include "detect/turns.h"
+#include "analysis/sharing.h"
 #include "model/stats.h"
-#include "sampler/catalog.h"
-#include "sampler/sharing.h"
+#include "policy/turns.h"
+#include "sampler/probe_queue.h"
 
 /* What the parts of the sampler that place probes have in common. */
 struct plan {

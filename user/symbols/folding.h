@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/image.h"
 
 enum folding {

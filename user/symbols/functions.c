@@ -5,7 +5,7 @@
  * target. A function that is left out only goes unsampled, so every doubt is settled that way.
  */
 #include "base/util.h"
-#include "symbols/eh_frame.h"
+#include "symbols/elf/eh_frame.h"
 #include "symbols/image_parts.h"
 
 static uint64_t end_of(const struct function *function)

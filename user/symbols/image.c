@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "base/util.h"
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/image_parts.h"
 
 #define PAGE_BYTES 4096

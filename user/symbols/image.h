@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "model/race.h"
-#include "symbols/debug_search.h"
+#include "symbols/dwarf/debug_search.h"
 
 struct image;
 struct go_segment;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/intern.h"
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/image_parts.h"
 
 void image_set_debug_search(struct image *image, const struct debug_search *search)

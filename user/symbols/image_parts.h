@@ -3,8 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/debug_file.h"
-#include "symbols/elf_file.h"
+#include "symbols/dwarf/debug_file.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/image.h"
 
 typedef VEC(struct function) function_vec;

@@ -2,9 +2,9 @@
 
 #include <dwarf.h>
 
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/type_path.h"
 #include "symbols/image_parts.h"
-#include "symbols/type_path.h"
 #include "symbols/unwind.h"
 
 #define MAX_OCCUPANTS 64

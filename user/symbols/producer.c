@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "base/util.h"
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
 {

@@ -7,7 +7,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/source.h"
+#include "source/source.h"
 
 struct producer {
     bool is_gcc;

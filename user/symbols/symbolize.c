@@ -1,5 +1,5 @@
 /* From an address to frames: by pclntab for Go, else by DWARF, else by the symbol. */
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/image_parts.h"
 #include "symbols/names.h"
 

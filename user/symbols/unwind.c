@@ -1,7 +1,7 @@
 #include "symbols/unwind.h"
 
 #include "base/util.h"
-#include "symbols/cfi.h"
+#include "symbols/dwarf/cfi.h"
 #include "symbols/image_parts.h"
 
 #define WORD sizeof(uint64_t)

@@ -1,6 +1,6 @@
 /* Whose turn it is, and when one may start. */
-#include "agent/purse.h"
-#include "agent/rota.h"
+#include "agent/node_budget.h"
+#include "agent/run_queue.h"
 #include "base/clock.h"
 #include "base/util.h"
 #include "unit/unit.h"

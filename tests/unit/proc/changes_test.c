@@ -1,4 +1,4 @@
-#include "proc/changes.h"
+#include "proc/follow/changes.h"
 
 #include "unit/proc/child.h"
 

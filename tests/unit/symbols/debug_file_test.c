@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "native_fixture.h"
-#include "symbols/debug_info.h"
-#include "symbols/debuginfod.h"
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/debuginfod.h"
 #include "symbols/image_parts.h"
 
 #define SPLIT                                                                        \

@@ -1,6 +1,6 @@
 /* A damaged or misleading file may lose functions, but must not move one or cause a stray read. */
 #include "go_fixture/fixture.h"
-#include "symbols/go_inline.h"
+#include "symbols/go/go_inline.h"
 
 enum {
     ROUNDS = 300

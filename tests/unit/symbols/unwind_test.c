@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "native_fixture.h"
-#include "symbols/go_image.h"
+#include "symbols/go/go_image.h"
 #include "symbols/unwind.h"
 
 static uint8_t stack_copy[1 << 16];

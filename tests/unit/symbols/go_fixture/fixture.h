@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "symbols/go_image.h"
+#include "symbols/go/go_image.h"
 #include "unit/unit.h"
 
 struct link_mode {

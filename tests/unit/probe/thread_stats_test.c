@@ -1,0 +1,101 @@
+#include "probe/thread_stats.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "unit/unit.h"
+
+#define SLEEPERS 100
+#define RESTLESS_RATE (20.0 / SECOND)
+
+static void members_stay_in_order_through_any_changes(void **state)
+{
+    (void)state;
+    struct roster roster = {0};
+    bool present[64] = {0};
+    uint64_t seed = 1;
+    for (int step = 0; step < 5000; step++) {
+        pid_t tid = (pid_t)(random_next(&seed) % ARRAY_SIZE(present));
+        present[tid] = random_next(&seed) % 2;
+        (present[tid] ? roster_add : roster_remove)(&roster, tid);
+
+        size_t place = 0;
+        for (tid = 0; tid < (pid_t)ARRAY_SIZE(present); tid++)
+            assert_ptr_equal(roster_find(&roster, tid),
+                             present[tid] ? &roster.members.items[place++] : NULL);
+        assert_int_equal(place, roster.members.count);
+    }
+    roster_free(&roster);
+}
+
+static void *sleep_for_ever(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* Its main thread is the one that is awake. */
+static pid_t start_crowd(void)
+{
+    int ready[2];
+    assert_int_equal(pipe(ready), 0);
+    pid_t pid = fork();
+    if (pid == 0) {
+        pthread_t thread;
+        for (int i = 0; i < SLEEPERS; i++)
+            pthread_create(&thread, NULL, sleep_for_ever, NULL);
+        close(ready[1]);
+        for (alarm(60);;)
+            clock_sleep(MILLISECOND);
+    }
+    close(ready[1]);
+    assert_int_equal(read(ready[0], &(char){0}, 1), 0);
+    close(ready[0]);
+    return pid;
+}
+
+static void the_thread_that_is_awake_is_favoured_and_restless(void **state)
+{
+    (void)state;
+    pid_t pid = start_crowd();
+    struct process *process;
+    assert_ok(process_open(pid, false, &process));
+    struct roster roster = {.process = process};
+    tid_vec tids = {0};
+    process_threads(process, &tids);
+    vec_for_each (tid, &tids)
+        roster_add(&roster, *tid);
+
+    for (int update = 0; update < 6; update++) {
+        clock_sleep(MAX(roster.due_ns - clock_now(), 0));
+        assert_true(roster_update(&roster, clock_now(), RESTLESS_RATE));
+    }
+    size_t favoured = 0, restless = 0;
+    vec_for_each (member, &roster.members) {
+        favoured += member->favoured;
+        restless += member->restless;
+    }
+    assert_true(roster_find(&roster, pid)->favoured && roster_find(&roster, pid)->restless);
+    assert_int_equal(favoured, ROSTER_FAVOURED);
+    assert_int_equal(restless, 1);
+    assert_false(roster_update(&roster, clock_now(), RESTLESS_RATE));
+
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    vec_free(&tids);
+    roster_free(&roster);
+    process_close(process);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(members_stay_in_order_through_any_changes),
+        cmocka_unit_test(the_thread_that_is_awake_is_favoured_and_restless),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,226 @@
+/* The order in which the catalog offers the stores of a real process, from one run to the next. */
+#include "program/coverage.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "policy/turns.h"
+#include "sampler/probe_queue.h"
+#include "unit/symbols/native_fixture.h"
+
+#define SETTERS 100 /* in the program and in its library, each with one store */
+
+static pid_t target;
+static struct process *process;
+
+struct trial {
+    struct progress_folder folder;
+    struct sampler_options options;
+    struct stats stats;
+    module_vec modules;
+    struct catalog catalog;
+    struct turns turns;
+};
+
+static int start_target(void **state)
+{
+    scratch_create(state);
+    run("cd $OUT && for file in main library; do for i in $(seq 100); do"
+        "  echo \"void ${file}_$i(long *p) { *p = $i; }\"; done > $file.c; done &&"
+        "echo 'int pause(void), close(int); int main(void) { close(1); pause(); }' >> main.c &&"
+        "gcc -O1 -shared -fPIC library.c -o library.so &&"
+        "gcc -O1 -Wl,--build-id=none,--no-as-needed main.c $OUT/library.so -o program");
+    AUTO_FREE char *program = scratch_path("program");
+    int ready[2];
+    assert_int_equal(pipe2(ready, O_CLOEXEC), 0);
+    target = fork();
+    if (target == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(ready[1], STDOUT_FILENO);
+        _exit(execl(program, program, NULL));
+    }
+    close(ready[1]);
+    assert_int_equal(read(ready[0], &(char){0}, 1), 0);
+    assert_ok(process_open(target, false, &process));
+    return close(ready[0]);
+}
+
+static int end_target(void **state)
+{
+    process_close(process);
+    kill(target, SIGKILL);
+    waitpid(target, NULL, 0);
+    return scratch_remove(state);
+}
+
+static int forget(void **state)
+{
+    (void)state;
+    return system("rm -f $OUT/*.coverage");
+}
+
+static struct trial *begin(void)
+{
+    struct trial *trial = xcalloc(1, sizeof(*trial));
+    trial->folder.path = getenv("OUT");
+    trial->options.coverage = &trial->folder;
+    trial->catalog.modules = &trial->modules;
+    trial->catalog.inventory =
+        (struct inventory){.process = process, .options = &trial->options, .stats = &trial->stats};
+    modules_refresh(&trial->modules, process, NULL);
+    catalog_add_modules(&trial->catalog);
+    return trial;
+}
+
+static void end(struct trial *trial)
+{
+    catalog_free(&trial->catalog);
+    turns_free(&trial->turns);
+    modules_free(&trial->modules);
+    assert_ok(trial->folder.error);
+    free(trial);
+}
+
+/* NULL once the queue is empty. */
+static struct store *take(struct trial *trial, enum queue queue)
+{
+    store_vec stores = {0};
+    while (!stores.count && !catalog_is_empty(&trial->catalog, queue))
+        catalog_take(&trial->catalog, queue, 1, &stores);
+    struct store *store = stores.count ? stores.items[0] : NULL;
+    vec_free(&stores);
+    return store;
+}
+
+static uint64_t address_of(const struct store *store)
+{
+    assert_non_null(store);
+    return store ? store->address + store->module->bias : 0;
+}
+
+static uint64_t setter(const struct trial *trial, const char *name)
+{
+    const struct module *program = trial->modules.items[0];
+    return function_named(program->image, name)->start + program->bias;
+}
+
+static void short_sweeps_add_up_to_a_whole_one(void **state)
+{
+    (void)state;
+    uint64_t whole[2 * SETTERS];
+    size_t count = 0;
+    struct trial *trial = begin();
+    for (struct store *store; (store = take(trial, QUEUE_SWEEP + STANDING_OWN));)
+        whole[count++] = address_of(store);
+    end(trial);
+    assert_true(count >= SETTERS);
+
+    forget(NULL);
+    for (size_t done = 0; done < 2 * count;) {
+        trial = begin();
+        for (int i = 0; i < 30; i++)
+            assert_int_equal(address_of(take(trial, QUEUE_SWEEP + STANDING_OWN)),
+                             whole[done++ % count]);
+        end(trial);
+    }
+}
+
+static void what_ran_comes_first_and_takes_turns(void **state)
+{
+    (void)state;
+    struct trial *trial = begin();
+    assert_null(take(trial, QUEUE_REMEMBERED));
+    catalog_note_running(&trial->catalog, setter(trial, "main_20"));
+    catalog_note_running(&trial->catalog, setter(trial, "main_70"));
+    assert_int_equal(address_of(take(trial, QUEUE_RUNNING)), setter(trial, "main_20"));
+    catalog_note_running(&trial->catalog, setter(trial, "main_90"));
+    end(trial);
+
+    trial = begin();
+    assert_int_equal(catalog_pick_queue(&trial->catalog), QUEUE_REMEMBERED);
+    assert_int_equal(address_of(take(trial, QUEUE_REMEMBERED)), setter(trial, "main_90"));
+    assert_non_null(take(trial, QUEUE_REMEMBERED));
+    assert_non_null(take(trial, QUEUE_REMEMBERED));
+    assert_null(take(trial, QUEUE_REMEMBERED));
+    end(trial);
+}
+
+static uint32_t hold(struct trial *trial, unsigned times)
+{
+    struct store *store = catalog_store_at(&trial->catalog, setter(trial, "main_5"), false);
+    turns_observe(&trial->turns, store, &(struct observation){.hits = 1});
+    turns_end(&trial->turns, store, times, 0);
+    return store->running->holds;
+}
+
+static void runs_side_by_side_lose_no_holds(void **state)
+{
+    (void)state;
+    struct trial *first = begin();
+    hold(first, 3);
+    end(first);
+    struct trial *second = begin(), *third = begin();
+    assert_int_equal(hold(second, 10), 13);
+    assert_int_equal(hold(third, 100), 103);
+    end(second);
+    end(third);
+    struct trial *last = begin();
+    assert_int_equal(hold(last, 0), 113);
+    end(last);
+}
+
+/* A sum that is the same for the same stores in any order. */
+static uint64_t take_all(struct trial *trial)
+{
+    uint64_t sum = 0;
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        for (struct store *store; (store = take(trial, queue));)
+            sum += random_next(&(uint64_t){address_of(store)});
+    }
+    return sum;
+}
+
+static void write_random_marks(struct trial *trial, const struct module *module, uint64_t *seed)
+{
+    mark_vec marks = {0};
+    for (int i = 0; i < 300; i++) {
+        uint64_t start = module->functions[random_next(seed) % module->function_count].start;
+        uint64_t addresses[] = {start, start, start + 1, random_next(seed)};
+        vec_push(&marks, (struct mark){addresses[random_next(seed) % ARRAY_SIZE(addresses)],
+                                       random_next(seed) % (MARK_HOLDS + 2), random_next(seed)});
+    }
+    progress_file_write(&trial->folder, module->identity, &marks);
+    vec_free(&marks);
+}
+
+static void no_marks_change_which_stores_are_offered(void **state)
+{
+    (void)state;
+    uint64_t seed = 1, expected = 0;
+    for (int round = 0; round < 20; round++) {
+        struct trial *trial = begin();
+        uint64_t offered = take_all(trial);
+        expected = expected ?: offered;
+        assert_true(offered && offered == expected);
+        vec_for_each (module, &trial->modules) {
+            if ((*module)->identity)
+                write_random_marks(trial, *module, &seed);
+            (*module)->identity = NULL; /* so that they are not mended by a save */
+        }
+        end(trial);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(short_sweeps_add_up_to_a_whole_one, forget),
+        cmocka_unit_test_setup(what_ran_comes_first_and_takes_turns, forget),
+        cmocka_unit_test_setup(runs_side_by_side_lose_no_holds, forget),
+        cmocka_unit_test_setup(no_marks_change_which_stores_are_offered, forget),
+    };
+    return cmocka_run_group_tests(tests, start_target, end_target);
+}

@@ -1,0 +1,159 @@
+#include "analysis/findings.h"
+
+#include "analysis/access_decode.h"
+#include "analysis/race_table.h"
+#include "analysis/suppressions.h"
+#include "analysis/triage.h"
+#include "base/clock.h"
+#include "base/util.h"
+
+/* Until then, a store whose overlaps were all suppressed may yet show one that is not. */
+#define SUPPRESSED_TO_RETIRE 32
+
+#define NAMING_SHARE 50 /* naming the shared addresses may take a fiftieth of the budget */
+#define LEAST_NAMING_TIME (10 * MILLISECOND)
+
+static struct store_history *history_of(struct findings *findings, const struct store *store)
+{
+    vec_for_each (history, &findings->histories) {
+        if (history->store == store)
+            return history;
+    }
+    vec_push(&findings->histories, (struct store_history){.store = store});
+    return vec_last(&findings->histories);
+}
+
+static void note_suppressed_id(struct run *run, uint64_t id)
+{
+    vec_for_each (known, &run->suppressed_ids) {
+        if (*known == id)
+            return;
+    }
+    vec_push(&run->suppressed_ids, id);
+}
+
+/* A race that has an unsuppressed overlap too is reported, and so is not among these. */
+static void count_suppressed_races(struct run *run)
+{
+    run->stats.races_suppressed = run->suppressed_ids.count;
+    vec_for_each (id, &run->suppressed_ids) {
+        vec_for_each (race, &run->races)
+            run->stats.races_suppressed -= race->id == *id;
+    }
+}
+
+/* Overlaps are suppressed one by one, before the ledger groups them. `store` may be NULL. */
+static bool suppress(struct findings *findings, const struct overlap *overlap, struct store *store)
+{
+    const struct suppressions *rules = findings->plan->catalog.inventory.options->suppressions;
+    if (!rules)
+        return false;
+    const struct access *partner = &overlap->accesses[0], *held = &overlap->accesses[1];
+    struct store_history *history = history_of(findings, store);
+    if (!suppressions_match(rules, held) && !suppressions_match(rules, partner)) {
+        history->reported = true;
+        return false;
+    }
+
+    findings->run->stats.overlaps_suppressed++;
+    note_suppressed_id(findings->run, race_id_of(overlap->accesses));
+    count_suppressed_races(findings->run);
+    history->suppressed++;
+    if (store && !history->reported)
+        store->retired |=
+            history->suppressed >= SUPPRESSED_TO_RETIRE || suppressions_match_store(rules, held);
+    return true;
+}
+
+static void report(struct findings *findings, struct overlap *overlap, struct store *store)
+{
+    if (overlap->judgement.verdict == VERDICT_CONFIRMED && store && store->running)
+        store->running->in_known_race = true;
+    bool is_news;
+    const struct race *race = ledger_add(&findings->run->races, overlap, &is_news);
+    sharing_note_race(&findings->plan->sharing, store, race);
+    if (!is_news)
+        return;
+    count_suppressed_races(findings->run);
+    findings->listener(findings->listener_context, race, RACE_FOUND);
+    creations_request(&findings->creations, race);
+}
+
+static void add_overlap(void *context, const struct rw_snapshot *holder,
+                        const struct rw_snapshot *partner)
+{
+    struct findings *findings = context;
+    struct stats *stats = &findings->run->stats;
+    struct overlap overlap = {
+        .time_ns = (int64_t)stats->elapsed_ns,
+        .held_ns = (int64_t)partner->held_ns,
+    };
+    const module_vec *modules = findings->plan->catalog.modules;
+    struct evidence evidence[2];
+    witness(modules, findings->process, partner, &overlap.accesses[0], &evidence[0]);
+    witness(modules, findings->process, holder, &overlap.accesses[1], &evidence[1]);
+    evidence[0].may_be_first = partner->armed_first;
+    evidence[1].may_be_first = partner->holder_past;
+    overlap.judgement = judge(&evidence[0], &evidence[1]);
+    overlap.kind = triage(&evidence[1], &evidence[0]);
+
+    struct store *store = catalog_store_at(&findings->plan->catalog, holder->registers[RW_IP],
+                                           holder->position == RW_AFTER);
+    sharing_note_overlap(&findings->plan->sharing, store, holder, overlap.accesses);
+    stats->overlaps++;
+    if (overlap.judgement.dropped) {
+        stats->dropped[overlap.judgement.cause]++;
+    } else if (!suppress(findings, &overlap, store)) {
+        creations_recall(&findings->creations, partner, &overlap.accesses[0]);
+        creations_recall(&findings->creations, holder, &overlap.accesses[1]);
+        report(findings, &overlap, store);
+        return;
+    }
+    access_free(&overlap.accesses[0]);
+    access_free(&overlap.accesses[1]);
+}
+
+static void add_creation(struct findings *findings, const struct rw_snapshot *snapshot)
+{
+    vec_for_each (race, &findings->run->races) {
+        if (creations_amend(&findings->creations, snapshot, race))
+            findings->listener(findings->listener_context, race, RACE_AMENDED);
+    }
+}
+
+void findings_add(struct findings *findings, const struct rw_snapshot *snapshot)
+{
+    findings->correlator.on_overlap = add_overlap;
+    findings->correlator.context = findings;
+    if (snapshot->kind == RW_EVENT_STACK)
+        add_creation(findings, snapshot);
+    else
+        correlator_add(&findings->correlator, snapshot);
+}
+
+void findings_forget(struct findings *findings, const struct module *module)
+{
+    vec_remove_if(history, &findings->histories,
+                  history->store && history->store->module == module);
+    creations_forget(&findings->creations, module);
+    sharing_forget(&findings->plan->sharing, module);
+}
+
+static void sum_up_sharing(struct findings *findings)
+{
+    struct run *run = findings->run;
+    int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    sharing_sum_up(&findings->plan->sharing, findings->plan->catalog.modules,
+                   MAX((int64_t)run->stats.budget_ns / NAMING_SHARE, LEAST_NAMING_TIME),
+                   &run->spots);
+    run->stats.cost_own_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    sharing_free(&findings->plan->sharing);
+}
+
+void findings_free(struct findings *findings)
+{
+    sum_up_sharing(findings);
+    correlator_free(&findings->correlator);
+    creations_free(&findings->creations);
+    vec_free(&findings->histories);
+}

@@ -1,0 +1,65 @@
+/* Quotes a line of source. Every answer is kept, since the same few lines come up again and again.
+ */
+#include <ctype.h>
+
+#include "analysis/naming.h"
+#include "base/intern.h"
+#include "base/util.h"
+#include "source/source_file.h"
+
+#define MAX_LINE_BYTES 200
+#define REMEMBERED_QUOTES 256
+
+struct quote {
+    uint64_t module_serial;
+    const char *file; /* interned */
+    uint32_t line;
+    const char *text;
+};
+
+static bool is_inside_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+static const char *cut_line(const char *text, uint32_t line)
+{
+    for (; line > 1; line--) {
+        text = strchr(text, '\n');
+        if (!text++)
+            return NULL;
+    }
+    text += strspn(text, " \t\f\v\r");
+    size_t length = strcspn(text, "\n");
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+
+    size_t kept = MIN(length, MAX_LINE_BYTES);
+    while (kept > 0 && kept < length && is_inside_character(text[kept]))
+        kept--;
+    AUTO_FREE char *quoted = xasprintf("%.*s%s", (int)kept, text, kept < length ? "..." : "");
+    return kept ? intern(quoted) : NULL;
+}
+
+const char *naming_source_line(const module_vec *modules, const struct process *process,
+                               const struct frame *frame)
+{
+    static struct quote quotes[REMEMBERED_QUOTES];
+    static size_t made;
+
+    const struct module *module = modules_at(modules, frame->address);
+    /* A relative path, as Go's -trimpath leaves, could lead to any file of that name. */
+    if (!module || !frame->file || frame->file[0] != '/' || !frame->line)
+        return NULL;
+    for (const struct quote *quote = quotes; quote < quotes + ARRAY_SIZE(quotes); quote++)
+        if (quote->line == frame->line && quote->file == frame->file &&
+            quote->module_serial == module->serial)
+            return quote->text;
+
+    AUTO_CLOSE int fd = process_open_as_owner(process, frame->file);
+    AUTO_FREE char *source = source_file_read(module->image, fd);
+    const char *text = source ? cut_line(source, frame->line) : NULL;
+    quotes[made++ % ARRAY_SIZE(quotes)] =
+        (struct quote){module->serial, frame->file, frame->line, text};
+    return text;
+}

@@ -1,0 +1,16 @@
+/* From a snapshot to a symbolized stack. */
+#pragma once
+
+#include "probe/clone_log.h"
+#include "program/modules.h"
+
+/* Appends the frames at an address in the target: at least one, even in unknown code. */
+void stack_append(const module_vec *modules, uint64_t address, bool is_return, frame_vec *stack);
+
+/* `instruction` is the address that the innermost frame is to show. */
+void stack_unwind(const module_vec *modules, const struct rw_snapshot *snapshot,
+                  uint64_t instruction, frame_vec *stack);
+/* Fills an empty stack with that of the call that started a thread, if it can be unwound. */
+void stack_unwind_birth(const module_vec *modules, const struct birth *birth, frame_vec *stack);
+
+void stack_drop_innermost(frame_vec *stack, size_t count);

@@ -1,0 +1,149 @@
+#include "policy/budget.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+/* An account saves the income of so long, and no more: saving would mean a burst later. */
+#define SAVING_TIME (100 * MILLISECOND)
+#define LEAST_SAVINGS (4 * MILLISECOND) /* more than is earned between two wake-ups */
+#define OVERDRAFT_TIME (500 * MILLISECOND)
+/* Waking costs something too: waking for any credit at all would use it up. */
+#define WORTH_WAKING_FOR (2 * MILLISECOND)
+
+/* By then the stores that run have had many turns, and finishing the sweep is worth more. */
+#define SWEEP_FIRST_AFTER (60 * SECOND)
+
+/* A debt takes the share of the income that would pay it in this time, within these bounds. */
+#define REPAYMENT_TIME (30 * SECOND)
+#define LEAST_REPAYMENT 0.2
+#define MOST_REPAYMENT 0.5
+
+static double weight_of(const struct budget *budget, enum account account)
+{
+    if (account != ACCOUNT_SURVEY)
+        return account == ACCOUNT_PARK ? 3 : 1.5;
+    if (budget->stage == SURVEY_SWEEPING)
+        return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 4;
+    return budget->stage == SURVEY_BEHIND ? 3 : 0.3;
+}
+
+static int64_t room_in(const struct budget *budget, enum account account)
+{
+    return MAX((int64_t)(budget->pace * SAVING_TIME), LEAST_SAVINGS) - budget->balance_ns[account];
+}
+
+void budget_init(struct budget *budget, double share)
+{
+    *budget = (struct budget){.share = share, .pace = share};
+    for (int account = 0; account < ACCOUNT_COUNT; account++)
+        budget->earned_ns += budget->balance_ns[account] = room_in(budget, account);
+}
+
+/* Of the accounts that have room, which are those in use. */
+static double open_weight(const struct budget *budget)
+{
+    double weight = 0;
+    for (int account = 0; account < ACCOUNT_COUNT; account++)
+        weight += room_in(budget, account) > 0 ? weight_of(budget, account) : 0;
+    return weight;
+}
+
+void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_ns)
+{
+    if (elapsed_ns <= 0)
+        return;
+    int64_t income_ns = (int64_t)(budget->share * (double)MAX(elapsed_ns, target_cpu_ns));
+    budget->age_ns += elapsed_ns;
+    budget->earned_ns += income_ns;
+    budget->pace = (double)income_ns / (double)elapsed_ns;
+
+    double repayment = CLAMP((double)budget->debt_ns / (budget->pace * REPAYMENT_TIME),
+                             LEAST_REPAYMENT, MOST_REPAYMENT);
+    int64_t repaid_ns = MIN(budget->debt_ns, (int64_t)((double)income_ns * repayment));
+    budget->debt_ns -= repaid_ns;
+    income_ns -= repaid_ns;
+
+    /* Each round either hands out all that is left, or fills an account. */
+    for (int round = 0; round < ACCOUNT_COUNT; round++) {
+        double weight = open_weight(budget), pool_ns = (double)income_ns;
+        for (int account = 0; account < ACCOUNT_COUNT; account++) {
+            if (room_in(budget, account) <= 0)
+                continue;
+            int64_t paid_ns = MIN(room_in(budget, account),
+                                  (int64_t)(pool_ns * weight_of(budget, account) / weight));
+            budget->balance_ns[account] += paid_ns;
+            income_ns -= paid_ns;
+        }
+    }
+}
+
+void budget_charge(struct budget *budget, enum account account, int64_t cost_ns)
+{
+    budget->balance_ns[account] -= cost_ns;
+}
+
+void budget_assign(struct budget *budget, enum account account, int64_t cost_ns)
+{
+    budget_charge(budget, account, cost_ns);
+    budget_forgive(budget, cost_ns);
+}
+
+void budget_forgive(struct budget *budget, int64_t cost_ns)
+{
+    budget->assigned_ns += cost_ns;
+}
+
+void budget_borrow(struct budget *budget, int64_t cost_ns)
+{
+    budget->debt_ns += cost_ns;
+}
+
+void budget_charge_overhead(struct budget *budget, int64_t cost_ns)
+{
+    int64_t assigned_ns = MIN(cost_ns, budget->assigned_ns);
+    budget->assigned_ns -= assigned_ns;
+    budget_charge_all(budget, cost_ns - assigned_ns);
+}
+
+void budget_charge_all(struct budget *budget, int64_t cost_ns)
+{
+    double weight = open_weight(budget);
+    if (weight == 0) {
+        budget_charge(budget, ACCOUNT_SURVEY, cost_ns);
+        return;
+    }
+    for (int account = 0; account < ACCOUNT_COUNT; account++) {
+        if (room_in(budget, account) > 0)
+            budget_charge(budget, account,
+                          (int64_t)((double)cost_ns * weight_of(budget, account) / weight));
+    }
+}
+
+void budget_advance(struct budget *budget, enum account account, int64_t credit_ns)
+{
+    budget->balance_ns[account] = MAX(budget->balance_ns[account], credit_ns);
+}
+
+bool budget_has_advance(const struct budget *budget, enum account account)
+{
+    return room_in(budget, account) < -SAVING_TIME;
+}
+
+bool budget_in_credit(const struct budget *budget, enum account account)
+{
+    return budget->balance_ns[account] > 0;
+}
+
+int64_t budget_hold_credit_ns(const struct budget *budget, enum account account)
+{
+    return budget->balance_ns[account] + (int64_t)(budget->share * OVERDRAFT_TIME);
+}
+
+int64_t budget_wait_ns(const struct budget *budget, enum account account)
+{
+    int64_t lacking_ns = WORTH_WAKING_FOR - budget->balance_ns[account];
+    if (lacking_ns <= 0)
+        return 0;
+    double pace = budget->pace * weight_of(budget, account) / open_weight(budget);
+    return (int64_t)MIN((double)lacking_ns / pace, (double)SECOND);
+}

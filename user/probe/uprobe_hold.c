@@ -1,0 +1,224 @@
+#include "probe/uprobe_hold.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/util.h"
+#include "probe/realtime.h"
+#include "probe/ring.h"
+#include "proc/park.h"
+
+#define PARK_CHECK_INTERVAL (2 * MILLISECOND)
+
+/* One thread on the even CPUs and one on the odd: the holder rings the one that it cannot block. */
+struct armer {
+    struct ambush *ambush;
+    unsigned parity;
+    struct ring *doorbell;
+    pthread_t thread;
+    bool started;
+};
+
+struct ambush {
+    struct ambush_setting *setting;
+    struct rw_slot *slot;
+    struct watchpoints *watchpoints;
+    struct armer armers[2];
+    atomic_bool stopping;
+    int stop_fd;
+};
+
+static enum rw_phase phase_of(const struct rw_slot *slot)
+{
+    return RW_PHASE(SHARED_LOAD(slot->state));
+}
+
+static bool advance(struct rw_slot *slot, __u64 serial, enum rw_phase from, enum rw_phase to)
+{
+    return __sync_bool_compare_and_swap(&slot->state, RW_STATE(serial, from), RW_STATE(serial, to));
+}
+
+/* Arming takes a CPU that the partner may need, so the idler threads get little of the time. */
+static bool arm(const struct ambush *ambush, int64_t length_ns)
+{
+    const struct rw_slot *slot = ambush->slot;
+    struct aim aim = {
+        .address = slot->watched,
+        .size = slot->watched_size,
+        .spared = (pid_t)slot->tid,
+        .give_up_ns = (int64_t)slot->began_ns + length_ns * 3 / 4,
+        .give_up_rest_ns = (int64_t)slot->began_ns + length_ns * 2 / 5,
+    };
+    return watchpoints_arm(ambush->watchpoints, &aim);
+}
+
+static void wait_out_park(struct armer *armer)
+{
+    struct ambush *ambush = armer->ambush;
+    struct ambush_setting *setting = ambush->setting;
+    const struct rw_slot *slot = ambush->slot;
+    int64_t deadline_ns = (int64_t)(slot->began_ns + slot->length_ns);
+    bool is_long = slot->length_ns > RW_SPIN_MAX_NS;
+    atomic_ullong *parked_ns =
+        is_long ? &setting->counts.long_parks_ns : &setting->counts.short_parks_ns;
+    struct stall stall;
+    stall_begin(&stall, &setting->signs, slot->goroutine);
+
+    for (int64_t now_ns; (now_ns = clock_now()) < deadline_ns;) {
+        if (ambush->stopping || setting->let_go || SHARED_LOAD(slot->hits) > RW_SLOT_HITS)
+            return;
+        if (stall_check(&stall, now_ns)) {
+            setting->counts.cut_short++;
+            return;
+        }
+        ring_wait(armer->doorbell, ambush->stop_fd, MIN(deadline_ns - now_ns, PARK_CHECK_INTERVAL));
+        *parked_ns += clock_now() - now_ns;
+    }
+}
+
+/*
+ * The holder waits in the probe until the interrupt is pending, so it cannot be in a system call
+ * when that lands. It then runs its one instruction and stops. Only if it is seen to have stopped
+ * there does the hold cover again. Returns whether it was.
+ */
+static bool park_holder(struct armer *armer, __u64 serial)
+{
+    struct ambush_setting *setting = armer->ambush->setting;
+    struct rw_slot *slot = armer->ambush->slot;
+    struct park park;
+    uint64_t ip;
+
+    if (!advance(slot, serial, RW_SPINNING, RW_PARK_ASKED))
+        return false;
+    if (!park_request(&park, process_pid(setting->signs.process), (pid_t)slot->tid)) {
+        advance(slot, serial, RW_PARK_ASKED, RW_ENDED);
+        return false;
+    }
+    bool on_its_way = advance(slot, serial, RW_PARK_ASKED, RW_PARKING);
+    bool parked = park_wait(&park, &ip) && on_its_way && ip == slot->resume_ip;
+    if (parked) {
+        SHARED_STORE(slot->state, RW_STATE(serial, RW_PARKED));
+        setting->counts.parked++;
+        arm(armer->ambush, (int64_t)slot->length_ns);
+        wait_out_park(armer);
+    }
+    SHARED_STORE(slot->state, RW_STATE(serial, RW_ENDED));
+    park_release(&park);
+    return parked;
+}
+
+static bool may_park(const struct ambush_setting *setting, pid_t tid)
+{
+    return !setting->let_go &&
+           (setting->may_park_any || !park_may_interrupt_others(setting->signs.process, tid));
+}
+
+static void serve(struct armer *armer, __u64 serial)
+{
+    struct ambush *ambush = armer->ambush;
+    struct rw_slot *slot = ambush->slot;
+
+    int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
+    bool armed = phase_of(slot) == RW_SPINNING && arm(ambush, spin_ns);
+    bool parks = slot->length_ns > RW_SPIN_MAX_NS || ambush->setting->parks_always;
+    if (parks && !slot->never_park && may_park(ambush->setting, (pid_t)slot->tid))
+        armed |= park_holder(armer, serial);
+    ambush->setting->counts.late += !armed;
+
+    /* The holder may be preempted and ring late; the watchpoints must not stay armed for that. */
+    int64_t left_ns;
+    while (phase_of(slot) != RW_ENDED &&
+           (left_ns = (int64_t)slot->began_ns + RW_SPIN_MAX_NS - clock_now()) > 0)
+        ring_wait(armer->doorbell, -1, left_ns);
+    int64_t ended_ns = clock_now();
+    watchpoints_disarm(ambush->watchpoints);
+    ambush->setting->counts.disarming_ns += clock_now() - ended_ns;
+    while (phase_of(slot) != RW_ENDED)
+        ring_wait(armer->doorbell, -1, MILLISECOND);
+    SHARED_STORE(slot->state, RW_STATE(serial, ambush->stopping ? RW_OFF : RW_FREE));
+}
+
+static void pin_to_parity(unsigned parity)
+{
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
+        return;
+    for (int cpu = !parity; cpu < CPU_SETSIZE; cpu += 2)
+        CPU_CLR(cpu, &cpus);
+    sched_setaffinity(0, sizeof(cpus), &cpus); /* fails, harmlessly, if none is left */
+}
+
+static void *run_armer(void *context)
+{
+    struct armer *armer = context;
+    struct ambush *ambush = armer->ambush;
+    const struct rw_slot *slot = ambush->slot;
+    pin_to_parity(armer->parity);
+
+    while (!ambush->stopping) {
+        __u64 state = SHARED_LOAD(slot->state);
+        bool begun = RW_PHASE(state) == RW_SPINNING || RW_PHASE(state) == RW_ENDED;
+        /* The second look shows that `armer` was read of that same hold. */
+        if (begun && SHARED_LOAD(slot->armer) == armer->parity &&
+            RW_SERIAL(SHARED_LOAD(slot->state)) == RW_SERIAL(state))
+            serve(armer, RW_SERIAL(state));
+        else
+            ring_wait(armer->doorbell, ambush->stop_fd, -1);
+    }
+    return NULL;
+}
+
+static struct error *start_armers(struct ambush *ambush, const int doorbells[2])
+{
+    if (ambush->stop_fd < 0)
+        return error_from_errno("cannot create an eventfd");
+    for (int parity = 0; parity < 2; parity++) {
+        struct armer *armer = &ambush->armers[parity];
+        *armer = (struct armer){.ambush = ambush, .parity = parity};
+        TRY(ring_open(doorbells[parity], NULL, NULL, &armer->doorbell));
+        armer->started = urgent_thread_start(&armer->thread, URGENCY_ARMING, run_armer, armer);
+        if (!armer->started)
+            return error_new("cannot start a thread; raise the limit on processes");
+    }
+    return NULL;
+}
+
+struct error *ambush_start(struct ambush_setting *setting, unsigned slot,
+                           struct watchpoints *watchpoints, struct ambush **started)
+{
+    struct ambush *ambush = xcalloc(1, sizeof(*ambush));
+    ambush->setting = setting;
+    ambush->slot = &setting->programs->shared->slots[slot];
+    ambush->watchpoints = watchpoints;
+    ambush->stop_fd = eventfd(0, EFD_CLOEXEC);
+
+    struct error *error = start_armers(ambush, setting->programs->doorbells[slot]);
+    if (error) {
+        ambush_stop(ambush);
+        return error;
+    }
+    ambush->slot->role = RW_ROLE_AMBUSH;
+    SHARED_STORE(ambush->slot->state, RW_STATE(RW_SERIAL(ambush->slot->state), RW_FREE));
+    *started = ambush;
+    return NULL;
+}
+
+void ambush_stop(struct ambush *ambush)
+{
+    if (!ambush)
+        return;
+    ambush->stopping = true;
+    eventfd_write(ambush->stop_fd, 1);
+    for (int parity = 0; parity < 2; parity++) {
+        if (ambush->armers[parity].started)
+            pthread_join(ambush->armers[parity].thread, NULL);
+        ring_close(ambush->armers[parity].doorbell);
+    }
+    advance(ambush->slot, RW_SERIAL(ambush->slot->state), RW_FREE, RW_OFF);
+    cleanup_close(&ambush->stop_fd);
+    free(ambush);
+}

@@ -1,0 +1,88 @@
+#include "proc/follow/fork_tracker.h"
+
+#include <fcntl.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "proc/procfs.h"
+
+struct error *offspring_open(struct offspring *offspring, const struct process *process)
+{
+    int fd;
+    TRY(pids_open(&fd));
+    pid_t last_id = pids_last(fd);
+    *offspring =
+        (struct offspring){.process = process, .last_id = fd, .recent = {last_id, last_id}};
+    return NULL;
+}
+
+void offspring_close(struct offspring *offspring)
+{
+    if (offspring->process)
+        close(offspring->last_id);
+    vec_free(&offspring->found);
+}
+
+static bool has_id(const tid_vec *ids, pid_t wanted)
+{
+    vec_for_each (id, ids) {
+        if (*id == wanted)
+            return true;
+    }
+    return false;
+}
+
+/* Only a fork has its code and its stack at the very same random addresses. */
+static bool is_laid_out_alike(const struct task_stat *a, const struct task_stat *b)
+{
+    return a->code_start && a->code_start == b->code_start && a->stack_start == b->stack_start;
+}
+
+static bool is_fork(const struct offspring *offspring, pid_t candidate, struct task_stat *copy)
+{
+    pid_t pid = process_pid(offspring->process), tid = process_living_thread(offspring->process);
+    struct task_stat original, parent;
+    if (candidate == pid || !pid_is_thread_of(candidate, candidate) ||
+        !procfs_thread_stat(candidate, candidate, copy) ||
+        !(copy->flags & TASK_FORKED_WITHOUT_EXEC) || !procfs_thread_stat(pid, tid, &original) ||
+        !is_laid_out_alike(copy, &original))
+        return false;
+    /* The child of any other relative is a sibling, or a copy of an older fork. */
+    return copy->parent == pid || has_id(&offspring->found, copy->parent) ||
+           !procfs_thread_stat(copy->parent, copy->parent, &parent) ||
+           !is_laid_out_alike(&parent, &original);
+}
+
+/* As the child of a vfork() does, which nearly always execs at once. */
+static bool borrows_memory(const struct offspring *offspring, pid_t child)
+{
+    return syscall(SYS_kcmp, process_living_thread(offspring->process), child, KCMP_VM, 0, 0) == 0;
+}
+
+/* Each id is asked about twice, since a process has its id for a moment before it can be found. */
+void offspring_look(struct offspring *offspring)
+{
+    struct pid_range fresh = {offspring->recent.last, pids_last(offspring->last_id)};
+    struct pid_range asked = {offspring->recent.after, fresh.last};
+    tid_vec ids = {0}, found_before = offspring->found;
+    if (!pid_range_spell_out(asked, &ids))
+        procfs_list_ids(AT_FDCWD, "/proc", &ids);
+
+    offspring->found = (tid_vec){0};
+    offspring->running = 0;
+    vec_for_each (id, &ids) {
+        struct task_stat stat;
+        if (!pid_range_has(asked, *id) || has_id(&found_before, *id) ||
+            !is_fork(offspring, *id, &stat))
+            continue;
+        bool runs = stat.state == 'R';
+        if (borrows_memory(offspring, *id) && (!runs || pid_range_has(fresh, *id)))
+            continue;
+        vec_push(&offspring->found, *id);
+        offspring->running += runs;
+    }
+    offspring->recent = fresh;
+    vec_free(&found_before);
+    vec_free(&ids);
+}

@@ -1,0 +1,24 @@
+/* Keeps up with a process's threads, at a cost that goes with how many come and go. */
+#pragma once
+
+#include "proc/follow/changes.h"
+#include "proc/pids.h"
+
+struct headcount {
+    const struct process *process;
+    tid_vec threads;         /* oldest first */
+    uint8_t *members;        /* a bit for each id */
+    struct pid_range recent; /* given out before the last update, and after the one before it */
+    pid_t audited_id;
+    int64_t audit_ns;
+};
+
+/* It starts out empty, and its first update lists every thread. */
+void headcount_init(struct headcount *headcount, const struct process *process, pid_t last_id);
+void headcount_free(struct headcount *headcount);
+
+/* Both report what they change. `thread_count` is the kernel's, and `lasting_only` is changes.h's.
+ */
+void headcount_update(struct headcount *headcount, pid_t last_id, size_t thread_count,
+                      bool lasting_only, change_vec *changes);
+void headcount_clear(struct headcount *headcount, change_vec *changes);

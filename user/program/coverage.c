@@ -1,0 +1,135 @@
+#include "program/coverage.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "symbols/identity.h"
+
+#define MOST_REMEMBERED_HOLDS (1 << 30) /* leaves room to count on */
+
+/* False unless a function that is sampled starts just there. */
+static bool find_function(const struct module *module, uint64_t address, uint32_t *number)
+{
+    const struct function *function = image_function_at(module->image, address);
+    if (!function || function->start != address)
+        return false;
+    *number = function - module->functions;
+    return module->entries[*number].standing != STANDING_RUNTIME;
+}
+
+static bool is_sweep(const struct mark *mark)
+{
+    return mark->kind >= MARK_SWEEP && mark->kind < MARK_SWEEP + STANDING_RUNTIME;
+}
+
+void progress_load(struct module *module, const struct progress_folder *folder)
+{
+    module->identity = image_identity(module->image);
+    module->marks = progress_file_read(folder, module->identity);
+    vec_for_each (mark, &module->marks) {
+        uint32_t last;
+        if (is_sweep(mark) && find_function(module, mark->address, &last))
+            module->sweeps[mark->kind - MARK_SWEEP] =
+                (struct sweep){.next = last + 1, .moved_at = mark->value};
+    }
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const struct mark *left = a, *right = b;
+    return COMPARE(left->value, right->value) ?: mark_compare(a, b);
+}
+
+function_number_vec progress_functions_that_ran(const struct module *module)
+{
+    mark_vec ran = {0};
+    vec_for_each (mark, &module->marks) {
+        if (mark->kind == MARK_RAN)
+            vec_push(&ran, *mark);
+    }
+    vec_sort(&ran, by_time);
+
+    function_number_vec numbers = {0};
+    vec_for_each (mark, &ran) {
+        uint32_t number;
+        if (find_function(module, mark->address, &number))
+            vec_push(&numbers, number);
+    }
+    vec_free(&ran);
+    return numbers;
+}
+
+static const struct mark *find_mark(const struct module *module, enum mark_kind kind,
+                                    uint64_t address)
+{
+    struct mark key = {.address = address, .kind = kind};
+    const mark_vec *marks = &module->marks;
+    return marks->count ? bsearch(&key, marks->items, marks->count, sizeof(key), mark_compare)
+                        : NULL;
+}
+
+uint32_t progress_earlier_holds(const struct module *module, uint64_t address)
+{
+    const struct mark *mark = find_mark(module, MARK_HOLDS, address);
+    return mark ? MIN(mark->value, MOST_REMEMBERED_HOLDS) : 0;
+}
+
+static void mark_function(const struct module *module, uint32_t number, uint32_t now,
+                          mark_vec *marks)
+{
+    const struct function_entry *entry = &module->entries[number];
+    uint64_t start = module->functions[number].start;
+    if (entry->seen_running || (entry->scanned && find_mark(module, MARK_RAN, start)))
+        vec_push(marks, (struct mark){start, MARK_RAN, entry->scanned ? now : 0});
+
+    for (uint32_t i = 0; i < entry->store_count; i++) {
+        const struct store *store = &entry->stores[i];
+        uint32_t holds = store->running ? store->running->holds - store->earlier_holds : 0;
+        if (holds)
+            vec_push(marks, (struct mark){store->address, MARK_HOLDS, holds});
+    }
+}
+
+static void mark_sweep(const struct module *module, enum standing standing, uint32_t now,
+                       mark_vec *marks)
+{
+    const struct sweep *sweep = &module->sweeps[standing];
+    struct mark moved = {module->functions[sweep->next - 1].start, MARK_SWEEP + standing, now};
+    for (size_t i = marks->count; i-- > 0;) {
+        if (marks->items[i].kind == moved.kind)
+            vec_swap_remove(marks, i);
+    }
+    vec_push(marks, moved);
+}
+
+/* Leaves one mark of each kind for an address: the sum of the counts, or the latest time. */
+static void combine(mark_vec *marks)
+{
+    vec_sort(marks, mark_compare);
+    size_t kept = 0;
+    vec_for_each (mark, marks) {
+        struct mark *last = kept ? &marks->items[kept - 1] : NULL;
+        if (!last || mark_compare(last, mark) != 0)
+            marks->items[kept++] = *mark;
+        else if (mark->kind == MARK_HOLDS)
+            last->value = MIN((uint64_t)last->value + mark->value, MOST_REMEMBERED_HOLDS);
+        else
+            last->value = MAX(last->value, mark->value);
+    }
+    marks->count = kept;
+}
+
+void progress_save(const struct module *module, struct progress_folder *folder)
+{
+    uint32_t now = clock_read(CLOCK_REALTIME) / SECOND;
+    mark_vec marks = progress_file_read(folder, module->identity);
+    for (enum standing standing = 0; standing < STANDING_RUNTIME; standing++) {
+        if (module->sweeps[standing].has_moved)
+            mark_sweep(module, standing, now, &marks);
+    }
+    for (uint32_t number = 0; number < module->function_count; number++)
+        mark_function(module, number, now, &marks);
+    combine(&marks);
+    if (marks.count)
+        progress_file_write(folder, module->identity, &marks);
+    vec_free(&marks);
+}

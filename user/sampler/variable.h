@@ -1,8 +1,0 @@
-/* Finds the memory that --watch names. */
-#pragma once
-
-#include "sampler/modules.h"
-#include "sampler/options.h"
-
-struct error *variable_find(const struct watch_option *watch, const module_vec *modules,
-                            const struct process *process, uint64_t *address, uint64_t *size);
