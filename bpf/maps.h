@@ -31,7 +31,7 @@ struct {
     __uint(max_entries, 4 << 20);
 } events SEC(".maps");
 
-/* The numbers of allowances that have run out. It has room for all of them at once. */
+/* The numbers of hit limits that have run out. It has room for all of them at once. */
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 64 << 10);

@@ -7,8 +7,8 @@
  * A slot is one debug register in each of the target's threads. It holds a thread in one of two
  * ways:
  *
- * Ambush. A uprobe fires before the store, claims a free slot, rings the loader on another CPU and
- * spins. The loader arms the store's address on the other threads, and may turn the spin into a
+ * Uprobe hold. A uprobe fires before the store, claims a free slot, rings the loader on another CPU
+ * and spins. The loader arms the store's address on the other threads, and may turn the spin into a
  * ptrace stop. It frees the slot only after disarming, so every hit is younger than its hold.
  *
  * Watch. The loader arms an address first, and a thread that hits it spins in the trap, just after
@@ -34,7 +34,7 @@ static __always_inline void meet_holders(const struct access *access)
         struct rw_slot *slot = &shared.slots[number];
         __u64 state = LOAD(slot->state);
         barrier_compiler();
-        if (covers(state) && slot->role == RW_ROLE_AMBUSH &&
+        if (covers(state) && slot->role == RW_ROLE_UPROBE &&
             access->address < slot->address + slot->size &&
             slot->address < access->address + access->size) {
             met = number;
@@ -61,7 +61,7 @@ static __always_inline __u64 affordable_hold_ns(const struct rw_site *site)
     return LOAD(shared.spin_credit_ns) > 0 ? length_ns : 0;
 }
 
-static __always_inline void ambush(struct rw_site *site, const struct access *access)
+static __always_inline void hold(struct rw_site *site, const struct access *access)
 {
     __u64 length_ns = affordable_hold_ns(site);
     if (!length_ns || current_is_alone())
@@ -71,15 +71,15 @@ static __always_inline void ambush(struct rw_site *site, const struct access *ac
     __u32 slots = parks && site->extent.base != RW_IP ? RW_SLOTS - 1 : RW_SLOTS;
     __u32 number = 0;
     while (number < slots &&
-           !(shared.slots[number].role == RW_ROLE_AMBUSH && slot_claim(&shared.slots[number])))
+           !(shared.slots[number].role == RW_ROLE_UPROBE && slot_claim(&shared.slots[number])))
         number++;
     if (number == slots)
         return;
 
     __sync_fetch_and_add(parks ? &shared.park_credit_ns : &shared.spin_credit_ns, -length_ns);
     site->holds++;
-    if (site->encores)
-        site->encores--;
+    if (site->extra_holds)
+        site->extra_holds--;
     else
         STORE(site->permit, RW_PERMIT_NONE);
 
@@ -128,7 +128,7 @@ int on_store(struct pt_regs *regs)
     }
     __u64 cookie = bpf_get_attach_cookie(regs);
     /* A second mapping of the file is probed too. Its hits may find no site, but they count. */
-    bool allowed = spend_allowance((__u32)cookie / RW_BATCH_SITES);
+    bool allowed = count_hit((__u32)cookie / RW_BATCH_SITES);
     struct rw_site *site = find_site(cookie, regs->rip);
     if (!site)
         return 0;
@@ -148,7 +148,7 @@ int on_store(struct pt_regs *regs)
     if (site->skip)
         site->skip--;
     else if (allowed && LOAD(site->permit))
-        ambush(site, &access);
+        hold(site, &access);
     return 0;
 }
 
@@ -195,7 +195,7 @@ static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32
         access.position = RW_STEPPED;
     }
 
-    bool allowed = spend_allowance(RW_SLOT_ALLOWANCE(number));
+    bool allowed = count_hit(RW_SLOT_HIT_LIMIT(number));
     if (slot->role == RW_ROLE_BREAKPOINT) {
         learn_address(slot, &access);
     } else if (trap->addr != access.address) {
@@ -239,7 +239,7 @@ static __always_inline bool any_slot_is_armed(void)
     for (__u32 number = 0; number < RW_SLOTS; number++) {
         const struct rw_slot *slot = &shared.slots[number];
         __u64 state = LOAD(slot->state);
-        if (slot->role == RW_ROLE_AMBUSH ? covers(state) : RW_PHASE(state) != RW_OFF)
+        if (slot->role == RW_ROLE_UPROBE ? covers(state) : RW_PHASE(state) != RW_OFF)
             return true;
     }
     return false;

@@ -20,20 +20,20 @@ struct {
     __type(value, struct recent_store);
 } recent_stores SEC(".maps");
 
-/* False once the allowance has run out. */
-static __always_inline bool spend_allowance(__u32 number)
+/* False once the hit limit has run out. */
+static __always_inline bool count_hit(__u32 number)
 {
     __sync_fetch_and_add(&shared.traps, 1);
     if (number >= RW_BATCHES + RW_SLOTS)
         return false;
-    struct rw_allowance *allowance = &shared.allowances[number];
-    __u32 hits = __sync_fetch_and_add(&allowance->hits, 1);
-    __u32 limit = LOAD(allowance->limit);
+    struct rw_hit_limit *hit_limit = &shared.hit_limits[number];
+    __u32 hits = __sync_fetch_and_add(&hit_limit->hits, 1);
+    __u32 limit = LOAD(hit_limit->limit);
     if (hits < limit)
         return true;
     /* Whoever zeroes the limit raises the one alarm. */
-    if (limit && __sync_val_compare_and_swap(&allowance->limit, limit, 0) == limit) {
-        allowance->passed_ns = bpf_ktime_get_ns();
+    if (limit && __sync_val_compare_and_swap(&hit_limit->limit, limit, 0) == limit) {
+        hit_limit->passed_ns = bpf_ktime_get_ns();
         bpf_ringbuf_output(&alarms, &number, sizeof(number), BPF_RB_FORCE_WAKEUP);
     }
     return false;

@@ -29,9 +29,9 @@ struct rw_site {
     struct rw_extent extent;
     __s32 resume_offset; /* from the instruction to the one that runs next */
     __u32 hold_us : 28;
-    __u32 encores : 3;    /* holds that may follow the first, on the same permit */
-    __u32 never_park : 1; /* a thread that stopped after it would leave a value half written */
-    __u8 permit;          /* granted by the loader, and taken back here when used */
+    __u32 extra_holds : 3; /* holds that may follow the first, on the same permit */
+    __u32 never_park : 1;  /* a thread that stopped after it would leave a value half written */
+    __u8 permit;           /* granted by the loader, and taken back here when used */
     __u8 skip; /* hits to let by first, so that a loop is not always held in its first round */
     __u16 holds;
     __u32 hits;
@@ -44,17 +44,17 @@ struct rw_site {
 };
 
 /* Nothing in the kernel limits a probe, so passing `limit` raises an alarm. */
-struct rw_allowance {
+struct rw_hit_limit {
     __u32 hits;
     __u32 limit; /* 0 once it has been passed */
     __u64 passed_ns;
 };
 
-/* Alarms name an allowance: one for each batch of uprobes, then one for each slot. */
-#define RW_SLOT_ALLOWANCE(slot) (RW_BATCHES + (slot))
+/* Alarms name a hit limit: one for each batch of uprobes, then one for each slot. */
+#define RW_SLOT_HIT_LIMIT(slot) (RW_BATCHES + (slot))
 
 enum rw_role {
-    RW_ROLE_AMBUSH,     /* armed by the loader while a uprobe holds a thread before its store */
+    RW_ROLE_UPROBE,     /* armed by the loader while a uprobe holds a thread before its store */
     RW_ROLE_BREAKPOINT, /* on an instruction, to learn what `site` stores to */
     RW_ROLE_WATCH,      /* on an address; a thread that hits it is held in the trap */
 };
@@ -117,7 +117,7 @@ struct rw_shared {
     __u64 stack_is_shared; /* uprobes do nothing, and must go: see bpf/stack.h */
 
     struct rw_slot slots[RW_SLOTS];
-    struct rw_allowance allowances[RW_BATCHES + RW_SLOTS];
+    struct rw_hit_limit hit_limits[RW_BATCHES + RW_SLOTS];
 };
 
 enum rw_event_kind {

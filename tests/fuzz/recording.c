@@ -84,7 +84,7 @@ static void print_as_record_does(const struct run *run)
     size_t size;
     FILE *out = open_memstream(&text, &size);
     vec_for_each (race, &run->races)
-        text_write_sampled_creations(out, race);
+        text_write_sampled_creation_stacks(out, race);
     summary_write_status(out, run, run->info.pid % 128);
     fclose(out);
     assert_printable(text, size);

@@ -78,9 +78,9 @@ static struct race race_numbered(unsigned number)
     return race;
 }
 
-static struct spot spot_numbered(unsigned number)
+static struct shared_variable shared_variable_numbered(unsigned number)
 {
-    struct spot spot = {
+    struct shared_variable shared = {
         .variable = numbered("Cart.field", number),
         .address = 0xc000010000 + 8 * number,
         .threads = 3,
@@ -93,10 +93,10 @@ static struct spot spot_numbered(unsigned number)
     };
     struct race race = race_numbered(number);
     for (int side = 1; side >= 0; side--)
-        spot_add_user(&spot, &(struct spot_user){race.accesses[side].stack.items[0],
-                                                 race.accesses[side].kind});
+        shared_variable_add_accessor(&shared, &(struct accessor){race.accesses[side].stack.items[0],
+                                                                 race.accesses[side].kind});
     race_free(&race);
-    return spot;
+    return shared;
 }
 
 static void write_recording(const char *folder, unsigned number, unsigned process,
@@ -117,7 +117,7 @@ static void write_recording(const char *folder, unsigned number, unsigned proces
     struct recording_writer *writer;
     must(recording_create(path, &info, &writer));
     must(recording_write_progress(writer, &run->races, &run->stats));
-    must(recording_write_spots(writer, &run->spots));
+    must(recording_write_shared_variables(writer, &run->variables));
     must(recording_finish(writer));
 }
 
@@ -163,8 +163,8 @@ int main(int argc, char **argv)
     struct run run = {.stats = {.elapsed_ns = 30 * SECOND, .threads = 8, .holds = 600}};
     for (unsigned number = 1; number <= strtoul(argv[4], NULL, 10); number++)
         vec_push(&run.races, race_numbered(number));
-    for (unsigned number = 1; number <= RUN_MAX_SPOTS; number++)
-        vec_push(&run.spots, spot_numbered(number));
+    for (unsigned number = 1; number <= MOST_SHARED_VARIABLES; number++)
+        vec_push(&run.variables, shared_variable_numbered(number));
     for (unsigned number = 0; number < strtoul(argv[2], NULL, 10); number++)
         write_recording(argv[1], number, number % processes, &run);
     run_free(&run);

@@ -20,7 +20,7 @@ struct announcement {
 
 struct announcer {
     struct archive *archive;
-    struct outlet *outlet;
+    struct line_writer *writer;
     size_t next; /* goes round the races, so that one that fails holds up no other */
     bool is_writing;
     struct announcement writing;
@@ -87,7 +87,7 @@ static bool begin_line(struct announcer *announcer)
         if (line) {
             announcer->writing = announcement;
             announcer->is_writing = true;
-            outlet_put(announcer->outlet, line);
+            line_writer_put(announcer->writer, line);
             return true;
         }
     }
@@ -97,13 +97,13 @@ static bool begin_line(struct announcer *announcer)
 /* False while the line is still being written. */
 static bool end_line(struct announcer *announcer, int64_t now_ns)
 {
-    if (!outlet_drain(announcer->outlet, WRITE_PATIENCE))
+    if (!line_writer_drain(announcer->writer, WRITE_PATIENCE))
         return false;
     announcer->is_writing = false;
-    if (outlet_lost(announcer->outlet) != announcer->failures) {
+    if (line_writer_lost(announcer->writer) != announcer->failures) {
         if (!announcer->not_before_ns)
             log_line("cannot write to standard output; races wait until it works");
-        announcer->failures = outlet_lost(announcer->outlet);
+        announcer->failures = line_writer_lost(announcer->writer);
         announcer->not_before_ns = now_ns + RETRY_AFTER;
         return true;
     }
@@ -125,10 +125,10 @@ void announcer_step(struct announcer *announcer, int64_t now_ns)
 
 struct error *announcer_open(int fd, struct archive *archive, struct announcer **opened)
 {
-    struct outlet *outlet;
-    TRY(outlet_open(fd, &outlet));
+    struct line_writer *writer;
+    TRY(line_writer_open(fd, &writer));
     *opened = xcalloc(1, sizeof(**opened));
-    **opened = (struct announcer){.archive = archive, .outlet = outlet};
+    **opened = (struct announcer){.archive = archive, .writer = writer};
     return NULL;
 }
 
@@ -136,10 +136,10 @@ void announcer_close(struct announcer *announcer)
 {
     if (!announcer)
         return;
-    if (announcer->is_writing && outlet_drain(announcer->outlet, SECOND))
+    if (announcer->is_writing && line_writer_drain(announcer->writer, SECOND))
         end_line(announcer, clock_now());
     save_marks(announcer);
-    outlet_close(announcer->outlet);
+    line_writer_close(announcer->writer);
     vec_free(&announcer->unmarked);
     free(announcer);
 }

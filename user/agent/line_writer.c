@@ -13,7 +13,7 @@
 
 #define BACKLOG 256
 
-struct outlet {
+struct line_writer {
     int fd;
     bool mid_line; /* a write failed there */
     pthread_t thread;
@@ -26,16 +26,16 @@ struct outlet {
     bool closing;
 };
 
-static bool write_text(struct outlet *outlet, const char *text)
+static bool write_text(struct line_writer *writer, const char *text)
 {
     for (size_t left = strlen(text); left;) {
-        ssize_t written = write(outlet->fd, text, left);
+        ssize_t written = write(writer->fd, text, left);
         if (written > 0) {
             text += written;
             left -= written;
-            outlet->mid_line = left != 0;
+            writer->mid_line = left != 0;
         } else if (errno == EAGAIN || errno == EINTR) {
-            poll(&(struct pollfd){.fd = outlet->fd, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = writer->fd, .events = POLLOUT}, 1, -1);
         } else {
             return false;
         }
@@ -45,78 +45,78 @@ static bool write_text(struct outlet *outlet, const char *text)
 
 static void *write_lines(void *context)
 {
-    struct outlet *outlet = context;
-    pthread_mutex_lock(&outlet->lock);
-    while (!outlet->closing) {
-        if (outlet->done == outlet->put) {
-            pthread_cond_wait(&outlet->changed, &outlet->lock);
+    struct line_writer *writer = context;
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->closing) {
+        if (writer->done == writer->put) {
+            pthread_cond_wait(&writer->changed, &writer->lock);
             continue;
         }
-        AUTO_FREE char *line = outlet->lines[outlet->done % BACKLOG];
-        pthread_mutex_unlock(&outlet->lock);
-        if ((outlet->mid_line && !write_text(outlet, "\n")) || !write_text(outlet, line))
-            outlet->lost++;
-        pthread_mutex_lock(&outlet->lock);
-        outlet->done++;
-        pthread_cond_broadcast(&outlet->changed);
+        AUTO_FREE char *line = writer->lines[writer->done % BACKLOG];
+        pthread_mutex_unlock(&writer->lock);
+        if ((writer->mid_line && !write_text(writer, "\n")) || !write_text(writer, line))
+            writer->lost++;
+        pthread_mutex_lock(&writer->lock);
+        writer->done++;
+        pthread_cond_broadcast(&writer->changed);
     }
-    pthread_mutex_unlock(&outlet->lock);
+    pthread_mutex_unlock(&writer->lock);
     return NULL;
 }
 
-struct error *outlet_open(int fd, struct outlet **opened)
+struct error *line_writer_open(int fd, struct line_writer **opened)
 {
-    struct outlet *outlet = xcalloc(1, sizeof(*outlet));
-    outlet->fd = fd;
-    pthread_mutex_init(&outlet->lock, NULL);
-    pthread_cond_init(&outlet->changed, NULL);
-    if (pthread_create(&outlet->thread, NULL, write_lines, outlet)) {
-        free(outlet);
+    struct line_writer *writer = xcalloc(1, sizeof(*writer));
+    writer->fd = fd;
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->changed, NULL);
+    if (pthread_create(&writer->thread, NULL, write_lines, writer)) {
+        free(writer);
         return error_new("cannot start a thread; raise the limit on processes");
     }
-    *opened = outlet;
+    *opened = writer;
     return NULL;
 }
 
-void outlet_close(struct outlet *outlet)
+void line_writer_close(struct line_writer *writer)
 {
     /* A thread that is stuck in write() ends with the process. */
-    if (!outlet || !outlet_drain(outlet, SECOND))
+    if (!writer || !line_writer_drain(writer, SECOND))
         return;
-    pthread_mutex_lock(&outlet->lock);
-    outlet->closing = true;
-    pthread_cond_broadcast(&outlet->changed);
-    pthread_mutex_unlock(&outlet->lock);
-    pthread_join(outlet->thread, NULL);
-    free(outlet);
+    pthread_mutex_lock(&writer->lock);
+    writer->closing = true;
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    pthread_join(writer->thread, NULL);
+    free(writer);
 }
 
-void outlet_put(struct outlet *outlet, char *line)
+void line_writer_put(struct line_writer *writer, char *line)
 {
-    pthread_mutex_lock(&outlet->lock);
-    if (outlet->put - outlet->done < BACKLOG) {
-        outlet->lines[outlet->put++ % BACKLOG] = line;
-        pthread_cond_broadcast(&outlet->changed);
+    pthread_mutex_lock(&writer->lock);
+    if (writer->put - writer->done < BACKLOG) {
+        writer->lines[writer->put++ % BACKLOG] = line;
+        pthread_cond_broadcast(&writer->changed);
     } else {
-        outlet->lost++;
+        writer->lost++;
         free(line);
     }
-    pthread_mutex_unlock(&outlet->lock);
+    pthread_mutex_unlock(&writer->lock);
 }
 
-bool outlet_drain(struct outlet *outlet, int64_t patience_ns)
+bool line_writer_drain(struct line_writer *writer, int64_t patience_ns)
 {
     struct timespec deadline = clock_timespec(clock_now() + patience_ns);
-    pthread_mutex_lock(&outlet->lock);
-    while (outlet->done != outlet->put &&
-           !pthread_cond_clockwait(&outlet->changed, &outlet->lock, CLOCK_MONOTONIC, &deadline))
+    pthread_mutex_lock(&writer->lock);
+    while (writer->done != writer->put &&
+           !pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC, &deadline))
         continue;
-    bool drained = outlet->done == outlet->put;
-    pthread_mutex_unlock(&outlet->lock);
+    bool drained = writer->done == writer->put;
+    pthread_mutex_unlock(&writer->lock);
     return drained;
 }
 
-uint64_t outlet_lost(struct outlet *outlet)
+uint64_t line_writer_lost(struct line_writer *writer)
 {
-    return outlet->lost;
+    return writer->lost;
 }

@@ -6,15 +6,15 @@
 
 #include "base/error.h"
 
-struct outlet;
+struct line_writer;
 
-struct error *outlet_open(int fd, struct outlet **opened);
+struct error *line_writer_open(int fd, struct line_writer **opened);
 /* Gives up on whatever is not written within a second. NULL is fine. */
-void outlet_close(struct outlet *outlet);
+void line_writer_close(struct line_writer *writer);
 
 /* Takes the line, which ends in a newline. It is lost if many wait already. */
-void outlet_put(struct outlet *outlet, char *line);
+void line_writer_put(struct line_writer *writer, char *line);
 /* Whether every line is written or lost, within `patience_ns`. */
-bool outlet_drain(struct outlet *outlet, int64_t patience_ns);
+bool line_writer_drain(struct line_writer *writer, int64_t patience_ns);
 /* Lines that found no room, or whose write failed. */
-uint64_t outlet_lost(struct outlet *outlet);
+uint64_t line_writer_lost(struct line_writer *writer);

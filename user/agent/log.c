@@ -15,7 +15,7 @@ struct recent_line {
     int64_t logged_ns;
 };
 
-static struct outlet *outlet;
+static struct line_writer *writer;
 static VEC(struct recent_line) recent;
 
 static void forget_lines_before(int64_t time_ns)
@@ -30,13 +30,13 @@ static void forget_lines_before(int64_t time_ns)
 
 struct error *log_open(void)
 {
-    return outlet_open(STDERR_FILENO, &outlet);
+    return line_writer_open(STDERR_FILENO, &writer);
 }
 
 void log_close(void)
 {
-    outlet_close(outlet);
-    outlet = NULL;
+    line_writer_close(writer);
+    writer = NULL;
     forget_lines_before(INT64_MAX);
     vec_free(&recent);
 }
@@ -48,8 +48,8 @@ void log_line(const char *format, ...)
     AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
     AUTO_FREE char *escaped = escape_text(text);
-    if (outlet)
-        outlet_put(outlet, xasprintf("racewatch: %s\n", escaped));
+    if (writer)
+        line_writer_put(writer, xasprintf("racewatch: %s\n", escaped));
     else
         fprintf(stderr, "racewatch: %s\n", escaped);
 }
@@ -78,5 +78,5 @@ void log_error(struct error *error)
 
 uint64_t log_lines_lost(void)
 {
-    return outlet ? outlet_lost(outlet) : 0;
+    return writer ? line_writer_lost(writer) : 0;
 }

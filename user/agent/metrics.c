@@ -178,7 +178,7 @@ static void write_turns(FILE *out, const struct scheduler *scheduler)
     write_coverage(out, totals);
 }
 
-static void write_budget(FILE *out, const struct purse *purse)
+static void write_budget(FILE *out, const struct node_budget *budget)
 {
     static const char *const names[EXPENSE_COUNT] = {
         [EXPENSE_AGENT] = "agent",
@@ -186,11 +186,11 @@ static void write_budget(FILE *out, const struct purse *purse)
         [EXPENSE_SAMPLING] = "sampling",
     };
 
-    write_single(out, "budget_seconds_total", seconds(purse->earned_ns),
+    write_single(out, "budget_seconds_total", seconds(budget->earned_ns),
                  "What the node's budget has earned.");
     struct family family = begin_family(out, "cost_seconds_total", "What was spent of the budget.");
     for (size_t expense = 0; expense < EXPENSE_COUNT; expense++)
-        write_sample(family, LABELS("part", names[expense]), seconds(purse->spent_ns[expense]));
+        write_sample(family, LABELS("part", names[expense]), seconds(budget->spent_ns[expense]));
 }
 
 static size_t count_pods(const struct pods *pods)
@@ -210,7 +210,7 @@ void metrics_write(FILE *out, const struct metrics_source *source)
     const struct scheduler *scheduler = source->scheduler;
     write_races(out, &scheduler->archive->races);
     write_turns(out, scheduler);
-    write_budget(out, &scheduler->purse);
+    write_budget(out, &scheduler->budget);
     write_single(out, "log_lines_lost_total", log_lines_lost(),
                  "Lines that standard error did not take.");
     write_single(out, "storage_bytes", archive_size(scheduler->archive),

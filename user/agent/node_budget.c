@@ -5,31 +5,31 @@
 
 #define OVERDRAFT_TIME (300 * SECOND)
 
-static int64_t income_ns(const struct purse *purse, int64_t time_ns)
+static int64_t income_ns(const struct node_budget *budget, int64_t time_ns)
 {
-    return (int64_t)(purse->share * (double)time_ns);
+    return (int64_t)(budget->share * (double)time_ns);
 }
 
-void purse_earn(struct purse *purse, int64_t elapsed_ns)
+void node_budget_earn(struct node_budget *budget, int64_t elapsed_ns)
 {
-    purse->earned_ns += income_ns(purse, elapsed_ns);
+    budget->earned_ns += income_ns(budget, elapsed_ns);
     /* Saving for longer would mean a burst later. */
-    purse->balance_ns =
-        MIN(purse->balance_ns + income_ns(purse, elapsed_ns), income_ns(purse, purse->turn_ns));
+    budget->balance_ns =
+        MIN(budget->balance_ns + income_ns(budget, elapsed_ns), income_ns(budget, budget->turn_ns));
 }
 
-void purse_spend(struct purse *purse, enum expense expense, int64_t cost_ns)
+void node_budget_spend(struct node_budget *budget, enum expense expense, int64_t cost_ns)
 {
-    purse->spent_ns[expense] += cost_ns;
-    purse->balance_ns -= cost_ns;
+    budget->spent_ns[expense] += cost_ns;
+    budget->balance_ns -= cost_ns;
 }
 
-bool purse_is_in_credit(const struct purse *purse)
+bool node_budget_is_in_credit(const struct node_budget *budget)
 {
-    return purse->balance_ns >= 0;
+    return budget->balance_ns >= 0;
 }
 
-bool purse_is_overdrawn(const struct purse *purse)
+bool node_budget_is_overdrawn(const struct node_budget *budget)
 {
-    return purse->balance_ns < -income_ns(purse, OVERDRAFT_TIME);
+    return budget->balance_ns < -income_ns(budget, OVERDRAFT_TIME);
 }

@@ -14,15 +14,15 @@ enum expense {
     EXPENSE_COUNT,
 };
 
-struct purse {
+struct node_budget {
     double share; /* of one CPU */
     int64_t turn_ns;
     int64_t balance_ns, earned_ns, spent_ns[EXPENSE_COUNT];
 };
 
-void purse_earn(struct purse *purse, int64_t elapsed_ns);
-void purse_spend(struct purse *purse, enum expense expense, int64_t cost_ns);
+void node_budget_earn(struct node_budget *budget, int64_t elapsed_ns);
+void node_budget_spend(struct node_budget *budget, enum expense expense, int64_t cost_ns);
 
-bool purse_is_in_credit(const struct purse *purse);
+bool node_budget_is_in_credit(const struct node_budget *budget);
 /* So deep in debt that running turns must end. */
-bool purse_is_overdrawn(const struct purse *purse);
+bool node_budget_is_overdrawn(const struct node_budget *budget);

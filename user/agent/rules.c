@@ -21,23 +21,23 @@ static bool is_in_unit(const char *cgroup, const char *pattern)
     return false;
 }
 
-static bool rule_matches(const struct rule *rule, const struct census_entry *process,
+static bool rule_matches(const struct rule *rule, const struct process_entry *process,
                          const struct pod_container *container)
 {
     return (!rule->pod_label || container) &&
            (!rule->executable ||
             fnmatch(rule->executable, process->executable, FNM_PATHNAME) == 0) &&
-           (!rule->cgroup || census_in_cgroup(process, rule->cgroup)) &&
+           (!rule->cgroup || process_entry_in_cgroup(process, rule->cgroup)) &&
            (!rule->unit || is_in_unit(process->cgroup, rule->unit));
 }
 
-static bool is_racewatch(const struct census_entry *process)
+static bool is_racewatch(const struct process_entry *process)
 {
     return ends_with(process->executable, "/racewatch") ||
            ends_with(process->executable, "/racewatch-agent");
 }
 
-bool rules_match(const rule_vec *rules, const struct census_entry *process,
+bool rules_match(const rule_vec *rules, const struct process_entry *process,
                  const struct pod_container *container)
 {
     vec_for_each (rule, rules) {

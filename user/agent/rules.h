@@ -12,5 +12,5 @@ struct rule {
 typedef VEC(struct rule) rule_vec;
 
 /* `container` is the process's in a labelled pod, or NULL. */
-bool rules_match(const rule_vec *rules, const struct census_entry *process,
+bool rules_match(const rule_vec *rules, const struct process_entry *process,
                  const struct pod_container *container);

@@ -16,18 +16,20 @@ struct process_id {
 };
 
 /* A zeroed one is empty. */
-struct rota {
+struct run_queue {
     VEC(struct workload *) workloads;
     VEC(struct member) members;
     uint64_t tickets; /* the lower, the longer its holder has waited */
 };
 
 /* Offer every process that is a target now, then drop the rest with the same `now_ns`. */
-void rota_offer(struct rota *rota, const char *workload, struct process_id process, int64_t now_ns);
-void rota_drop_absent(struct rota *rota, int64_t now_ns);
+void run_queue_offer(struct run_queue *queue, const char *workload, struct process_id process,
+                     int64_t now_ns);
+void run_queue_drop_absent(struct run_queue *queue, int64_t now_ns);
 
 /* False if every process has a turn already, or is backing off. */
-bool rota_begin_turn(struct rota *rota, int64_t now_ns, struct process_id *process);
-void rota_end_turn(struct rota *rota, struct process_id process, bool went_well, int64_t now_ns);
+bool run_queue_begin_turn(struct run_queue *queue, int64_t now_ns, struct process_id *process);
+void run_queue_end_turn(struct run_queue *queue, struct process_id process, bool went_well,
+                        int64_t now_ns);
 
-void rota_free(struct rota *rota);
+void run_queue_free(struct run_queue *queue);

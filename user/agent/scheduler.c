@@ -13,52 +13,52 @@
 #define SHORTEST_SEARCH_INTERVAL (2 * SECOND)
 
 static const struct pod_container *container_of(const struct scheduler *scheduler,
-                                                const struct census_entry *process)
+                                                const struct process_entry *process)
 {
     return scheduler->pods ? pods_find(scheduler->pods, process->ids.container) : NULL;
 }
 
-static bool is_opted_in(const struct scheduler *scheduler, const struct census_entry *process)
+static bool is_opted_in(const struct scheduler *scheduler, const struct process_entry *process)
 {
     return rules_match(&scheduler->config->rules, process, container_of(scheduler, process));
 }
 
 /* False, with nothing to free, unless it still runs and is still opted in. */
 static bool look_up_target(const struct scheduler *scheduler, struct process_id id,
-                           struct census_entry *process)
+                           struct process_entry *process)
 {
-    if (!census_look_up(id.pid, process))
+    if (!process_entry_read(id.pid, process))
         return false;
     if (process->start_ticks == id.start_ticks && is_opted_in(scheduler, process))
         return true;
-    census_entry_free(process);
+    process_entry_free(process);
     return false;
 }
 
-static void offer(struct scheduler *scheduler, const struct census_entry *process, int64_t now_ns)
+static void offer(struct scheduler *scheduler, const struct process_entry *process, int64_t now_ns)
 {
     const struct pod_container *container = container_of(scheduler, process);
     AUTO_FREE char *workload = container ? xasprintf("%s %s %s", container->pod_namespace,
                                                      container->name, process->executable)
                                          : xstrdup(process->executable);
-    rota_offer(&scheduler->rota, workload, (struct process_id){process->pid, process->start_ticks},
-               now_ns);
+    run_queue_offer(&scheduler->queue, workload,
+                    (struct process_id){process->pid, process->start_ticks}, now_ns);
     scheduler->targets++;
 }
 
 static void search(struct scheduler *scheduler, int64_t now_ns)
 {
     int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    census_vec census = {0};
+    process_vec processes = {0};
     if (scheduler->config->rules.count)
-        log_error(census_take(&census));
+        log_error(process_list_take(&processes));
     scheduler->targets = 0;
-    vec_for_each (process, &census) {
+    vec_for_each (process, &processes) {
         if (process->threads > 1 && is_opted_in(scheduler, process))
             offer(scheduler, process, now_ns);
     }
-    census_free(&census);
-    rota_drop_absent(&scheduler->rota, now_ns);
+    process_list_free(&processes);
+    run_queue_drop_absent(&scheduler->queue, now_ns);
 
     double cost_ns = (double)(clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns);
     double interval_ns = cost_ns / (SEARCH_SHARE * scheduler->config->budget);
@@ -68,7 +68,7 @@ static void search(struct scheduler *scheduler, int64_t now_ns)
 
 static void pay(struct scheduler *scheduler, enum expense expense, int64_t *paid_ns, int64_t due_ns)
 {
-    purse_spend(&scheduler->purse, expense, MAX(due_ns - *paid_ns, 0));
+    node_budget_spend(&scheduler->budget, expense, MAX(due_ns - *paid_ns, 0));
     *paid_ns = MAX(due_ns, *paid_ns);
 }
 
@@ -91,11 +91,11 @@ static void follow_turn(struct scheduler *scheduler, struct turn *turn, int64_t 
         run_free(&run);
     }
 
-    struct census_entry process;
+    struct process_entry process;
     bool may_go_on = look_up_target(scheduler, turn->target, &process);
     if (may_go_on)
-        census_entry_free(&process);
-    if (!may_go_on || purse_is_overdrawn(&scheduler->purse) ||
+        process_entry_free(&process);
+    if (!may_go_on || node_budget_is_overdrawn(&scheduler->budget) ||
         archive_size(scheduler->archive) > scheduler->config->max_size)
         child_stop(&turn->child, now_ns);
     child_supervise(&turn->child, now_ns);
@@ -112,10 +112,10 @@ static void end_turn(struct scheduler *scheduler, struct turn *turn, struct erro
         run_free(&run);
     }
     archive_trim_coverage(scheduler->archive, scheduler->config->max_size);
-    rota_end_turn(&scheduler->rota, turn->target, !error, now_ns);
+    run_queue_end_turn(&scheduler->queue, turn->target, !error, now_ns);
 
     /* A target that ended before the sampler could attach was not refused. */
-    if (error && (has_recording || census_is_alive(turn->target.pid, turn->target.start_ticks))) {
+    if (error && (has_recording || process_is_alive(turn->target.pid, turn->target.start_ticks))) {
         log_line("cannot sample %s (pid %d): %s", turn->executable, turn->target.pid,
                  error_text(error));
         scheduler->totals.outcomes[has_recording ? OUTCOME_FAILED : OUTCOME_REFUSED]++;
@@ -126,7 +126,7 @@ static void end_turn(struct scheduler *scheduler, struct turn *turn, struct erro
     free(turn->executable);
 }
 
-static void begin_turn(struct scheduler *scheduler, const struct census_entry *process,
+static void begin_turn(struct scheduler *scheduler, const struct process_entry *process,
                        int64_t now_ns)
 {
     struct turn turn = {
@@ -154,26 +154,26 @@ static void begin_turn(struct scheduler *scheduler, const struct census_entry *p
 static void begin_next_turn(struct scheduler *scheduler, int64_t now_ns)
 {
     struct process_id next;
-    struct census_entry process;
-    if (!rota_begin_turn(&scheduler->rota, now_ns, &next))
+    struct process_entry process;
+    if (!run_queue_begin_turn(&scheduler->queue, now_ns, &next))
         return;
     if (look_up_target(scheduler, next, &process)) {
         begin_turn(scheduler, &process, now_ns);
-        census_entry_free(&process);
+        process_entry_free(&process);
     } else {
-        rota_end_turn(&scheduler->rota, next, true, now_ns);
+        run_queue_end_turn(&scheduler->queue, next, true, now_ns);
     }
 }
 
 static void settle_accounts(struct scheduler *scheduler, int64_t now_ns)
 {
-    struct purse *purse = &scheduler->purse;
-    purse->share = scheduler->config->budget;
-    purse->turn_ns = scheduler->config->turn_ns;
-    purse_earn(purse, scheduler->paid_until_ns ? now_ns - scheduler->paid_until_ns : 0);
+    struct node_budget *budget = &scheduler->budget;
+    budget->share = scheduler->config->budget;
+    budget->turn_ns = scheduler->config->turn_ns;
+    node_budget_earn(budget, scheduler->paid_until_ns ? now_ns - scheduler->paid_until_ns : 0);
     scheduler->paid_until_ns = now_ns;
-    purse_spend(purse, EXPENSE_AGENT,
-                clock_read(CLOCK_PROCESS_CPUTIME_ID) - purse->spent_ns[EXPENSE_AGENT]);
+    node_budget_spend(budget, EXPENSE_AGENT,
+                      clock_read(CLOCK_PROCESS_CPUTIME_ID) - budget->spent_ns[EXPENSE_AGENT]);
 }
 
 static void make_room(struct scheduler *scheduler)
@@ -205,7 +205,7 @@ void scheduler_step(struct scheduler *scheduler, int64_t now_ns)
         return;
     archive_retry(scheduler->archive);
     search(scheduler, now_ns);
-    if (!scheduler->lacks_room && purse_is_in_credit(&scheduler->purse) &&
+    if (!scheduler->lacks_room && node_budget_is_in_credit(&scheduler->budget) &&
         scheduler->turns.count < most_turns(scheduler->config))
         begin_next_turn(scheduler, now_ns);
 }
@@ -244,6 +244,6 @@ void scheduler_finish(struct scheduler *scheduler)
         scheduler_reap(scheduler, now_ns);
     }
     vec_free(&scheduler->turns);
-    rota_free(&scheduler->rota);
+    run_queue_free(&scheduler->queue);
     totals_free(&scheduler->totals);
 }

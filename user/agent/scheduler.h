@@ -25,8 +25,8 @@ struct scheduler {
     const struct pods *pods; /* or NULL */
 
     VEC(struct turn) turns;
-    struct rota rota;
-    struct purse purse;
+    struct run_queue queue;
+    struct node_budget budget;
     struct totals totals;
     size_t targets;
     bool lacks_room;

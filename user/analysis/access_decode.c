@@ -10,75 +10,77 @@
 #include "runtime/code.h"
 #include "runtime/native.h"
 
-static bool identify(struct scene *scene, const struct rw_snapshot *snapshot)
+static bool identify(struct decoded_access *decoded, const struct rw_snapshot *snapshot)
 {
     uint64_t ip = snapshot->registers[RW_IP];
-    scene->module = modules_at(scene->modules, ip);
-    scene->function = module_function_at(scene->module, ip);
-    if (!scene->function)
+    decoded->module = modules_at(decoded->modules, ip);
+    decoded->function = module_function_at(decoded->module, ip);
+    if (!decoded->function)
         return false;
-    scene->code = code_of(scene->module->image, scene->function);
-    scene->code.start += scene->module->bias;
+    decoded->code = code_of(decoded->module->image, decoded->function);
+    decoded->code.start += decoded->module->bias;
     struct trap trap = {
-        .function = scene->code.bytes,
-        .function_start = scene->code.start,
-        .function_size = scene->code.size,
+        .function = decoded->code.bytes,
+        .function_start = decoded->code.start,
+        .function_size = decoded->code.size,
         .registers = snapshot->registers,
         .stepped = snapshot->position == RW_STEPPED,
         .watched = snapshot->address,
         .watched_size = snapshot->size,
     };
     if (snapshot->position != RW_BEFORE)
-        return trap_explain(&trap, &scene->found);
+        return trap_explain(&trap, &decoded->found);
 
-    scene->found = (struct trapped_access){
+    decoded->found = (struct trapped_access){
         .is_write = true, .address = snapshot->address, .size = snapshot->size};
-    return listing_decode(&scene->code, ip, &scene->found.instruction);
+    return listing_decode(&decoded->code, ip, &decoded->found.instruction);
 }
 
-static const char *helper_called(const struct scene *scene)
+static const char *helper_called(const struct decoded_access *decoded)
 {
-    const struct module *module = scene->module;
-    const struct instruction *call = &scene->found.instruction;
+    const struct module *module = decoded->module;
+    const struct instruction *call = &decoded->found.instruction;
     const struct function *callee = module_function_at(module, call->target);
     return callee ? callee->name : native_callee_of(module->image, call, module->bias);
 }
 
-static void name_access(const struct scene *scene, const struct rw_snapshot *snapshot,
+static void name_access(const struct decoded_access *decoded, const struct rw_snapshot *snapshot,
                         struct access *access)
 {
     char thread_name[sizeof snapshot->thread_name + 1] = "";
     memcpy(thread_name, snapshot->thread_name, sizeof snapshot->thread_name);
     access->thread_name = *thread_name ? intern(thread_name) : NULL;
-    access->variable = naming_variable(scene->modules, scene->module, snapshot, &scene->found);
+    access->variable =
+        naming_variable(decoded->modules, decoded->module, snapshot, &decoded->found);
     if (access->stack.count)
         access->source_line =
-            naming_source_line(scene->modules, scene->process, access->stack.items);
+            naming_source_line(decoded->modules, decoded->process, access->stack.items);
 }
 
-void witness(const module_vec *modules, const struct process *process,
-             const struct rw_snapshot *snapshot, struct access *access, struct evidence *evidence)
+void access_decode(const module_vec *modules, const struct process *process,
+                   const struct rw_snapshot *snapshot, struct access *access,
+                   struct evidence *evidence)
 {
-    struct scene scene = {.modules = modules, .process = process, .snapshot = snapshot};
+    struct decoded_access decoded = {.modules = modules, .process = process, .snapshot = snapshot};
     *access = (struct access){.thread = snapshot->tid, .goroutine = snapshot->goid};
     *evidence = (struct evidence){.origin = ORIGIN_UNKNOWN};
-    if (!identify(&scene, snapshot))
+    if (!identify(&decoded, snapshot))
         return;
 
-    const struct instruction *instruction = &scene.found.instruction;
-    evidence->kind = scene.found.is_write ? ACCESS_WRITE : ACCESS_READ;
-    access->address = scene.found.address;
-    access->size = MIN(scene.found.size, UINT32_MAX);
+    const struct instruction *instruction = &decoded.found.instruction;
+    evidence->kind = decoded.found.is_write ? ACCESS_WRITE : ACCESS_READ;
+    access->address = decoded.found.address;
+    access->size = MIN(decoded.found.size, UINT32_MAX);
     stack_unwind(modules, snapshot, instruction->address, &access->stack);
     if (snapshot->gopc && snapshot->goid != 1)
         stack_append(modules, snapshot->gopc, true, &access->created_at);
     if (instruction->flow != FLOW_NEXT)
-        access->via = intern(helper_called(&scene));
+        access->via = intern(helper_called(&decoded));
 
-    witness_judge(&scene, access, evidence);
+    access_judge(&decoded, access, evidence);
     access->kind = evidence->kind;
     if (evidence->origin == ORIGIN_SOURCE || evidence->origin == ORIGIN_MAYBE_MADE_UP) {
-        witness_note_shape(&scene, access, evidence);
-        name_access(&scene, snapshot, access);
+        access_note_shape(&decoded, access, evidence);
+        name_access(&decoded, snapshot, access);
     }
 }

@@ -4,5 +4,6 @@
 #include "program/modules.h"
 
 /* Free `access` afterwards. Its stack is empty only if the origin is ORIGIN_UNKNOWN. */
-void witness(const module_vec *modules, const struct process *process,
-             const struct rw_snapshot *snapshot, struct access *access, struct evidence *evidence);
+void access_decode(const module_vec *modules, const struct process *process,
+                   const struct rw_snapshot *snapshot, struct access *access,
+                   struct evidence *evidence);

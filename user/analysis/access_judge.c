@@ -13,10 +13,11 @@ static void charge_to_caller(struct access *access, size_t helper_frames, const 
     stack_drop_innermost(&access->stack, helper_frames);
 }
 
-static void judge_go(const struct scene *scene, struct access *access, struct evidence *evidence)
+static void judge_go(const struct decoded_access *decoded, struct access *access,
+                     struct evidence *evidence)
 {
-    size_t helper_frames = go_judge_access(&scene->module->go, scene->function,
-                                           &scene->found.instruction, &access->stack, evidence);
+    size_t helper_frames = go_judge_access(&decoded->module->go, decoded->function,
+                                           &decoded->found.instruction, &access->stack, evidence);
     if (helper_frames && evidence->origin == ORIGIN_SOURCE)
         charge_to_caller(access, helper_frames, access->stack.items[helper_frames - 1].function);
 }
@@ -24,7 +25,7 @@ static void judge_go(const struct scene *scene, struct access *access, struct ev
 static bool is_native_runtime(const struct module *module, const struct function *function)
 {
     return module->is_runtime_library ||
-           native_standing(function, module->is_executable) == STANDING_RUNTIME;
+           native_code_class(function, module->is_executable) == CODE_CLASS_RUNTIME;
 }
 
 /* The C library's copies of memcpy have no names, so it is known by the call that led to it. */
@@ -55,10 +56,10 @@ static uint64_t return_address(const frame_vec *stack)
     return frames < stack->count ? stack->items[frames].address : 0;
 }
 
-static void judge_native_runtime(const struct scene *scene, struct access *access,
+static void judge_native_runtime(const struct decoded_access *decoded, struct access *access,
                                  struct evidence *evidence)
 {
-    const char *copier = copier_called_before(scene->modules, return_address(&access->stack));
+    const char *copier = copier_called_before(decoded->modules, return_address(&access->stack));
     evidence->origin = copier ? ORIGIN_SOURCE : ORIGIN_RUNTIME;
     if (copier) {
         evidence->atomicity = ATOMICITY_PLAIN;
@@ -67,13 +68,13 @@ static void judge_native_runtime(const struct scene *scene, struct access *acces
 }
 
 /* In a stripped static program, nothing tells the C library's code from the program's. */
-static bool may_be_static_libc(const struct scene *scene)
+static bool may_be_static_libc(const struct decoded_access *decoded)
 {
-    vec_for_each (module, scene->modules) {
+    vec_for_each (module, decoded->modules) {
         if ((*module)->is_runtime_library)
             return false;
     }
-    return !scene->function->name;
+    return !decoded->function->name;
 }
 
 static int open_source(void *process, const char *path)
@@ -82,7 +83,8 @@ static int open_source(void *process, const char *path)
 }
 
 /* Reading a unit and its source takes milliseconds, and the same few instructions keep coming. */
-static struct source_finding examine(const struct scene *scene, const struct source_query *query)
+static struct source_finding examine(const struct decoded_access *decoded,
+                                     const struct source_query *query)
 {
     static struct answer {
         uint64_t module_serial;
@@ -92,40 +94,40 @@ static struct source_finding examine(const struct scene *scene, const struct sou
 
     struct answer *answer =
         &answers[(query->instruction + query->data + query->caller) % ARRAY_SIZE(answers)];
-    if (answer->module_serial != scene->module->serial ||
+    if (answer->module_serial != decoded->module->serial ||
         answer->query.instruction != query->instruction || answer->query.data != query->data ||
         answer->query.caller != query->caller || answer->query.is_write != query->is_write)
-        *answer =
-            (struct answer){scene->module->serial, *query,
-                            native_examine(scene->module->image, &scene->found.instruction, query)};
+        *answer = (struct answer){
+            decoded->module->serial, *query,
+            native_examine(decoded->module->image, &decoded->found.instruction, query)};
     return answer->finding;
 }
 
 /* A load may be widened over several fields, of which the source reads only some. */
-static bool reads_only_watched_bytes(const struct scene *scene)
+static bool reads_only_watched_bytes(const struct decoded_access *decoded)
 {
-    const struct instruction *load = &scene->found.instruction;
-    const struct rw_snapshot *snapshot = scene->snapshot;
+    const struct instruction *load = &decoded->found.instruction;
+    const struct rw_snapshot *snapshot = decoded->snapshot;
     if (load->changed & (REGISTER_BIT(load->extent.base) | REGISTER_BIT(load->extent.index)))
         return load->extent.size == 1; /* its address is lost */
-    return !load->thread_local && scene->found.address >= snapshot->address &&
-           scene->found.address + scene->found.size <= snapshot->address + snapshot->size;
+    return !load->thread_local && decoded->found.address >= snapshot->address &&
+           decoded->found.address + decoded->found.size <= snapshot->address + snapshot->size;
 }
 
 /* That a load seems atomic is no help: an invented one takes the position of what it lands beside.
  */
-static bool is_read_by_source(const struct scene *scene)
+static bool is_read_by_source(const struct decoded_access *decoded)
 {
-    return reads_only_watched_bytes(scene) &&
-           native_load_is_needed(scene->module->image, scene->module->bias, &scene->code,
-                                 &scene->found.instruction);
+    return reads_only_watched_bytes(decoded) &&
+           native_load_is_needed(decoded->module->image, decoded->module->bias, &decoded->code,
+                                 &decoded->found.instruction);
 }
 
-static void judge_native(const struct scene *scene, struct access *access,
+static void judge_native(const struct decoded_access *decoded, struct access *access,
                          struct evidence *evidence)
 {
-    const struct instruction *instruction = &scene->found.instruction;
-    const struct module *module = scene->module;
+    const struct instruction *instruction = &decoded->found.instruction;
+    const struct module *module = decoded->module;
     if (access->via) {
         evidence->origin = ORIGIN_SOURCE;
         evidence->atomicity = ATOMICITY_PLAIN;
@@ -137,37 +139,39 @@ static void judge_native(const struct scene *scene, struct access *access,
         .instruction = instruction->address - module->bias,
         .data = image_occupies(module->image, data) ? data : 0,
         .caller = image_occupies(module->image, caller) ? caller : 0,
-        .is_write = scene->found.is_write,
+        .is_write = decoded->found.is_write,
         .is_update = instruction->reads && instruction->writes,
         .open = open_source,
-        .context = (void *)scene->process,
+        .context = (void *)decoded->process,
     };
-    struct source_finding finding = examine(scene, &query);
+    struct source_finding finding = examine(decoded, &query);
     evidence->atomicity = finding.atomicity;
     evidence->doubt = finding.doubt;
     if (finding.atomicity == ATOMICITY_UNKNOWN && finding.doubt != DOUBT_FOLDING &&
-        naming_is_atomic(scene->modules, module, scene->snapshot, &scene->found))
+        naming_is_atomic(decoded->modules, module, decoded->snapshot, &decoded->found))
         evidence->atomicity = ATOMICITY_ATOMIC;
-    if (finding.atomicity == ATOMICITY_PLAIN && may_be_static_libc(scene)) {
+    if (finding.atomicity == ATOMICITY_PLAIN && may_be_static_libc(decoded)) {
         evidence->atomicity = ATOMICITY_UNKNOWN;
         evidence->doubt = DOUBT_STATIC_LIBC;
     }
-    bool is_made = !finding.may_be_invented && (scene->found.is_write || is_read_by_source(scene));
+    bool is_made =
+        !finding.may_be_invented && (decoded->found.is_write || is_read_by_source(decoded));
     evidence->origin = is_made ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;
 }
 
-void witness_judge(const struct scene *scene, struct access *access, struct evidence *evidence)
+void access_judge(const struct decoded_access *decoded, struct access *access,
+                  struct evidence *evidence)
 {
-    const struct instruction *instruction = &scene->found.instruction;
+    const struct instruction *instruction = &decoded->found.instruction;
     if (instruction->inexact)
         evidence->origin = ORIGIN_OVER_READ;
-    else if (coverage_may_be_counter(&scene->module->coverage, &instruction->extent,
-                                     access->address - scene->module->bias))
+    else if (profile_counters_may_hold(&decoded->module->counters, &instruction->extent,
+                                       access->address - decoded->module->bias))
         evidence->origin = ORIGIN_RUNTIME;
-    else if (scene->function->is_go)
-        judge_go(scene, access, evidence);
-    else if (is_native_runtime(scene->module, scene->function))
-        judge_native_runtime(scene, access, evidence);
+    else if (decoded->function->is_go)
+        judge_go(decoded, access, evidence);
+    else if (is_native_runtime(decoded->module, decoded->function))
+        judge_native_runtime(decoded, access, evidence);
     else
-        judge_native(scene, access, evidence);
+        judge_native(decoded, access, evidence);
 }

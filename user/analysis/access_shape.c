@@ -4,47 +4,47 @@
 
 #define MAX_FLAG_VALUE 3
 
-/* The inventory has found which of Go's stores begin a string, a slice or an interface. */
-static bool is_word_of_value(const struct scene *scene)
+/* The scan has found which of Go's stores begin a string, a slice or an interface. */
+static bool is_word_of_value(const struct decoded_access *decoded)
 {
-    const struct module *module = scene->module;
+    const struct module *module = decoded->module;
     if (!module->entries)
         return false;
-    const struct function_entry *entry = &module->entries[scene->function - module->functions];
+    const struct function_entry *entry = &module->entries[decoded->function - module->functions];
     for (uint32_t i = 0; i < entry->store_count; i++)
-        if (entry->stores[i].address + module->bias == scene->found.instruction.address)
+        if (entry->stores[i].address + module->bias == decoded->found.instruction.address)
             return entry->stores[i].never_park;
     return false;
 }
 
-static void note_stored_value(const struct scene *scene, struct evidence *evidence)
+static void note_stored_value(const struct decoded_access *decoded, struct evidence *evidence)
 {
-    const struct instruction *store = &scene->found.instruction;
-    const struct rw_snapshot *snapshot = scene->snapshot;
+    const struct instruction *store = &decoded->found.instruction;
+    const struct rw_snapshot *snapshot = decoded->snapshot;
     if (store->operation != OPERATION_MOVE)
         return;
     uint64_t value =
         store->inputs ? snapshot->registers[__builtin_ctz(store->inputs)] : store->constant;
     uint64_t mask = UINT64_MAX >> (64 - 8 * store->width);
     evidence->stores_small_constant = !store->inputs && value <= MAX_FLAG_VALUE;
-    evidence->stores_same_value = scene->found.address == snapshot->address &&
+    evidence->stores_same_value = decoded->found.address == snapshot->address &&
                                   store->width <= snapshot->size &&
                                   ((value ^ snapshot->value) & mask) == 0;
 }
 
-void witness_note_shape(const struct scene *scene, const struct access *access,
-                        struct evidence *evidence)
+void access_note_shape(const struct decoded_access *decoded, const struct access *access,
+                       struct evidence *evidence)
 {
-    const struct instruction *instruction = &scene->found.instruction;
+    const struct instruction *instruction = &decoded->found.instruction;
     bool is_wide = access->size > sizeof(uint64_t);
-    if (scene->found.is_write) {
-        evidence->is_multi_word = is_wide || is_word_of_value(scene);
-        evidence->updates = !access->via && dataflow_is_update(&scene->code, instruction);
-        note_stored_value(scene, evidence);
+    if (decoded->found.is_write) {
+        evidence->is_multi_word = is_wide || is_word_of_value(decoded);
+        evidence->updates = !access->via && dataflow_is_update(&decoded->code, instruction);
+        note_stored_value(decoded, evidence);
     } else if (access->via) {
         evidence->is_multi_word = is_wide;
     } else {
-        struct load_uses uses = dataflow_uses(&scene->code, instruction);
+        struct load_uses uses = dataflow_uses(&decoded->code, instruction);
         evidence->updates = uses.updated_at != 0;
         evidence->only_tests = uses.tested;
     }

@@ -2,14 +2,15 @@
 
 #include "analysis/stacks.h"
 
-void creations_recall(const struct creations *creations, const struct rw_snapshot *snapshot,
-                      struct access *access)
+void creation_stacks_recall(const struct creation_stacks *creation_stacks,
+                            const struct rw_snapshot *snapshot, struct access *access)
 {
     if (access->goroutine || access->created_at.count)
         return;
-    const struct birth *birth = births_find(creations->births, snapshot);
-    if (birth)
-        stack_unwind_birth(creations->batches->plan->catalog.modules, birth, &access->created_at);
+    const struct thread_start *start = thread_starts_find(creation_stacks->thread_starts, snapshot);
+    if (start)
+        stack_unwind_thread_start(creation_stacks->batches->plan->catalog.modules, start,
+                                  &access->created_at);
 }
 
 /* The return address of the call that started the goroutine; 0 if no more is needed of it. */
@@ -25,21 +26,21 @@ static uint64_t return_address_of(const struct store *call)
     return store_address(call) + call->resume_offset;
 }
 
-static void probe_go_statement(struct creations *creations, uint64_t return_address)
+static void probe_go_statement(struct creation_stacks *creation_stacks, uint64_t return_address)
 {
-    vec_for_each (probed, &creations->go_statements) {
+    vec_for_each (probed, &creation_stacks->go_statements) {
         if ((*probed)->site && return_address_of(*probed) == return_address)
             return;
     }
-    struct catalog *catalog = &creations->batches->plan->catalog;
+    struct catalog *catalog = &creation_stacks->batches->plan->catalog;
     struct module *module = modules_at(catalog->modules, return_address);
     const struct function *function = module_function_at(module, return_address);
-    if (!function || !module->may_probe || !catalog->inventory.may_probe_calls ||
-        !inventory_take(&catalog->inventory, module, function - module->functions)->is_safe)
+    if (!function || !module->may_probe || !catalog->scanner.may_probe_calls ||
+        !function_scan(&catalog->scanner, module, function - module->functions)->is_safe)
         return;
     struct instruction call;
     if (!module_call_before(module, return_address, &call) || !call.probeable ||
-        !batches_make_room(creations->batches, PURPOSE_STACK))
+        !batches_make_room(creation_stacks->batches, PURPOSE_STACK))
         return;
 
     struct store *statement = xcalloc(1, sizeof(*statement));
@@ -51,39 +52,39 @@ static void probe_go_statement(struct creations *creations, uint64_t return_addr
         .resume_offset = call.length,
         .was_probed = true, /* it is no store, and is not to be counted as one */
     };
-    vec_push(&creations->go_statements, statement);
-    batches_attach(creations->batches, PURPOSE_STACK, &statement, 1);
+    vec_push(&creation_stacks->go_statements, statement);
+    batches_attach(creation_stacks->batches, PURPOSE_STACK, &statement, 1);
 }
 
-void creations_request(struct creations *creations, const struct race *race)
+void creation_stacks_request(struct creation_stacks *creation_stacks, const struct race *race)
 {
-    if (creations->halted || race->verdict != VERDICT_CONFIRMED)
+    if (creation_stacks->halted || race->verdict != VERDICT_CONFIRMED)
         return;
     for (int side = 0; side < 2; side++)
-        probe_go_statement(creations, unsampled_creation(&race->accesses[side]));
+        probe_go_statement(creation_stacks, unsampled_creation(&race->accesses[side]));
 }
 
-static void complete(const struct creations *creations, const struct rw_snapshot *snapshot,
-                     struct access *access)
+static void complete(const struct creation_stacks *creation_stacks,
+                     const struct rw_snapshot *snapshot, struct access *access)
 {
     frame_vec sampled = {0};
-    stack_unwind(creations->batches->plan->catalog.modules, snapshot, snapshot->registers[RW_IP],
-                 &sampled);
+    stack_unwind(creation_stacks->batches->plan->catalog.modules, snapshot,
+                 snapshot->registers[RW_IP], &sampled);
     for (size_t i = access->created_at.count; i < sampled.count; i++)
         vec_push(&access->created_at, sampled.items[i]);
     vec_free(&sampled);
     access->created_at_sampled = true;
 }
 
-bool creations_amend(const struct creations *creations, const struct rw_snapshot *snapshot,
-                     struct race *race)
+bool creation_stacks_amend(const struct creation_stacks *creation_stacks,
+                           const struct rw_snapshot *snapshot, struct race *race)
 {
     bool amended = false;
-    vec_for_each (statement, &creations->go_statements) {
+    vec_for_each (statement, &creation_stacks->go_statements) {
         for (int side = 0; side < 2; side++) {
             if (store_address(*statement) == snapshot->registers[RW_IP] &&
                 return_address_of(*statement) == unsampled_creation(&race->accesses[side])) {
-                complete(creations, snapshot, &race->accesses[side]);
+                complete(creation_stacks, snapshot, &race->accesses[side]);
                 amended = true;
             }
         }
@@ -91,9 +92,9 @@ bool creations_amend(const struct creations *creations, const struct rw_snapshot
     return amended;
 }
 
-void creations_forget(struct creations *creations, const struct module *module)
+void creation_stacks_forget(struct creation_stacks *creation_stacks, const struct module *module)
 {
-    store_vec *statements = &creations->go_statements;
+    store_vec *statements = &creation_stacks->go_statements;
     for (size_t i = statements->count; i-- > 0;) {
         if (statements->items[i]->module != module)
             continue;
@@ -102,9 +103,9 @@ void creations_forget(struct creations *creations, const struct module *module)
     }
 }
 
-void creations_free(struct creations *creations)
+void creation_stacks_free(struct creation_stacks *creation_stacks)
 {
-    vec_for_each (statement, &creations->go_statements)
+    vec_for_each (statement, &creation_stacks->go_statements)
         free(*statement);
-    vec_free(&creations->go_statements);
+    vec_free(&creation_stacks->go_statements);
 }

@@ -8,23 +8,23 @@
 #include "probe/thread_starts.h"
 #include "sampler/batches.h"
 
-/* Start with `batches` and `births` set, and the rest zero. */
-struct creations {
+/* Start with `batches` and `thread_starts` set, and the rest zero. */
+struct creation_stacks {
     struct batches *batches;
-    struct births *births;
+    struct thread_starts *thread_starts;
     bool halted; /* no probe may be placed */
     store_vec go_statements;
 };
 
 /* Take the probes out first. */
-void creations_free(struct creations *creations);
-void creations_forget(struct creations *creations, const struct module *module);
+void creation_stacks_free(struct creation_stacks *creation_stacks);
+void creation_stacks_forget(struct creation_stacks *creation_stacks, const struct module *module);
 
 /* Fills in `created_at` if the access is a native thread's, and that thread's start was seen. */
-void creations_recall(const struct creations *creations, const struct rw_snapshot *snapshot,
-                      struct access *access);
+void creation_stacks_recall(const struct creation_stacks *creation_stacks,
+                            const struct rw_snapshot *snapshot, struct access *access);
 
-void creations_request(struct creations *creations, const struct race *race);
+void creation_stacks_request(struct creation_stacks *creation_stacks, const struct race *race);
 /* Completes the race's creation stacks that an RW_EVENT_STACK fits. Returns whether any did. */
-bool creations_amend(const struct creations *creations, const struct rw_snapshot *snapshot,
-                     struct race *race);
+bool creation_stacks_amend(const struct creation_stacks *creation_stacks,
+                           const struct rw_snapshot *snapshot, struct race *race);

@@ -1,4 +1,4 @@
-/* What the files of the witness share. */
+/* What the files of the decoder share. */
 #pragma once
 
 #include "program/modules.h"
@@ -6,7 +6,7 @@
 #include "x86/trap.h"
 
 /* An access whose instruction has been found. */
-struct scene {
+struct decoded_access {
     const module_vec *modules;
     const struct process *process;
     const struct module *module;
@@ -18,8 +18,9 @@ struct scene {
 };
 
 /* Sets the origin and the atomicity. It may charge a helper's access to the helper's caller. */
-void witness_judge(const struct scene *scene, struct access *access, struct evidence *evidence);
+void access_judge(const struct decoded_access *decoded, struct access *access,
+                  struct evidence *evidence);
 
 /* Sets the evidence that is for triage only. */
-void witness_note_shape(const struct scene *scene, const struct access *access,
-                        struct evidence *evidence);
+void access_note_shape(const struct decoded_access *decoded, const struct access *access,
+                       struct evidence *evidence);

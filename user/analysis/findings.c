@@ -42,10 +42,10 @@ static void count_suppressed_races(struct run *run)
     }
 }
 
-/* Overlaps are suppressed one by one, before the ledger groups them. `store` may be NULL. */
+/* Overlaps are suppressed one by one, before the race table groups them. `store` may be NULL. */
 static bool suppress(struct findings *findings, const struct overlap *overlap, struct store *store)
 {
-    const struct suppressions *rules = findings->plan->catalog.inventory.options->suppressions;
+    const struct suppressions *rules = findings->plan->catalog.scanner.options->suppressions;
     if (!rules)
         return false;
     const struct access *partner = &overlap->accesses[0], *held = &overlap->accesses[1];
@@ -70,13 +70,13 @@ static void report(struct findings *findings, struct overlap *overlap, struct st
     if (overlap->judgement.verdict == VERDICT_CONFIRMED && store && store->running)
         store->running->in_known_race = true;
     bool is_news;
-    const struct race *race = ledger_add(&findings->run->races, overlap, &is_news);
+    const struct race *race = race_table_add(&findings->run->races, overlap, &is_news);
     sharing_note_race(&findings->plan->sharing, store, race);
     if (!is_news)
         return;
     count_suppressed_races(findings->run);
     findings->listener(findings->listener_context, race, RACE_FOUND);
-    creations_request(&findings->creations, race);
+    creation_stacks_request(&findings->creation_stacks, race);
 }
 
 static void add_overlap(void *context, const struct rw_snapshot *holder,
@@ -90,8 +90,8 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
     };
     const module_vec *modules = findings->plan->catalog.modules;
     struct evidence evidence[2];
-    witness(modules, findings->process, partner, &overlap.accesses[0], &evidence[0]);
-    witness(modules, findings->process, holder, &overlap.accesses[1], &evidence[1]);
+    access_decode(modules, findings->process, partner, &overlap.accesses[0], &evidence[0]);
+    access_decode(modules, findings->process, holder, &overlap.accesses[1], &evidence[1]);
     evidence[0].may_be_first = partner->armed_first;
     evidence[1].may_be_first = partner->holder_past;
     overlap.judgement = judge(&evidence[0], &evidence[1]);
@@ -104,8 +104,8 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
     if (overlap.judgement.dropped) {
         stats->dropped[overlap.judgement.cause]++;
     } else if (!suppress(findings, &overlap, store)) {
-        creations_recall(&findings->creations, partner, &overlap.accesses[0]);
-        creations_recall(&findings->creations, holder, &overlap.accesses[1]);
+        creation_stacks_recall(&findings->creation_stacks, partner, &overlap.accesses[0]);
+        creation_stacks_recall(&findings->creation_stacks, holder, &overlap.accesses[1]);
         report(findings, &overlap, store);
         return;
     }
@@ -116,7 +116,7 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
 static void add_creation(struct findings *findings, const struct rw_snapshot *snapshot)
 {
     vec_for_each (race, &findings->run->races) {
-        if (creations_amend(&findings->creations, snapshot, race))
+        if (creation_stacks_amend(&findings->creation_stacks, snapshot, race))
             findings->listener(findings->listener_context, race, RACE_AMENDED);
     }
 }
@@ -135,7 +135,7 @@ void findings_forget(struct findings *findings, const struct module *module)
 {
     vec_remove_if(history, &findings->histories,
                   history->store && history->store->module == module);
-    creations_forget(&findings->creations, module);
+    creation_stacks_forget(&findings->creation_stacks, module);
     sharing_forget(&findings->plan->sharing, module);
 }
 
@@ -145,7 +145,7 @@ static void sum_up_sharing(struct findings *findings)
     int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     sharing_sum_up(&findings->plan->sharing, findings->plan->catalog.modules,
                    MAX((int64_t)run->stats.budget_ns / NAMING_SHARE, LEAST_NAMING_TIME),
-                   &run->spots);
+                   &run->variables);
     run->stats.cost_own_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns;
     sharing_free(&findings->plan->sharing);
 }
@@ -154,6 +154,6 @@ void findings_free(struct findings *findings)
 {
     sum_up_sharing(findings);
     correlator_free(&findings->correlator);
-    creations_free(&findings->creations);
+    creation_stacks_free(&findings->creation_stacks);
     vec_free(&findings->histories);
 }

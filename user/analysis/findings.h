@@ -24,7 +24,7 @@ struct findings {
     struct run *run;
     const struct process *process;
     struct plan *plan;
-    struct creations creations;
+    struct creation_stacks creation_stacks;
     race_listener *listener;
     void *listener_context;
 

@@ -97,7 +97,7 @@ static struct race *find_or_add(race_vec *races, uint64_t id, int64_t now_ns)
     return vec_last(races);
 }
 
-struct race *ledger_add(race_vec *races, struct overlap *overlap, bool *is_news)
+struct race *race_table_add(race_vec *races, struct overlap *overlap, bool *is_news)
 {
     struct race *race = find_or_add(races, race_id_of(overlap->accesses), overlap->time_ns);
     *is_news = !race->count || overlap->judgement.verdict > race->verdict;

@@ -22,4 +22,4 @@ uint64_t race_id_of(const struct access accesses[2]);
  * Takes the overlap's accesses, and returns its race, which lasts until the next call. `is_news` is
  * set if the race is new, or has just been confirmed.
  */
-struct race *ledger_add(race_vec *races, struct overlap *overlap, bool *is_news);
+struct race *race_table_add(race_vec *races, struct overlap *overlap, bool *is_news);

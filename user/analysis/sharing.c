@@ -82,15 +82,16 @@ void sharing_note_overlap(struct sharing *sharing, const struct store *store,
         const struct access *access = &accesses[side];
         thread_set_add(&known->threads, access->thread);
         if (access->stack.count)
-            spot_add_user(&known->seen, &(struct spot_user){*sharing_telling_frame(&access->stack),
-                                                            access->kind});
+            shared_variable_add_accessor(
+                &known->seen,
+                &(struct accessor){*sharing_telling_frame(&access->stack), access->kind});
     }
 }
 
 void sharing_note_race(struct sharing *sharing, const struct store *store, const struct race *race)
 {
     if (store)
-        spot_add_race(&sharing_of(sharing, store)->seen, race->id, race->verdict);
+        shared_variable_add_race(&sharing_of(sharing, store)->seen, race->id, race->verdict);
 }
 
 static void store_sharing_free(void *node)

@@ -15,7 +15,7 @@ typedef VEC(uint32_t) thread_set;
 
 struct store_sharing {
     const struct store *store;
-    struct spot seen; /* all but the counts that the store itself keeps */
+    struct shared_variable seen; /* all but the counts that the store itself keeps */
     bool address_is_shared;
     thread_set threads;
     uint64_t last_holds[RW_SLOTS]; /* to count a hold once, however many came during it */
@@ -35,9 +35,10 @@ void sharing_note_overlap(struct sharing *sharing, const struct store *store,
                           const struct rw_snapshot *holder, const struct access accesses[2]);
 void sharing_note_race(struct sharing *sharing, const struct store *store, const struct race *race);
 
-/* Adds the hottest to `spots`. Names from debug information are given up after `most_cpu_ns`. */
+/* Adds the hottest to `variables`. Names from debug information are given up after `most_cpu_ns`.
+ */
 void sharing_sum_up(const struct sharing *sharing, const module_vec *modules, int64_t most_cpu_ns,
-                    spot_vec *spots);
+                    shared_variable_vec *variables);
 void sharing_forget(struct sharing *sharing, const struct module *module);
 void sharing_free(struct sharing *sharing);
 

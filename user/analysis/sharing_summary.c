@@ -1,4 +1,5 @@
-/* From what is known of each store to spots: the stores that write one variable make one. */
+/* From what is known of each store to shared variables: the stores that write one variable make
+ * one. */
 #include "analysis/naming_parts.h"
 #include "analysis/sharing.h"
 #include "analysis/stacks.h"
@@ -7,11 +8,11 @@
 #include "sampler/sites.h"
 #include "symbols/names.h"
 
-#define MOST_STORES (4 * RUN_MAX_SPOTS)
+#define MOST_STORES (4 * MOST_SHARED_VARIABLES)
 #define HITS_FOR_A_RATE 3
 
 struct draft {
-    struct spot spot; /* first, for spot_compare_heat() */
+    struct shared_variable shared; /* first, for shared_variable_compare_heat() */
     const struct store_sharing *known;
     const char *file; /* of the store */
     bool is_global;
@@ -24,14 +25,14 @@ static struct draft draft_of(const struct store_sharing *known)
 {
     const struct running *running = known->store->running;
     const struct observation *seen = &running->seen;
-    struct spot spot = known->seen;
-    spot.users = (typeof(spot.users)){0};
-    spot.writes = seen->hits - MIN(seen->hits, seen->private_hits);
-    spot.handovers = seen->shared_hits;
-    spot.holds = MAX(running->holds, spot.holds_overlapped);
-    if (spot.writes >= HITS_FOR_A_RATE && seen->watched_ns > 0)
-        spot.rate = (double)spot.writes * SECOND / (double)seen->watched_ns;
-    return (struct draft){.spot = spot, .known = known};
+    struct shared_variable shared = known->seen;
+    shared.users = (typeof(shared.users)){0};
+    shared.writes = seen->hits - MIN(seen->hits, seen->private_hits);
+    shared.handovers = seen->shared_hits;
+    shared.holds = MAX(running->holds, shared.holds_overlapped);
+    if (shared.writes >= HITS_FOR_A_RATE && seen->watched_ns > 0)
+        shared.rate = (double)shared.writes * SECOND / (double)seen->watched_ns;
+    return (struct draft){.shared = shared, .known = known};
 }
 
 static draft_vec hottest_stores(const struct sharing *sharing)
@@ -42,10 +43,10 @@ static draft_vec hottest_stores(const struct sharing *sharing)
         if (!store->running || store->module->gone || !(*each)->seen.address)
             continue;
         struct draft draft = draft_of(*each);
-        if (draft.spot.holds || spot_is_shared(&draft.spot))
+        if (draft.shared.holds || shared_variable_is_shared(&draft.shared))
             vec_push(&drafts, draft);
     }
-    vec_sort(&drafts, spot_compare_heat);
+    vec_sort(&drafts, shared_variable_compare_heat);
     drafts.count = MIN(drafts.count, MOST_STORES);
     return drafts;
 }
@@ -103,40 +104,40 @@ static struct frame bare_frame(const struct store *store)
 static void name_draft(const module_vec *modules, struct draft *draft, bool has_time)
 {
     const struct store *store = draft->known->store;
-    struct spot *spot = &draft->spot;
+    struct shared_variable *shared = &draft->shared;
     /* An overlap has named the store already, as its first user. */
     vec_for_each (user, &draft->known->seen.users)
-        spot_add_user(spot, user);
-    if (!spot->users.count) {
+        shared_variable_add_accessor(shared, user);
+    if (!shared->users.count) {
         /* Go's own tables are at hand already. */
         bool is_cheap = store->module->functions[store->function].is_go;
         struct frame frame =
             has_time || is_cheap ? symbolized_frame(modules, store) : bare_frame(store);
-        spot_add_user(spot, &(struct spot_user){frame, ACCESS_WRITE});
+        shared_variable_add_accessor(shared, &(struct accessor){frame, ACCESS_WRITE});
     }
-    const struct module *owner = module_with_data(modules, spot->address);
+    const struct module *owner = module_with_data(modules, shared->address);
     draft->is_global = owner;
-    if (!spot->variable && has_time)
-        spot->variable = name_variable(owner, store, spot->address);
-    draft->file = spot->users.items[0].frame.file;
+    if (!shared->variable && has_time)
+        shared->variable = name_variable(owner, store, shared->address);
+    draft->file = shared->users.items[0].frame.file;
 }
 
 /* A field is the same in every object, but a name such as `this->size` only within a file. */
 static bool same_variable(const struct draft *a, const struct draft *b)
 {
-    if (a->spot.address == b->spot.address)
+    if (a->shared.address == b->shared.address)
         return true;
-    return !a->is_global && !b->is_global && a->spot.variable &&
-           a->spot.variable == b->spot.variable && a->file == b->file;
+    return !a->is_global && !b->is_global && a->shared.variable &&
+           a->shared.variable == b->shared.variable && a->file == b->file;
 }
 
 static void join(struct draft *group, struct draft *draft)
 {
-    double rate = group->spot.rate + draft->spot.rate;
-    group->spot.has_more_addresses |= group->spot.address != draft->spot.address;
-    group->spot.variable = group->spot.variable ?: draft->spot.variable;
-    spot_add(&group->spot, &draft->spot);
-    group->spot.rate = rate;
+    double rate = group->shared.rate + draft->shared.rate;
+    group->shared.has_more_addresses |= group->shared.address != draft->shared.address;
+    group->shared.variable = group->shared.variable ?: draft->shared.variable;
+    shared_variable_add(&group->shared, &draft->shared);
+    group->shared.rate = rate;
 }
 
 static void add_to_group(draft_vec *groups, struct draft *draft)
@@ -153,7 +154,7 @@ static void add_to_group(draft_vec *groups, struct draft *draft)
 }
 
 void sharing_sum_up(const struct sharing *sharing, const module_vec *modules, int64_t most_cpu_ns,
-                    spot_vec *spots)
+                    shared_variable_vec *variables)
 {
     int64_t deadline_ns = INT64_MAX;
     draft_vec drafts = hottest_stores(sharing), groups = {0};
@@ -164,13 +165,13 @@ void sharing_sum_up(const struct sharing *sharing, const module_vec *modules, in
          * it. */
         deadline_ns = MIN(deadline_ns, clock_read(CLOCK_THREAD_CPUTIME_ID) + most_cpu_ns);
     }
-    spot_vec found = {0};
+    shared_variable_vec found = {0};
     vec_for_each (group, &groups) {
-        group->spot.threads = group->threads.count;
-        vec_push(&found, group->spot);
+        group->shared.threads = group->threads.count;
+        vec_push(&found, group->shared);
         vec_free(&group->threads);
     }
-    spots_merge(spots, &found, RUN_MAX_SPOTS);
+    shared_variables_merge(variables, &found, MOST_SHARED_VARIABLES);
     vec_free(&groups);
     vec_free(&drafts);
 }

@@ -232,10 +232,11 @@ static bool leave_clone(struct walk *walk)
            module_call_before(module, walk->state.registers[UNWIND_IP], &call);
 }
 
-void stack_unwind_birth(const module_vec *modules, const struct birth *birth, frame_vec *stack)
+void stack_unwind_thread_start(const module_vec *modules, const struct thread_start *start,
+                               frame_vec *stack)
 {
     struct walk walk =
-        begin_walk(modules, birth->registers, birth->stack, birth->stack_size, stack);
+        begin_walk(modules, start->registers, start->stack, start->stack_size, stack);
     if (!leave_clone(&walk))
         return;
     append_frame(&walk);

@@ -11,6 +11,7 @@ void stack_append(const module_vec *modules, uint64_t address, bool is_return, f
 void stack_unwind(const module_vec *modules, const struct rw_snapshot *snapshot,
                   uint64_t instruction, frame_vec *stack);
 /* Fills an empty stack with that of the call that started a thread, if it can be unwound. */
-void stack_unwind_birth(const module_vec *modules, const struct birth *birth, frame_vec *stack);
+void stack_unwind_thread_start(const module_vec *modules, const struct thread_start *start,
+                               frame_vec *stack);
 
 void stack_drop_innermost(frame_vec *stack, size_t count);

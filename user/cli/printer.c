@@ -58,7 +58,7 @@ struct error *printer_start(int lock, struct printer **started)
     printer->first = printer->last = xcalloc(1, sizeof(struct job));
     printer->lock = lock;
     sem_init(&printer->filled, 0, 0);
-    if (urgent_thread_start(&printer->thread, URGENCY_NONE, run_printer, printer)) {
+    if (realtime_thread_start(&printer->thread, PRIORITY_NONE, run_printer, printer)) {
         *started = printer;
         return NULL;
     }

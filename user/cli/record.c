@@ -37,10 +37,10 @@ static struct error *take_over_process_settings(struct recorder *recorder)
 
 static void describe_run(struct recorder *recorder)
 {
-    const struct whereabouts *given = &recorder->options.whereabouts;
-    struct whereabouts shown = whereabouts_of(recorder->target.process);
+    const struct container_info *given = &recorder->options.container_info;
+    struct container_info shown = container_info_of(recorder->target.process);
     recorder->run.info = (struct run_info){
-        .host = recorder->options.host ?: whereabouts_host(),
+        .host = recorder->options.host ?: container_info_host(),
         .container = given->container ?: shown.container,
         .pod = given->pod ?: shown.pod,
         .pod_namespace = given->pod_namespace ?: shown.pod_namespace,
@@ -68,7 +68,7 @@ static struct error *begin(struct recorder *recorder)
     TRY(recording_check_path(options->output));
     TRY(target_open(options, &recorder->target));
     if (options->coverage.path) {
-        TRY(progress_folder_prepare(&options->coverage));
+        TRY(coverage_folder_prepare(&options->coverage));
         options->sampler.coverage = &options->coverage;
     }
     TRY(take_over_process_settings(recorder));

@@ -32,17 +32,17 @@ static const char *cgroup_path(const char *given)
     return intern(path + length);
 }
 
-static bool is_in_any(const struct census_entry *entry, const pattern_vec *cgroups)
+static bool is_in_any(const struct process_entry *entry, const pattern_vec *cgroups)
 {
     vec_for_each (path, cgroups) {
-        if (census_in_cgroup(entry, *path))
+        if (process_entry_in_cgroup(entry, *path))
             return true;
     }
     return !cgroups->count;
 }
 
 /* Only a pattern with a slash looks at folders, or "bin" would choose nearly everything. */
-static bool has_any_name(const struct census_entry *entry, const pattern_vec *names)
+static bool has_any_name(const struct process_entry *entry, const pattern_vec *names)
 {
     vec_for_each (name, names) {
         const char *file = strchr(*name, '/') ? entry->executable : basename(entry->executable);
@@ -64,18 +64,18 @@ static struct error *read_cgroups(const pattern_vec *given, pattern_vec *paths)
 }
 
 static struct error *keep_chosen(const pattern_vec *cgroups, const pattern_vec *names,
-                                 census_vec *census)
+                                 process_vec *processes)
 {
     size_t in_cgroups = 0, kept = 0;
-    vec_for_each (entry, census) {
+    vec_for_each (entry, processes) {
         bool is_inside = is_in_any(entry, cgroups);
         in_cgroups += is_inside;
         if (is_inside && has_any_name(entry, names))
-            census->items[kept++] = *entry;
+            processes->items[kept++] = *entry;
         else
-            census_entry_free(entry);
+            process_entry_free(entry);
     }
-    census->count = kept;
+    processes->count = kept;
 
     if (cgroups->count && !in_cgroups)
         return error_new("no process to sample is in the cgroup %s%s; /proc/PID/cgroup shows the "
@@ -92,11 +92,11 @@ static struct error *keep_chosen(const pattern_vec *cgroups, const pattern_vec *
     return NULL;
 }
 
-struct error *record_choose(const struct record_options *options, census_vec *census)
+struct error *record_choose(const struct record_options *options, process_vec *processes)
 {
     pattern_vec cgroups = {0};
-    struct error *error =
-        read_cgroups(&options->cgroups, &cgroups) ?: keep_chosen(&cgroups, &options->names, census);
+    struct error *error = read_cgroups(&options->cgroups, &cgroups)
+                              ?: keep_chosen(&cgroups, &options->names, processes);
     vec_free(&cgroups);
     return error;
 }

@@ -10,4 +10,4 @@
  * Keeps those that are in one of the cgroups and have one of the names, where each was given. It is
  * an error to be left with none, or with more than MOST_TARGETS.
  */
-struct error *record_choose(const struct record_options *options, census_vec *census);
+struct error *record_choose(const struct record_options *options, process_vec *processes);

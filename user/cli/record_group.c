@@ -35,7 +35,7 @@ enum {
 };
 
 struct child {
-    const struct census_entry *target;
+    const struct process_entry *target;
     pid_t pid;    /* 0 once it has ended */
     int exit_fd;  /* a pidfd */
     int messages; /* its stderr, which is shown in one piece when it ends */
@@ -43,7 +43,7 @@ struct child {
 
 struct group {
     const struct record_options *options;
-    census_vec targets;
+    process_vec targets;
     struct child children[MOST_TARGETS];
     size_t started, running, sampled;
     int signal_fd, print_lock;
@@ -57,7 +57,7 @@ static bool keeps_recordings(const struct group *group)
 }
 
 /* The target chose its name, so only the plainest of it goes into ours. */
-static char *recording_path(const struct group *group, const struct census_entry *target)
+static char *recording_path(const struct group *group, const struct process_entry *target)
 {
     if (!keeps_recordings(group))
         return xstrdup(NO_RECORDING);
@@ -102,7 +102,7 @@ static _Noreturn void run_child(const struct group *group, const struct child *c
           (outcome.halted ? CHILD_HALTED : 0));
 }
 
-static struct error *start_child(struct group *group, const struct census_entry *target)
+static struct error *start_child(struct group *group, const struct process_entry *target)
 {
     struct child *child = &group->children[group->started];
     *child = (struct child){.target = target, .messages = memfd_create("messages", MFD_CLOEXEC)};
@@ -216,10 +216,10 @@ static struct error *prepare(struct group *group)
 {
     TRY(machine_check_privileges());
     TRY(machine_check_btf());
-    TRY(census_take(&group->targets));
+    TRY(process_list_take(&group->targets));
     TRY(record_choose(group->options, &group->targets));
     if (group->options->coverage.path)
-        TRY(progress_folder_prepare(&group->options->coverage));
+        TRY(coverage_folder_prepare(&group->options->coverage));
     TRY(prepare_folder(group));
     group->print_lock = memfd_create("print-lock", MFD_CLOEXEC);
     if (group->print_lock < 0)
@@ -265,6 +265,6 @@ int record_group(const struct record_options *options)
 
     cleanup_close(&group.print_lock);
     cleanup_close(&group.signal_fd);
-    census_free(&group.targets);
+    process_list_free(&group.targets);
     return status;
 }

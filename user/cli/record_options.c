@@ -221,9 +221,10 @@ static struct error *apply_option(int code, char **argv, struct record_options *
     case OPTION_HOST:
         return parse_name("--host", optarg, &options->host);
     case OPTION_CONTAINER:
-        return parse_name("--container", optarg, &options->whereabouts.container);
+        return parse_name("--container", optarg, &options->container_info.container);
     case OPTION_POD:
-        return parse_pod(optarg, &options->whereabouts.pod_namespace, &options->whereabouts.pod);
+        return parse_pod(optarg, &options->container_info.pod_namespace,
+                         &options->container_info.pod);
     default:
         return command_bad_option(code, argv);
     }

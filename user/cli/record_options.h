@@ -18,8 +18,8 @@ struct record_options {
     int64_t duration_ns; /* 0 for no limit */
     const char *output;
     const char *host; /* this and the next override what the target shows, unless NULL */
-    struct whereabouts whereabouts;
-    struct progress_folder coverage; /* its path is NULL unless one was given */
+    struct container_info container_info;
+    struct coverage_folder coverage; /* its path is NULL unless one was given */
     bool halt_on_race;
     enum verdict fail_on;
     struct suppressions suppressions; /* `sampler` points to them */

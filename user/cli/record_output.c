@@ -68,7 +68,7 @@ void record_output_race(void *context, const struct race *race, enum race_change
     if (change == RACE_FOUND)
         text_write_race(draft.stream, &output->run->info, race);
     else
-        text_write_sampled_creations(draft.stream, race);
+        text_write_sampled_creation_stacks(draft.stream, race);
     erase_status(output);
     draft_print(&draft, output->printer, stdout);
 }
@@ -105,7 +105,8 @@ struct error *record_output_close(struct record_output *output)
     bool began = output->writer;
     if (began) {
         save_progress(output);
-        keep_first(output, recording_write_spots(output->writer, &output->run->spots));
+        keep_first(output,
+                   recording_write_shared_variables(output->writer, &output->run->variables));
     }
     keep_first(output, recording_finish(output->writer));
     erase_status(output);

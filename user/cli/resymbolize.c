@@ -118,8 +118,8 @@ void resymbolize_run(struct library *library, struct run *run)
 {
     vec_for_each (race, &run->races)
         resymbolize_race(library, race);
-    vec_for_each (spot, &run->spots) {
-        vec_for_each (user, &spot->users)
+    vec_for_each (shared, &run->variables) {
+        vec_for_each (user, &shared->users)
             resymbolize_frame(library, &user->frame, false);
     }
 }

@@ -13,7 +13,7 @@ static struct error *attach(const struct record_options *options, struct target 
 {
     TRY(machine_check_access(options->pid));
     TRY(process_open(options->pid, false, &target->process));
-    if (options->start_ticks && !census_is_alive(options->pid, options->start_ticks))
+    if (options->start_ticks && !process_is_alive(options->pid, options->start_ticks))
         return error_new("the process that was chosen has ended, and pid %d is now another's",
                          options->pid);
     return NULL;

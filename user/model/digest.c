@@ -154,7 +154,7 @@ void digest_add(struct digest *digest, struct run *run)
     vec_for_each (race, &run->races)
         add_race(digest, origin, run->info.started_unix_ns, race);
     run->races.count = 0;
-    spots_merge(&digest->spots, &run->spots, DIGEST_MAX_SPOTS);
+    shared_variables_merge(&digest->variables, &run->variables, DIGEST_MAX_SHARED_VARIABLES);
     run_free(run);
 }
 
@@ -180,12 +180,13 @@ int finding_compare_urgency(const void *first, const void *second)
 void digest_finish(struct digest *digest)
 {
     /* A race that a report has suppressed is no longer there to point to. */
-    vec_for_each (spot, &digest->spots) {
-        const struct finding *finding = spot->race_id ? digest_find(digest, spot->race_id) : NULL;
-        spot->race_id = finding ? spot->race_id : 0;
-        spot->verdict = finding ? finding->race.verdict : VERDICT_POSSIBLE;
+    vec_for_each (shared, &digest->variables) {
+        const struct finding *finding =
+            shared->race_id ? digest_find(digest, shared->race_id) : NULL;
+        shared->race_id = finding ? shared->race_id : 0;
+        shared->verdict = finding ? finding->race.verdict : VERDICT_POSSIBLE;
     }
-    vec_sort(&digest->spots, spot_compare_heat);
+    vec_sort(&digest->variables, shared_variable_compare_heat);
     vec_for_each (finding, &digest->findings)
         time_from_origin(digest, finding);
     vec_sort(&digest->findings, finding_compare_urgency);
@@ -199,7 +200,7 @@ void digest_free(struct digest *digest)
         finding_free(finding);
     vec_free(&digest->findings);
     vec_free(&digest->origins);
-    spots_free(&digest->spots);
+    shared_variables_free(&digest->variables);
     tdestroy(digest->origins_by_process, free);
     *digest = (struct digest){0};
 }

@@ -3,7 +3,7 @@
 
 #include "model/run.h"
 
-#define DIGEST_MAX_SPOTS 512
+#define DIGEST_MAX_SHARED_VARIABLES 512
 
 /* One sampled process. Recordings of the same one are added up. */
 struct origin {
@@ -29,9 +29,9 @@ struct finding {
 
 struct digest {
     VEC(struct origin) origins;
-    VEC(struct finding) findings; /* in the order in which to show them */
-    struct stats stats;           /* of all the origins */
-    spot_vec spots;               /* the hottest first */
+    VEC(struct finding) findings;  /* in the order in which to show them */
+    struct stats stats;            /* of all the origins */
+    shared_variable_vec variables; /* the hottest first */
     struct {
         size_t known, filtered; /* races: in the baseline; not asked for */
         size_t recordings;      /* that could not be read */

@@ -4,11 +4,11 @@
 #include "model/race.h"
 
 /* Whose code a store is in. Races are likeliest in the first, which gets most of the budget. */
-enum standing {
-    STANDING_OWN,
-    STANDING_DEPENDENCY,
-    STANDING_STANDARD_LIBRARY,
-    STANDING_RUNTIME, /* never probed */
+enum code_class {
+    CODE_CLASS_OWN,
+    CODE_CLASS_DEPENDENCY,
+    CODE_CLASS_STANDARD_LIBRARY,
+    CODE_CLASS_RUNTIME, /* never probed */
 };
 
 enum access_origin {

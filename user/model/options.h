@@ -8,7 +8,7 @@
 
 typedef VEC(const char *) pattern_vec;
 
-struct progress_folder;
+struct coverage_folder;
 struct suppressions;
 
 struct watch_option {
@@ -27,6 +27,6 @@ struct sampler_options {
     bool force_uprobes; /* also where the target may patch its own code */
     bool ends_at_exec;
     pattern_vec debug_folders;
-    struct progress_folder *coverage;        /* NULL to remember nothing */
+    struct coverage_folder *coverage;        /* NULL to remember nothing */
     const struct suppressions *suppressions; /* NULL for none */
 };

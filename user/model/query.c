@@ -78,25 +78,26 @@ static bool race_passes(const struct race *race, void *filter)
     return has_wanted_verdict_and_id(filter, race) && race_has_wanted_name(filter, race);
 }
 
-static bool spot_passes(const struct filter *filter, const struct spot *spot)
+static bool shared_variable_passes(const struct filter *filter,
+                                   const struct shared_variable *shared)
 {
-    bool has_name = !filter->symbols.count || is_wanted_name(filter, spot->variable);
-    vec_for_each (user, &spot->users)
+    bool has_name = !filter->symbols.count || is_wanted_name(filter, shared->variable);
+    vec_for_each (user, &shared->users)
         has_name |= is_wanted_name(filter, user->frame.function);
-    struct race race = {.id = spot->race_id, .verdict = spot->verdict};
-    return has_name && has_wanted_verdict_and_id(filter, spot->race_id ? &race : NULL);
+    struct race race = {.id = shared->race_id, .verdict = shared->verdict};
+    return has_name && has_wanted_verdict_and_id(filter, shared->race_id ? &race : NULL);
 }
 
 void digest_filter(struct digest *digest, const struct filter *filter)
 {
     size_t kept = 0;
-    vec_for_each (spot, &digest->spots) {
-        if (spot_passes(filter, spot))
-            digest->spots.items[kept++] = *spot;
+    vec_for_each (shared, &digest->variables) {
+        if (shared_variable_passes(filter, shared))
+            digest->variables.items[kept++] = *shared;
         else
-            vec_free(&spot->users);
+            vec_free(&shared->users);
     }
-    digest->spots.count = kept;
+    digest->variables.count = kept;
     digest->left_out.filtered += keep_findings(digest, race_passes, (void *)filter);
 }
 

@@ -35,7 +35,7 @@ const char *sort_key_name(enum sort_key key);
 
 /* Leaves out the races whose ids `baseline` has, whatever their verdicts there. */
 void digest_subtract(struct digest *digest, struct digest *baseline);
-/* A spot passes by its own names, and by the verdict and id of its race. */
+/* A variable passes by its own names, and by the verdict and id of its race. */
 void digest_filter(struct digest *digest, const struct filter *filter);
 /* Ties keep the order of urgency. */
 void digest_sort(struct digest *digest, const sort_key_vec *keys);

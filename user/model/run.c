@@ -3,6 +3,6 @@
 void run_free(struct run *run)
 {
     races_free(&run->races);
-    spots_free(&run->spots);
+    shared_variables_free(&run->variables);
     vec_free(&run->suppressed_ids);
 }

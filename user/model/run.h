@@ -20,7 +20,7 @@ struct run_info {
 struct run {
     struct run_info info;
     race_vec races;
-    spot_vec spots; /* known only once the run has ended */
+    shared_variable_vec variables; /* known only once the run has ended */
     struct stats stats;
     VEC(uint64_t) suppressed_ids; /* kept only while recording, to count them */
     bool complete;                /* false when the recording was cut off */

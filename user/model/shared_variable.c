@@ -2,50 +2,50 @@
 
 #include "base/util.h"
 
-static bool has_user(const struct spot *spot, const struct spot_user *wanted)
+static bool has_user(const struct shared_variable *shared, const struct accessor *wanted)
 {
-    vec_for_each (user, &spot->users) {
+    vec_for_each (user, &shared->users) {
         if (user->kind == wanted->kind && frame_same_place(&user->frame, &wanted->frame))
             return true;
     }
     return false;
 }
 
-void spot_add_user(struct spot *spot, const struct spot_user *user)
+void shared_variable_add_accessor(struct shared_variable *shared, const struct accessor *user)
 {
-    if (spot->users.count < SPOT_MAX_USERS && !has_user(spot, user))
-        vec_push(&spot->users, *user);
+    if (shared->users.count < MOST_ACCESSORS && !has_user(shared, user))
+        vec_push(&shared->users, *user);
 }
 
-void spot_add_race(struct spot *spot, uint64_t id, enum verdict verdict)
+void shared_variable_add_race(struct shared_variable *shared, uint64_t id, enum verdict verdict)
 {
-    if (id && (!spot->race_id || verdict > spot->verdict)) {
-        spot->race_id = id;
-        spot->verdict = verdict;
+    if (id && (!shared->race_id || verdict > shared->verdict)) {
+        shared->race_id = id;
+        shared->verdict = verdict;
     }
 }
 
-bool spot_is_shared(const struct spot *spot)
+bool shared_variable_is_shared(const struct shared_variable *shared)
 {
-    return spot->handovers || spot->holds_overlapped;
+    return shared->handovers || shared->holds_overlapped;
 }
 
-uint64_t spot_quiet_holds(const struct spot *spot)
+uint64_t shared_variable_quiet_holds(const struct shared_variable *shared)
 {
-    return spot->holds - MIN(spot->holds, spot->holds_overlapped);
+    return shared->holds - MIN(shared->holds, shared->holds_overlapped);
 }
 
-int spot_compare_heat(const void *first, const void *second)
+int shared_variable_compare_heat(const void *first, const void *second)
 {
-    const struct spot *a = first, *b = second;
+    const struct shared_variable *a = first, *b = second;
     int order = COMPARE(!a->race_id, !b->race_id);
-    order = order ?: COMPARE(spot_is_shared(b), spot_is_shared(a));
+    order = order ?: COMPARE(shared_variable_is_shared(b), shared_variable_is_shared(a));
     order = order ?: COMPARE(b->rate, a->rate);
     order = order ?: COMPARE(b->writes, a->writes);
     return order ?: COMPARE(a->address, b->address);
 }
 
-static bool same_spot(const struct spot *a, const struct spot *b)
+static bool same_shared_variable(const struct shared_variable *a, const struct shared_variable *b)
 {
     if (a->variable != b->variable)
         return false;
@@ -56,7 +56,7 @@ static bool same_spot(const struct spot *a, const struct spot *b)
     return false;
 }
 
-void spot_add(struct spot *sum, struct spot *added)
+void shared_variable_add(struct shared_variable *sum, struct shared_variable *added)
 {
     sum->has_more_addresses |= added->has_more_addresses;
     sum->threads = MAX(sum->threads, added->threads);
@@ -65,33 +65,34 @@ void spot_add(struct spot *sum, struct spot *added)
     sum->handovers = count_sum(sum->handovers, added->handovers);
     sum->holds = count_sum(sum->holds, added->holds);
     sum->holds_overlapped = count_sum(sum->holds_overlapped, added->holds_overlapped);
-    spot_add_race(sum, added->race_id, added->verdict);
+    shared_variable_add_race(sum, added->race_id, added->verdict);
     vec_for_each (user, &added->users)
-        spot_add_user(sum, user);
+        shared_variable_add_accessor(sum, user);
     vec_free(&added->users);
 }
 
-void spots_merge(spot_vec *spots, spot_vec *others, size_t most)
+void shared_variables_merge(shared_variable_vec *variables, shared_variable_vec *others,
+                            size_t most)
 {
-    size_t earlier = spots->count;
+    size_t earlier = variables->count;
     vec_for_each (other, others) {
         size_t i = 0;
-        while (i < earlier && !same_spot(&spots->items[i], other))
+        while (i < earlier && !same_shared_variable(&variables->items[i], other))
             i++;
         if (i < earlier)
-            spot_add(&spots->items[i], other);
+            shared_variable_add(&variables->items[i], other);
         else
-            vec_push(spots, *other);
+            vec_push(variables, *other);
     }
     vec_free(others);
-    vec_sort(spots, spot_compare_heat);
-    for (; spots->count > most; spots->count--)
-        vec_free(&vec_last(spots)->users);
+    vec_sort(variables, shared_variable_compare_heat);
+    for (; variables->count > most; variables->count--)
+        vec_free(&vec_last(variables)->users);
 }
 
-void spots_free(spot_vec *spots)
+void shared_variables_free(shared_variable_vec *variables)
 {
-    vec_for_each (spot, spots)
-        vec_free(&spot->users);
-    vec_free(spots);
+    vec_for_each (shared, variables)
+        vec_free(&shared->users);
+    vec_free(variables);
 }

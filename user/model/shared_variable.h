@@ -3,16 +3,16 @@
 
 #include "model/race.h"
 
-#define RUN_MAX_SPOTS 64
-#define SPOT_MAX_USERS 12
+#define MOST_SHARED_VARIABLES 64
+#define MOST_ACCESSORS 12
 
-/* A line that touches the spot. Readers are seen only when they come during a hold. */
-struct spot_user {
+/* A line that touches the variable. Readers are seen only when they come during a hold. */
+struct accessor {
     struct frame frame;
     enum access_kind kind;
 };
 
-struct spot {
+struct shared_variable {
     const char *variable; /* at `address`; interned, or NULL */
     uint64_t address;
     bool has_more_addresses; /* the same stores wrote elsewhere too, as in other objects */
@@ -23,26 +23,27 @@ struct spot {
     uint64_t holds, holds_overlapped;
     uint64_t race_id;     /* 0 when no overlap was a race */
     enum verdict verdict; /* of that race */
-    VEC(struct spot_user) users;
+    VEC(struct accessor) users;
 };
 
-typedef VEC(struct spot) spot_vec;
+typedef VEC(struct shared_variable) shared_variable_vec;
 
-/* Does nothing for a line that is known, or past SPOT_MAX_USERS. */
-void spot_add_user(struct spot *spot, const struct spot_user *user);
-/* A spot points to one race: the first with the strongest verdict. */
-void spot_add_race(struct spot *spot, uint64_t id, enum verdict verdict);
+/* Does nothing for a line that is known, or past MOST_ACCESSORS. */
+void shared_variable_add_accessor(struct shared_variable *shared, const struct accessor *user);
+/* A variable points to one race: the first with the strongest verdict. */
+void shared_variable_add_race(struct shared_variable *shared, uint64_t id, enum verdict verdict);
 /* Sums the counts, keeps the higher threads and rate, and frees `added`. */
-void spot_add(struct spot *sum, struct spot *added);
-bool spot_is_shared(const struct spot *spot);
+void shared_variable_add(struct shared_variable *sum, struct shared_variable *added);
+bool shared_variable_is_shared(const struct shared_variable *shared);
 /* Those in which no other thread came. */
-uint64_t spot_quiet_holds(const struct spot *spot);
+uint64_t shared_variable_quiet_holds(const struct shared_variable *shared);
 /* For qsort(): the racy, the shared and the merely held, each with the most written first. */
-int spot_compare_heat(const void *first, const void *second);
+int shared_variable_compare_heat(const void *first, const void *second);
 
 /*
- * Takes the spots of another run. Two are the same if one line writes the same variable in both.
- * Only the `most` hottest stay.
+ * Takes the shared variables of another run. Two are the same if one line writes the same variable
+ * in both. Only the `most` hottest stay.
  */
-void spots_merge(spot_vec *spots, spot_vec *others, size_t most);
-void spots_free(spot_vec *spots);
+void shared_variables_merge(shared_variable_vec *variables, shared_variable_vec *others,
+                            size_t most);
+void shared_variables_free(shared_variable_vec *variables);

@@ -6,7 +6,8 @@
 /* Long enough that the ending is not most of the cost. */
 #define SHORTEST_SPELL (2 * SECOND)
 
-int64_t duty_advance(struct duty *duty, const struct duty_terms *terms, int64_t elapsed_ns)
+int64_t duty_cycle_advance(struct duty_cycle *duty, const struct duty_cycle_terms *terms,
+                           int64_t elapsed_ns)
 {
     bool is_dear = terms->cost > terms->income;
     int64_t spell_ns =

@@ -8,16 +8,17 @@
 #include <stdint.h>
 
 /* Each is so many nanoseconds in a nanosecond, but for the last. */
-struct duty_terms {
+struct duty_cycle_terms {
     double income, cost;
     int64_t ending_ns; /* what a spell goes on to cost after it has ended */
 };
 
 /* A zeroed one is off. */
-struct duty {
+struct duty_cycle {
     bool on;
     int64_t saved_ns;
 };
 
 /* Returns how much of the income it took. */
-int64_t duty_advance(struct duty *duty, const struct duty_terms *terms, int64_t elapsed_ns);
+int64_t duty_cycle_advance(struct duty_cycle *duty, const struct duty_cycle_terms *terms,
+                           int64_t elapsed_ns);

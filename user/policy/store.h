@@ -21,7 +21,7 @@ struct store {
     uint16_t lead, base_slot; /* as in struct rw_site */
     uint32_t function;        /* its number in the module */
     uint32_t earlier_holds;   /* in earlier runs of this build */
-    uint8_t standing;
+    uint8_t code_class;
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
     bool retired; /* the kernel refused it, no page was left for it, or its module has gone */

@@ -13,10 +13,10 @@
 #define ENCORES 3
 #define LONGEST_ENCORE_GAP (100 * MILLISECOND)
 
-static const double standing_weights[] = {
-    [STANDING_OWN] = 16,
-    [STANDING_DEPENDENCY] = 8,
-    [STANDING_STANDARD_LIBRARY] = 1,
+static const double code_class_weights[] = {
+    [CODE_CLASS_OWN] = 16,
+    [CODE_CLASS_DEPENDENCY] = 8,
+    [CODE_CLASS_STANDARD_LIBRARY] = 1,
 };
 
 /* Between its runs. */
@@ -37,7 +37,7 @@ static double weight_of(const struct running *running)
 {
     const struct observation *seen = &running->seen;
     const struct store *store = running->store;
-    double weight = standing_weights[store->standing];
+    double weight = code_class_weights[store->code_class];
 
     if (running->in_known_race)
         return weight / 4;
@@ -62,7 +62,7 @@ int64_t turns_hold_ns(const struct turns *turns, const struct store *store)
  * Putting a probe in and taking it out costs as much as a hold, so a turn takes several. Not where
  * they would follow so closely as to delay one request, nor for a store whose probe stays in.
  */
-unsigned turns_encores(const struct turns *turns, const struct store *store)
+unsigned turns_extra_holds(const struct turns *turns, const struct store *store)
 {
     int64_t gap = gap_ns(store->running), hold_ns = turns_hold_ns(turns, store);
     return gap > 2 * hold_ns && gap < LONGEST_ENCORE_GAP && hold_ns <= RW_SPIN_NS ? ENCORES : 0;

@@ -30,4 +30,4 @@ void turns_end(struct turns *turns, struct store *store, unsigned holds, int64_t
 
 int64_t turns_hold_ns(const struct turns *turns, const struct store *store);
 /* How many more holds a turn has after its first. */
-unsigned turns_encores(const struct turns *turns, const struct store *store);
+unsigned turns_extra_holds(const struct turns *turns, const struct store *store);

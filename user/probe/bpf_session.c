@@ -3,105 +3,107 @@
 /* About what it takes to open a watchpoint for one hold, and to close it. */
 #define REOPENING_NS 20000
 
-static struct error *set_up(struct rig *rig)
+static struct error *set_up(struct bpf_session *bpf)
 {
-    const struct rig_request *request = &rig->request;
-    TRY(programs_load(request->slots, &rig->programs));
-    TRY(ring_open(rig->programs->events, request->on_event, request->context, &rig->events));
-    rig->prices = prices_measure();
+    const struct bpf_session_request *request = &bpf->request;
+    TRY(programs_load(request->slots, &bpf->programs));
+    TRY(ring_open(bpf->programs->events, request->on_event, request->context, &bpf->events));
+    bpf->prices = prices_measure();
     struct links_request links = {
-        .programs = rig->programs,
-        .removal_ns = rig->prices.removal_ns,
+        .programs = bpf->programs,
+        .removal_ns = bpf->prices.removal_ns,
         .watchdog = watchdog_pid(request->watchdog),
     };
-    TRY(links_open(&links, &rig->links));
-    rig->roster.process = request->process;
-    rig->births = births_create(process_pid(request->process));
-    rig->profiler.program = rig->programs->on_timer;
-    rig->ambush_setting.programs = rig->programs;
-    rig->ambush_setting.signs.process = request->process;
+    TRY(links_open(&links, &bpf->links));
+    bpf->thread_stats.process = request->process;
+    bpf->thread_starts = thread_starts_create(process_pid(request->process));
+    bpf->profiler.program = bpf->programs->on_timer;
+    bpf->hold_settings.programs = bpf->programs;
+    bpf->hold_settings.signs.process = request->process;
     for (unsigned slot = 0; slot < request->slots; slot++)
-        rig->watchpoints[slot] = watchpoints_create(
-            rig->programs->on_slot[slot], process_pid(request->process), request->inherited);
-    rig->inherited = request->inherited;
-    rig_watch(rig, request->starts_watching);
-    for (unsigned slot = 0; slot < request->ambushes; slot++)
-        TRY(ambush_start(&rig->ambush_setting, slot, rig->watchpoints[slot], &rig->ambushes[slot]));
-    return rig_resume(rig);
+        bpf->watchpoints[slot] = watchpoints_create(
+            bpf->programs->on_slot[slot], process_pid(request->process), request->inherited);
+    bpf->inherited = request->inherited;
+    bpf_session_watch(bpf, request->starts_watching);
+    for (unsigned slot = 0; slot < request->uprobe_slots; slot++)
+        TRY(uprobe_hold_start(&bpf->hold_settings, slot, bpf->watchpoints[slot],
+                              &bpf->uprobe_slots[slot]));
+    return bpf_session_resume(bpf);
 }
 
-struct error *rig_create(const struct rig_request *request, struct rig **created)
+struct error *bpf_session_create(const struct bpf_session_request *request,
+                                 struct bpf_session **created)
 {
-    struct rig *rig = xcalloc(1, sizeof(*rig));
-    rig->request = *request;
-    rig->anchor = -1;
-    struct error *error = set_up(rig);
+    struct bpf_session *bpf = xcalloc(1, sizeof(*bpf));
+    bpf->request = *request;
+    bpf->anchor = -1;
+    struct error *error = set_up(bpf);
     if (error)
-        rig_destroy(rig);
+        bpf_session_destroy(bpf);
     else
-        *created = rig;
+        *created = bpf;
     return error;
 }
 
-void rig_destroy(struct rig *rig)
+void bpf_session_destroy(struct bpf_session *bpf)
 {
-    if (!rig)
+    if (!bpf)
         return;
-    rig_halt(rig);
+    bpf_session_halt(bpf);
     for (unsigned slot = 0; slot < RW_SLOTS; slot++) {
-        ambush_stop(rig->ambushes[slot]);
-        watchpoints_destroy(rig->watchpoints[slot]);
+        uprobe_hold_stop(bpf->uprobe_slots[slot]);
+        watchpoints_destroy(bpf->watchpoints[slot]);
     }
-    births_destroy(rig->births);
-    links_destroy(rig->links);
-    ring_close(rig->events);
-    programs_unload(rig->programs);
-    roster_free(&rig->roster);
-    cleanup_close(&rig->anchor);
-    free(rig);
+    thread_starts_destroy(bpf->thread_starts);
+    links_destroy(bpf->links);
+    ring_close(bpf->events);
+    programs_unload(bpf->programs);
+    thread_stats_free(&bpf->thread_stats);
+    cleanup_close(&bpf->anchor);
+    free(bpf);
 }
 
-void rig_add_thread(struct rig *rig, pid_t tid)
+void bpf_session_add_thread(struct bpf_session *bpf, pid_t tid)
 {
-    roster_add(&rig->roster, tid);
+    thread_stats_add(&bpf->thread_stats, tid);
 }
 
-void rig_remove_thread(struct rig *rig, pid_t tid)
+void bpf_session_remove_thread(struct bpf_session *bpf, pid_t tid)
 {
-    roster_remove(&rig->roster, tid);
+    thread_stats_remove(&bpf->thread_stats, tid);
 }
 
-void rig_follow_exec(struct rig *rig)
+void bpf_session_follow_exec(struct bpf_session *bpf)
 {
-    for (unsigned slot = 0; slot < rig->request.slots && !rig->inherited; slot++)
-        watchpoints_drop(rig->watchpoints[slot]);
-    rig->roster.changed = true;
+    for (unsigned slot = 0; slot < bpf->request.slots && !bpf->inherited; slot++)
+        watchpoints_drop(bpf->watchpoints[slot]);
+    bpf->thread_stats.changed = true;
 }
 
-static void follow_roster(struct rig *rig)
+static void follow_thread_stats(struct bpf_session *bpf)
 {
-    births_follow(rig->births, &rig->roster);
-    for (unsigned slot = 0; slot < rig->request.slots; slot++)
-        watchpoints_follow(rig->watchpoints[slot], &rig->roster);
+    thread_starts_follow(bpf->thread_starts, &bpf->thread_stats);
+    for (unsigned slot = 0; slot < bpf->request.slots; slot++)
+        watchpoints_follow(bpf->watchpoints[slot], &bpf->thread_stats);
 }
 
-void rig_tend(struct rig *rig, int64_t now_ns, double pace)
+void bpf_session_tend(struct bpf_session *bpf, int64_t now_ns, double pace)
 {
     /* Past this rate, keeping a thread's event open costs more than opening it for each hold. */
-    const struct prices *prices = &rig->prices;
+    const struct prices *prices = &bpf->prices;
     double hold_rate = pace / (2 * RW_SPIN_NS);
-    double restless_rate =
+    double high_switch_rate =
         hold_rate * REOPENING_NS / (double)(prices->open_switch_ns - prices->marked_switch_ns);
-    if (roster_update(&rig->roster, now_ns, restless_rate) && rig->watching)
-        follow_roster(rig);
-    births_collect(rig->births);
+    if (thread_stats_update(&bpf->thread_stats, now_ns, high_switch_rate) && bpf->watching)
+        follow_thread_stats(bpf);
+    thread_starts_collect(bpf->thread_starts);
 }
 
-double rig_watching_cost(const struct rig *rig)
+double bpf_session_watching_cost(const struct bpf_session *bpf)
 {
-    double marked_rate = rig->inherited ? 0 : rig->roster.restless_switch_rate;
-    return marked_rate * (double)rig->prices.marked_switch_ns +
-           (rig->roster.switch_rate - marked_rate) * (double)rig->prices.open_switch_ns;
+    double marked_rate = bpf->inherited ? 0 : bpf->thread_stats.high_switchers_rate;
+    return marked_rate * (double)bpf->prices.marked_switch_ns +
+           (bpf->thread_stats.switch_rate - marked_rate) * (double)bpf->prices.open_switch_ns;
 }
 
 /* With no event open anywhere, opening one patches the scheduler, which outlasts a hold. */
@@ -116,59 +118,59 @@ static int open_anchor(void)
     return perf_event_open_on(&attributes, 0, -1);
 }
 
-void rig_watch(struct rig *rig, bool watching)
+void bpf_session_watch(struct bpf_session *bpf, bool watching)
 {
-    if (watching == rig->watching)
+    if (watching == bpf->watching)
         return;
-    rig->watching = watching;
+    bpf->watching = watching;
     if (watching) {
-        rig->anchor = open_anchor();
-        follow_roster(rig);
+        bpf->anchor = open_anchor();
+        follow_thread_stats(bpf);
         return;
     }
-    profiler_stop(&rig->profiler);
-    for (unsigned slot = 0; slot < rig->request.slots; slot++)
-        watchpoints_drop(rig->watchpoints[slot]);
-    births_drop(rig->births);
-    cleanup_close(&rig->anchor);
-    rig->anchor = -1;
-    rig->inherited = false;
+    profiler_stop(&bpf->profiler);
+    for (unsigned slot = 0; slot < bpf->request.slots; slot++)
+        watchpoints_drop(bpf->watchpoints[slot]);
+    thread_starts_drop(bpf->thread_starts);
+    cleanup_close(&bpf->anchor);
+    bpf->anchor = -1;
+    bpf->inherited = false;
 }
 
-static bool is_holding(const struct rig *rig)
+static bool is_holding(const struct bpf_session *bpf)
 {
-    for (unsigned slot = 0; slot < rig->request.ambushes; slot++) {
-        if (RW_PHASE(SHARED_LOAD(rig->programs->shared->slots[slot].state)) > RW_FREE)
+    for (unsigned slot = 0; slot < bpf->request.uprobe_slots; slot++) {
+        if (RW_PHASE(SHARED_LOAD(bpf->programs->shared->slots[slot].state)) > RW_FREE)
             return true;
     }
     return false;
 }
 
-void rig_halt(struct rig *rig)
+void bpf_session_halt(struct bpf_session *bpf)
 {
-    if (!rig->guard)
+    if (!bpf->guard)
         return;
-    SHARED_STORE(rig->programs->shared->spin_credit_ns, 0);
-    SHARED_STORE(rig->programs->shared->park_credit_ns, 0);
-    rig->ambush_setting.let_go = true;
-    profiler_stop(&rig->profiler);
-    links_close_all(rig->links);
-    links_settle(rig->links);
-    while (is_holding(rig))
+    SHARED_STORE(bpf->programs->shared->spin_credit_ns, 0);
+    SHARED_STORE(bpf->programs->shared->park_credit_ns, 0);
+    bpf->hold_settings.let_go = true;
+    profiler_stop(&bpf->profiler);
+    links_close_all(bpf->links);
+    links_settle(bpf->links);
+    while (is_holding(bpf))
         clock_sleep(MILLISECOND);
-    guard_stop(rig->guard);
-    rig->guard = NULL;
+    guard_stop(bpf->guard);
+    bpf->guard = NULL;
 }
 
-struct error *rig_resume(struct rig *rig)
+struct error *bpf_session_resume(struct bpf_session *bpf)
 {
-    rig->ambush_setting.let_go = false;
+    bpf->hold_settings.let_go = false;
     struct guard_duties duties = {
-        .programs = rig->programs,
-        .process = rig->request.process,
-        .watchdog = rig->request.watchdog,
-        .links = rig->links,
-        .watchpoints = rig->watchpoints,
+        .programs = bpf->programs,
+        .process = bpf->request.process,
+        .watchdog = bpf->request.watchdog,
+        .links = bpf->links,
+        .watchpoints = bpf->watchpoints,
     };
-    return guard_start(&duties, &rig->guard);
+    return guard_start(&duties, &bpf->guard);
 }

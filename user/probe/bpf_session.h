@@ -8,53 +8,54 @@
 #include "probe/thread_starts.h"
 #include "probe/uprobe_hold.h"
 
-struct rig_request {
+struct bpf_session_request {
     const struct process *process;
     struct watchdog *watchdog;
-    unsigned slots;    /* debug registers to take, at most RW_SLOTS */
-    unsigned ambushes; /* the first so many of them; the caller drives the rest */
-    bool inherited;    /* see watchpoints_create() */
+    unsigned slots;        /* debug registers to take, at most RW_SLOTS */
+    unsigned uprobe_slots; /* the first so many of them; the caller drives the rest */
+    bool inherited;        /* see watchpoints_create() */
     bool starts_watching;
     ring_handler *on_event;
     void *context;
 };
 
-struct rig {
-    struct rig_request request;
+struct bpf_session {
+    struct bpf_session_request request;
     struct programs *programs;
     struct ring *events;
     struct links *links;
     struct watchpoints *watchpoints[RW_SLOTS];
-    struct ambush_setting ambush_setting;
-    struct ambush *ambushes[RW_SLOTS];
+    struct hold_settings hold_settings;
+    struct uprobe_hold *uprobe_slots[RW_SLOTS];
     struct guard *guard;
     struct profiler profiler;
-    struct births *births;
-    struct roster roster;
+    struct thread_starts *thread_starts;
+    struct thread_stats thread_stats;
     struct prices prices;
     bool watching, inherited;
     int anchor;
 };
 
 /* It touches the target only once threads are added and probes attached. */
-struct error *rig_create(const struct rig_request *request, struct rig **created);
-void rig_destroy(struct rig *rig);
+struct error *bpf_session_create(const struct bpf_session_request *request,
+                                 struct bpf_session **created);
+void bpf_session_destroy(struct bpf_session *bpf);
 
-void rig_add_thread(struct rig *rig, pid_t tid);
-void rig_remove_thread(struct rig *rig, pid_t tid);
+void bpf_session_add_thread(struct bpf_session *bpf, pid_t tid);
+void bpf_session_remove_thread(struct bpf_session *bpf, pid_t tid);
 /* Any thread that execs takes the id of the first, whose watchpoints have ended with it. */
-void rig_follow_exec(struct rig *rig);
+void bpf_session_follow_exec(struct bpf_session *bpf);
 /* Keeps up with the threads. `pace` is the budget's. */
-void rig_tend(struct rig *rig, int64_t now_ns, double pace);
+void bpf_session_tend(struct bpf_session *bpf, int64_t now_ns, double pace);
 
 /*
- * Watchpoints, timers and births all need perf events, which slow the target's context switches.
- * Without them, holds still meet other threads at probed stores.
+ * Watchpoints, timers and thread starts all need perf events, which slow the target's context
+ * switches. Without them, holds still meet other threads at probed stores.
  */
-void rig_watch(struct rig *rig, bool watching);
+void bpf_session_watch(struct bpf_session *bpf, bool watching);
 /* What the target loses while it is watched, in each nanosecond. */
-double rig_watching_cost(const struct rig *rig);
+double bpf_session_watching_cost(const struct bpf_session *bpf);
 
 /* Takes out every uprobe and timer, and ends every hold. Racewatch may then be stopped. */
-void rig_halt(struct rig *rig);
-struct error *rig_resume(struct rig *rig);
+void bpf_session_halt(struct bpf_session *bpf);
+struct error *bpf_session_resume(struct bpf_session *bpf);

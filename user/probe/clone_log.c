@@ -27,7 +27,7 @@ struct sample_record {
     uint64_t registers[ARRAY_SIZE(sampled)];
     uint64_t stack_room;
 };
-#define SAMPLE_BYTES (sizeof(struct sample_record) + BIRTH_STACK_BYTES + sizeof(uint64_t))
+#define SAMPLE_BYTES (sizeof(struct sample_record) + THREAD_START_STACK_BYTES + sizeof(uint64_t))
 
 bool clone_log_open(struct clone_log *log, int tracepoint, pid_t tid, size_t size)
 {
@@ -38,7 +38,7 @@ bool clone_log_open(struct clone_log *log, int tracepoint, pid_t tid, size_t siz
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = SAMPLED_MASK,
-        .sample_stack_user = BIRTH_STACK_BYTES,
+        .sample_stack_user = THREAD_START_STACK_BYTES,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         /* The tracepoint's own id of the thread is wrong in a pid namespace; a fork record's is
@@ -71,24 +71,26 @@ static void copy_out(const struct clone_log *log, uint64_t position, void *to, s
     memcpy((char *)to + before_wrap, data, size - before_wrap);
 }
 
-static void read_birth(const struct clone_log *log, uint64_t position, struct birth *birth)
+static void read_thread_start(const struct clone_log *log, uint64_t position,
+                              struct thread_start *start)
 {
     struct sample_record sample;
     uint64_t stack_size;
     copy_out(log, position, &sample, sizeof(sample));
-    copy_out(log, position + sizeof(sample) + BIRTH_STACK_BYTES, &stack_size, sizeof(stack_size));
+    copy_out(log, position + sizeof(sample) + THREAD_START_STACK_BYTES, &stack_size,
+             sizeof(stack_size));
 
-    memset(birth->registers, 0, sizeof(birth->registers));
-    birth->tid = log->announced;
-    birth->time_ns = (int64_t)sample.time_ns;
+    memset(start->registers, 0, sizeof(start->registers));
+    start->tid = log->announced;
+    start->time_ns = (int64_t)sample.time_ns;
     for (size_t i = 0; i < ARRAY_SIZE(sampled); i++)
-        birth->registers[sampled[i]] = sample.registers[i];
-    birth->stack_size = MIN(stack_size, BIRTH_STACK_BYTES);
-    copy_out(log, position + sizeof(sample), birth->stack, birth->stack_size);
+        start->registers[sampled[i]] = sample.registers[i];
+    start->stack_size = MIN(stack_size, THREAD_START_STACK_BYTES);
+    copy_out(log, position + sizeof(sample), start->stack, start->stack_size);
 }
 
 /* A clone() writes a fork record and then a sample. If either is lost, a record between says so. */
-bool clone_log_next(struct clone_log *log, struct birth *birth)
+bool clone_log_next(struct clone_log *log, struct thread_start *start)
 {
     struct perf_event_mmap_page *ring = log->ring;
     uint64_t tail = ring->data_tail, head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
@@ -99,7 +101,7 @@ bool clone_log_next(struct clone_log *log, struct birth *birth)
         found = log->announced && record.header.type == PERF_RECORD_SAMPLE &&
                 record.header.size == SAMPLE_BYTES;
         if (found)
-            read_birth(log, tail, birth);
+            read_thread_start(log, tail, start);
         bool is_thread = record.header.type == PERF_RECORD_FORK && record.pid == record.parent_pid;
         log->announced = is_thread ? (pid_t)record.tid : 0;
         tail += record.header.size;

@@ -10,15 +10,15 @@
 
 #include "abi.h"
 
-#define BIRTH_STACK_BYTES 8192
+#define THREAD_START_STACK_BYTES 8192
 
-struct birth {
+struct thread_start {
     pid_t tid;
     int64_t time_ns;
     /* Of the creator, just after the system call. */
     uint64_t registers[RW_REGISTERS];
     size_t stack_size;
-    uint8_t stack[BIRTH_STACK_BYTES];
+    uint8_t stack[THREAD_START_STACK_BYTES];
 };
 
 struct clone_log {
@@ -34,4 +34,4 @@ struct clone_log {
 bool clone_log_open(struct clone_log *log, int tracepoint, pid_t tid, size_t size);
 void clone_log_close(const struct clone_log *log);
 /* False if there is no more for now. */
-bool clone_log_next(struct clone_log *log, struct birth *birth);
+bool clone_log_next(struct clone_log *log, struct thread_start *start);

@@ -21,7 +21,7 @@ struct guard {
     struct ring *alarms;
     pthread_t thread;
     bool started;
-    int stop_fd, onlookers;
+    int stop_fd, tracer_notify;
     atomic_bool stopping;
     _Atomic pid_t tracer;
     atomic_uint rounds_unvisited; /* from 1; 0 before the main loop has begun */
@@ -36,8 +36,8 @@ static void answer_alarm(void *context, const void *record)
 {
     const struct guard_duties *duties = context;
     __u32 number = *(const __u32 *)record;
-    /* The loader may have put the allowance to a new use since. */
-    if (SHARED_LOAD(duties->programs->shared->allowances[number].limit))
+    /* The loader may have put the hit limit to a new use since. */
+    if (SHARED_LOAD(duties->programs->shared->hit_limits[number].limit))
         return;
     if (number < RW_BATCHES)
         links_close(duties->links, number);
@@ -92,11 +92,11 @@ static void make_round(struct guard *guard, int64_t now_ns)
     look_for_tracer(guard);
 }
 
-/* Answers alarms. Returns whether an onlooker has come. */
+/* Answers alarms. Returns whether an possible tracer has come. */
 static bool wait_until(struct guard *guard, int64_t until_ns, bool listening)
 {
     struct pollfd fds[] = {
-        {.fd = listening ? guard->onlookers : -1, .events = POLLIN},
+        {.fd = listening ? guard->tracer_notify : -1, .events = POLLIN},
         {.fd = guard->duties.programs->alarms, .events = POLLIN},
         {.fd = guard->stop_fd, .events = POLLIN},
     };
@@ -120,7 +120,7 @@ static void *run_guard(void *context)
             look_ns = INT64_MAX;
         }
         if (wait_until(guard, MIN(guard->round_ns, look_ns), look_ns == INT64_MAX)) {
-            onlookers_forget(guard->onlookers);
+            tracer_notify_forget(guard->tracer_notify);
             look_for_tracer(guard);
             look_ns = clock_now() + SECOND_LOOK;
         }
@@ -134,7 +134,7 @@ static struct error *start(struct guard *guard)
     if (guard->stop_fd < 0)
         return error_from_errno("cannot create an eventfd");
     TRY(ring_open(guard->duties.programs->alarms, answer_alarm, &guard->duties, &guard->alarms));
-    guard->started = urgent_thread_start(&guard->thread, URGENCY_ARMING, run_guard, guard);
+    guard->started = realtime_thread_start(&guard->thread, PRIORITY_ARMING, run_guard, guard);
     return guard->started ? NULL : error_new("cannot start a thread; raise the limit on processes");
 }
 
@@ -145,7 +145,7 @@ struct error *guard_start(const struct guard_duties *duties, struct guard **star
     guard->round_ns = clock_now();
     pthread_getcpuclockid(pthread_self(), &guard->main_clock);
     guard->stop_fd = eventfd(0, EFD_CLOEXEC);
-    guard->onlookers = onlookers_open(duties->process);
+    guard->tracer_notify = tracer_notify_open(duties->process);
     struct error *error = start(guard);
     if (error)
         guard_stop(guard);
@@ -164,6 +164,6 @@ void guard_stop(struct guard *guard)
         pthread_join(guard->thread, NULL);
     ring_close(guard->alarms);
     cleanup_close(&guard->stop_fd);
-    cleanup_close(&guard->onlookers);
+    cleanup_close(&guard->tracer_notify);
     free(guard);
 }

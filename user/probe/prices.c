@@ -142,7 +142,7 @@ static void *run_bench(void *context)
     affinity_pin(sched_getcpu());
 
     pthread_t peer;
-    if (urgent_thread_start(&peer, URGENCY_PATCHING, run_peer, bench)) {
+    if (realtime_thread_start(&peer, PRIORITY_PATCHING, run_peer, bench)) {
         sem_wait(&bench->pong);
         price_switches(bench);
         bench->done = true;
@@ -162,7 +162,7 @@ struct prices prices_measure(void)
     sem_init(&bench->ping, 0, 0);
     sem_init(&bench->pong, 0, 0);
     pthread_t thread;
-    if (urgent_thread_start(&thread, URGENCY_PATCHING, run_bench, bench))
+    if (realtime_thread_start(&thread, PRIORITY_PATCHING, run_bench, bench))
         pthread_join(thread, NULL);
     bench->prices.removal_ns = PATCHING_NS + bench->prices.interrupt_ns;
     return bench->prices;

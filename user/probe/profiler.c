@@ -18,31 +18,32 @@ struct perf_event_attr timer_attributes(void)
     };
 }
 
-static void time_thread(struct profiler *profiler, pid_t pid, const struct member *member)
+static void time_thread(struct profiler *profiler, pid_t pid, const struct thread_entry *entry)
 {
-    if (!pid_is_thread_of(pid, member->tid))
+    if (!pid_is_thread_of(pid, entry->tid))
         return;
     struct perf_event_attr attributes = timer_attributes();
-    int fd = perf_event_open_on(&attributes, member->tid, profiler->program);
+    int fd = perf_event_open_on(&attributes, entry->tid, profiler->program);
     if (fd < 0)
         return;
     ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     vec_push(&profiler->timers, fd);
-    profiler->switch_rate += member->switch_rate;
+    profiler->switch_rate += entry->switch_rate;
 }
 
-void profiler_start(struct profiler *profiler, const struct roster *roster)
+void profiler_start(struct profiler *profiler, const struct thread_stats *thread_stats)
 {
-    size_t count = roster->members.count;
+    size_t count = thread_stats->entries.count;
     profiler->began_ns = clock_now();
-    vec_for_each (member, &roster->members) {
-        if (member->favoured)
-            time_thread(profiler, process_pid(roster->process), member);
+    vec_for_each (entry, &thread_stats->entries) {
+        if (entry->is_most_active)
+            time_thread(profiler, process_pid(thread_stats->process), entry);
     }
     for (size_t left = MIN(count, OTHERS_IN_BURST); left; left--) {
-        const struct member *member = &roster->members.items[profiler->next_thread++ % count];
-        if (!member->favoured)
-            time_thread(profiler, process_pid(roster->process), member);
+        const struct thread_entry *entry =
+            &thread_stats->entries.items[profiler->next_thread++ % count];
+        if (!entry->is_most_active)
+            time_thread(profiler, process_pid(thread_stats->process), entry);
     }
 }
 

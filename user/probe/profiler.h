@@ -18,5 +18,5 @@ struct profiler {
 struct perf_event_attr timer_attributes(void);
 
 /* Each burst takes the most active threads, and a few of the rest in turn. */
-void profiler_start(struct profiler *profiler, const struct roster *roster);
+void profiler_start(struct profiler *profiler, const struct thread_stats *thread_stats);
 void profiler_stop(struct profiler *profiler);

@@ -12,11 +12,11 @@
 #define SHARED_STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_SEQ_CST)
 
 /* The guard may still be answering an alarm from its last use. */
-static inline void allowance_grant(struct rw_allowance *allowance, uint32_t hits)
+static inline void hit_limit_grant(struct rw_hit_limit *hit_limit, uint32_t hits)
 {
-    SHARED_STORE(allowance->hits, 0);
-    SHARED_STORE(allowance->passed_ns, 0);
-    SHARED_STORE(allowance->limit, hits);
+    SHARED_STORE(hit_limit->hits, 0);
+    SHARED_STORE(hit_limit->passed_ns, 0);
+    SHARED_STORE(hit_limit->limit, hits);
 }
 
 struct programs {

@@ -5,8 +5,8 @@
 
 #define STACK_BYTES (128 * 1024)
 
-bool urgent_thread_start(pthread_t *thread, enum urgency urgency, void *(*run)(void *),
-                         void *context)
+bool realtime_thread_start(pthread_t *thread, enum priority priority, void *(*run)(void *),
+                           void *context)
 {
     sigset_t all;
     sigfillset(&all);
@@ -17,12 +17,12 @@ bool urgent_thread_start(pthread_t *thread, enum urgency urgency, void *(*run)(v
     bool started = pthread_create(thread, &attributes, run, context) == 0;
     pthread_attr_destroy(&attributes);
     if (started)
-        pthread_setschedparam(*thread, urgency ? SCHED_FIFO : SCHED_OTHER,
-                              &(struct sched_param){.sched_priority = (int)urgency});
+        pthread_setschedparam(*thread, priority ? SCHED_FIFO : SCHED_OTHER,
+                              &(struct sched_param){.sched_priority = (int)priority});
     return started;
 }
 
-void urgent_mutex_init(pthread_mutex_t *mutex)
+void realtime_mutex_init(pthread_mutex_t *mutex)
 {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);

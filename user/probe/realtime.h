@@ -8,18 +8,18 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-enum urgency {
-    URGENCY_NONE,
-    URGENCY_PATCHING, /* attaching and closing: the target's mmap lock is taken meanwhile */
-    URGENCY_ARMING,
+enum priority {
+    PRIORITY_NONE,
+    PRIORITY_PATCHING, /* attaching and closing: the target's mmap lock is taken meanwhile */
+    PRIORITY_ARMING,
 };
 
 /* Returns false if no thread could be started. It has a small stack, and takes no signals. */
-bool urgent_thread_start(pthread_t *thread, enum urgency urgency, void *(*run)(void *),
-                         void *context);
+bool realtime_thread_start(pthread_t *thread, enum priority priority, void *(*run)(void *),
+                           void *context);
 
-/* A mutex whose holder borrows the urgency of those who wait for it. */
-void urgent_mutex_init(pthread_mutex_t *mutex);
+/* A mutex whose holder borrows the priority of those who wait for it. */
+void realtime_mutex_init(pthread_mutex_t *mutex);
 
 static inline void cleanup_unlock(pthread_mutex_t **mutex)
 {

@@ -14,17 +14,18 @@
 #define MOST_LARGE_LOGS 4
 
 /* At this rate, a thread that has ended stays known for long enough to have its overlaps read. */
-#define MOST_BIRTHS 512
-#define BIRTH_INTERVAL (500 * MICROSECOND)
+#define MOST_THREAD_STARTS 512
+#define THREAD_START_INTERVAL (500 * MICROSECOND)
 #define EVICTION_TRIES 8
 
-struct births {
+struct thread_starts {
     pid_t pid;
     int tracepoint, anchor;
     VEC(struct clone_log) logs;
-    VEC(struct birth *) known;
+    VEC(struct thread_start *) known;
     size_t next_to_evict;
-    int64_t paid_until_ns; /* each birth that is read takes BIRTH_INTERVAL of the time gone by */
+    int64_t
+        paid_until_ns; /* each start that is read takes THREAD_START_INTERVAL of the time gone by */
 };
 
 /* Closing a tracepoint's last event takes tens of milliseconds, so an idle one outlasts the logs.
@@ -40,153 +41,160 @@ static int open_anchor(int tracepoint)
     return tracepoint < 0 ? -1 : perf_event_open_on(&attributes, 0, -1);
 }
 
-struct births *births_create(pid_t pid)
+struct thread_starts *thread_starts_create(pid_t pid)
 {
-    struct births *births = xcalloc(1, sizeof(*births));
-    births->pid = pid;
-    births->tracepoint = tracepoint_id("task/task_newtask");
-    births->anchor = -1;
-    return births;
+    struct thread_starts *thread_starts = xcalloc(1, sizeof(*thread_starts));
+    thread_starts->pid = pid;
+    thread_starts->tracepoint = tracepoint_id("task/task_newtask");
+    thread_starts->anchor = -1;
+    return thread_starts;
 }
 
-void births_destroy(struct births *births)
+void thread_starts_destroy(struct thread_starts *thread_starts)
 {
-    if (!births)
+    if (!thread_starts)
         return;
-    births_drop(births);
-    births_forget(births);
-    free(births);
+    thread_starts_drop(thread_starts);
+    thread_starts_forget(thread_starts);
+    free(thread_starts);
 }
 
-void births_forget(struct births *births)
+void thread_starts_forget(struct thread_starts *thread_starts)
 {
-    struct birth unread;
-    vec_for_each (log, &births->logs) {
-        for (size_t left = log->size / BIRTH_STACK_BYTES; left && clone_log_next(log, &unread);)
+    struct thread_start unread;
+    vec_for_each (log, &thread_starts->logs) {
+        for (size_t left = log->size / THREAD_START_STACK_BYTES;
+             left && clone_log_next(log, &unread);)
             left--;
     }
-    vec_for_each (birth, &births->known)
-        free(*birth);
-    vec_free(&births->known);
+    vec_for_each (start, &thread_starts->known)
+        free(*start);
+    vec_free(&thread_starts->known);
 }
 
 /* Takes the place of a thread that has ended, once there is no other. */
-static void keep(struct births *births, const struct birth *birth)
+static void keep(struct thread_starts *thread_starts, const struct thread_start *start)
 {
-    if (births->known.count < MOST_BIRTHS) {
-        vec_push(&births->known, memcpy(xcalloc(1, sizeof(*birth)), birth, sizeof(*birth)));
+    if (thread_starts->known.count < MOST_THREAD_STARTS) {
+        vec_push(&thread_starts->known, memcpy(xcalloc(1, sizeof(*start)), start, sizeof(*start)));
         return;
     }
     for (int try = 0; try < EVICTION_TRIES; try++) {
-        struct birth *old = births->known.items[births->next_to_evict++ % MOST_BIRTHS];
-        if (!pid_is_thread_of(births->pid, old->tid)) {
-            *old = *birth;
+        struct thread_start *old =
+            thread_starts->known.items[thread_starts->next_to_evict++ % MOST_THREAD_STARTS];
+        if (!pid_is_thread_of(thread_starts->pid, old->tid)) {
+            *old = *start;
             return;
         }
     }
 }
 
 /* Returns whether it had any. Past the rate, the log fills up, and the target copies no stacks. */
-static bool read_log(struct births *births, struct clone_log *log, int64_t now_ns)
+static bool read_log(struct thread_starts *thread_starts, struct clone_log *log, int64_t now_ns)
 {
-    struct birth birth;
+    struct thread_start start;
     bool any = false;
-    births->paid_until_ns = MAX(births->paid_until_ns, now_ns - MOST_BIRTHS * BIRTH_INTERVAL);
-    while (births->paid_until_ns < now_ns && clone_log_next(log, &birth)) {
-        births->paid_until_ns += BIRTH_INTERVAL;
-        keep(births, &birth);
+    thread_starts->paid_until_ns =
+        MAX(thread_starts->paid_until_ns, now_ns - MOST_THREAD_STARTS * THREAD_START_INTERVAL);
+    while (thread_starts->paid_until_ns < now_ns && clone_log_next(log, &start)) {
+        thread_starts->paid_until_ns += THREAD_START_INTERVAL;
+        keep(thread_starts, &start);
         any = true;
     }
     return any;
 }
 
-static void enlarge(struct births *births, struct clone_log *log, int64_t now_ns)
+static void enlarge(struct thread_starts *thread_starts, struct clone_log *log, int64_t now_ns)
 {
     size_t large = 0;
-    vec_for_each (other, &births->logs)
+    vec_for_each (other, &thread_starts->logs)
         large += other->size == LARGE_LOG;
     struct clone_log larger;
     if (large == MOST_LARGE_LOGS ||
-        !clone_log_open(&larger, births->tracepoint, log->tid, LARGE_LOG))
+        !clone_log_open(&larger, thread_starts->tracepoint, log->tid, LARGE_LOG))
         return;
-    read_log(births, log, now_ns);
+    read_log(thread_starts, log, now_ns);
     clone_log_close(log);
     *log = larger;
 }
 
-static void close_log(struct births *births, size_t place)
+static void close_log(struct thread_starts *thread_starts, size_t place)
 {
-    read_log(births, &births->logs.items[place], clock_now());
-    clone_log_close(&births->logs.items[place]);
-    vec_swap_remove(&births->logs, place);
+    read_log(thread_starts, &thread_starts->logs.items[place], clock_now());
+    clone_log_close(&thread_starts->logs.items[place]);
+    vec_swap_remove(&thread_starts->logs, place);
 }
 
-static bool has_log(const struct births *births, pid_t tid)
+static bool has_log(const struct thread_starts *thread_starts, pid_t tid)
 {
-    vec_for_each (log, &births->logs) {
+    vec_for_each (log, &thread_starts->logs) {
         if (log->tid == tid)
             return true;
     }
     return false;
 }
 
-static void open_log(struct births *births, const struct member *member)
+static void open_log(struct thread_starts *thread_starts, const struct thread_entry *entry)
 {
     struct clone_log log;
-    size_t size = member->tid == births->pid ? LARGE_LOG : SMALL_LOG;
+    size_t size = entry->tid == thread_starts->pid ? LARGE_LOG : SMALL_LOG;
     /* A log is dear to open, so a thread on the edge must not get one again and again. */
-    if (!member->ever_restless && !has_log(births, member->tid) &&
-        pid_is_thread_of(births->pid, member->tid) &&
-        clone_log_open(&log, births->tracepoint, member->tid, size))
-        vec_push(&births->logs, log);
+    if (!entry->ever_switched_often && !has_log(thread_starts, entry->tid) &&
+        pid_is_thread_of(thread_starts->pid, entry->tid) &&
+        clone_log_open(&log, thread_starts->tracepoint, entry->tid, size))
+        vec_push(&thread_starts->logs, log);
 }
 
-void births_follow(struct births *births, const struct roster *roster)
+void thread_starts_follow(struct thread_starts *thread_starts,
+                          const struct thread_stats *thread_stats)
 {
-    if (births->anchor < 0)
-        births->anchor = open_anchor(births->tracepoint);
-    if (births->anchor < 0)
+    if (thread_starts->anchor < 0)
+        thread_starts->anchor = open_anchor(thread_starts->tracepoint);
+    if (thread_starts->anchor < 0)
         return;
-    for (size_t i = births->logs.count; i-- > 0;) {
-        const struct member *member = roster_find(roster, births->logs.items[i].tid);
-        if (!member || member->restless)
-            close_log(births, i);
+    for (size_t i = thread_starts->logs.count; i-- > 0;) {
+        const struct thread_entry *entry =
+            thread_stats_find(thread_stats, thread_starts->logs.items[i].tid);
+        if (!entry || entry->switches_often)
+            close_log(thread_starts, i);
     }
-    /* One that the roster has read has lasted a while. */
-    vec_for_each (member, &roster->members) {
-        if (births->logs.count < MOST_LOGS && (member->read_ns || member->tid == births->pid))
-            open_log(births, member);
+    /* One whose activity has been read has lasted a while. */
+    vec_for_each (entry, &thread_stats->entries) {
+        if (thread_starts->logs.count < MOST_LOGS &&
+            (entry->read_ns || entry->tid == thread_starts->pid))
+            open_log(thread_starts, entry);
     }
 }
 
-void births_drop(struct births *births)
+void thread_starts_drop(struct thread_starts *thread_starts)
 {
-    while (births->logs.count)
-        close_log(births, 0);
-    vec_free(&births->logs);
-    cleanup_close(&births->anchor);
-    births->anchor = -1;
+    while (thread_starts->logs.count)
+        close_log(thread_starts, 0);
+    vec_free(&thread_starts->logs);
+    cleanup_close(&thread_starts->anchor);
+    thread_starts->anchor = -1;
 }
 
-void births_collect(struct births *births)
+void thread_starts_collect(struct thread_starts *thread_starts)
 {
     int64_t now_ns = clock_now();
-    vec_for_each (log, &births->logs) {
-        if (read_log(births, log, now_ns) && log->size == SMALL_LOG)
-            enlarge(births, log, now_ns);
+    vec_for_each (log, &thread_starts->logs) {
+        if (read_log(thread_starts, log, now_ns) && log->size == SMALL_LOG)
+            enlarge(thread_starts, log, now_ns);
     }
 }
 
-const struct birth *births_find(struct births *births, const struct rw_snapshot *snapshot)
+const struct thread_start *thread_starts_find(struct thread_starts *thread_starts,
+                                              const struct rw_snapshot *snapshot)
 {
-    births_collect(births);
+    thread_starts_collect(thread_starts);
     /* Ids are reused, but by no other thread between this one's start and its snapshot. */
-    vec_for_each (known, &births->known) {
-        const struct birth *birth = *known;
-        if (birth->tid == (pid_t)snapshot->tid &&
-            birth->time_ns >= (int64_t)snapshot->thread_started_ns &&
-            birth->time_ns <= (int64_t)snapshot->taken_ns)
-            return birth;
+    vec_for_each (known, &thread_starts->known) {
+        const struct thread_start *start = *known;
+        if (start->tid == (pid_t)snapshot->tid &&
+            start->time_ns >= (int64_t)snapshot->thread_started_ns &&
+            start->time_ns <= (int64_t)snapshot->taken_ns)
+            return start;
     }
     return NULL;
 }

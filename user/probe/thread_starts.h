@@ -7,20 +7,22 @@
 #include "probe/clone_log.h"
 #include "probe/thread_stats.h"
 
-struct births;
+struct thread_starts;
 
-struct births *births_create(pid_t pid);
-void births_destroy(struct births *births);
+struct thread_starts *thread_starts_create(pid_t pid);
+void thread_starts_destroy(struct thread_starts *thread_starts);
 
-/* Logs the threads that are started by those on the roster, but for the restless ones. */
-void births_follow(struct births *births, const struct roster *roster);
+/* Logs the threads that are started by those in `thread_stats`, but for those that switch often. */
+void thread_starts_follow(struct thread_starts *thread_starts,
+                          const struct thread_stats *thread_stats);
 /* Closes every event. What is known stays so. */
-void births_drop(struct births *births);
+void thread_starts_drop(struct thread_starts *thread_starts);
 
 /* Call it often: it empties the logs. */
-void births_collect(struct births *births);
+void thread_starts_collect(struct thread_starts *thread_starts);
 /* For when code has gone, and the stacks can no longer be read. */
-void births_forget(struct births *births);
+void thread_starts_forget(struct thread_starts *thread_starts);
 
-/* The birth of the snapshot's thread, or NULL. It lasts until the next call of any of these. */
-const struct birth *births_find(struct births *births, const struct rw_snapshot *snapshot);
+/* The start of the snapshot's thread, or NULL. It lasts until the next call of any of these. */
+const struct thread_start *thread_starts_find(struct thread_starts *thread_starts,
+                                              const struct rw_snapshot *snapshot);

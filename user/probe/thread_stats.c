@@ -5,26 +5,26 @@
 
 #define FIRST_INTERVAL (15 * MILLISECOND)
 #define LONGEST_INTERVAL (750 * MILLISECOND)
-#define OTHERS_READ 64 /* in turn, beside the favoured */
+#define OTHERS_READ 64 /* in turn, beside the most active */
 
 /* A thread that wakes often and does little is as likely a partner as one that runs. */
 #define WAKING_WORTH_NS 20000
 #define NEWCOMER_ACTIVITY 0.001
 
-void roster_free(struct roster *roster)
+void thread_stats_free(struct thread_stats *thread_stats)
 {
-    vec_for_each (member, &roster->members)
-        cleanup_close(&member->fd);
-    vec_free(&roster->members);
+    vec_for_each (entry, &thread_stats->entries)
+        cleanup_close(&entry->fd);
+    vec_free(&thread_stats->entries);
 }
 
-/* Of the first member whose id is not below `tid`. */
-static size_t place_of(const struct roster *roster, pid_t tid)
+/* Of the first entry whose id is not below `tid`. */
+static size_t place_of(const struct thread_stats *thread_stats, pid_t tid)
 {
-    size_t low = 0, high = roster->members.count;
+    size_t low = 0, high = thread_stats->entries.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (roster->members.items[middle].tid < tid)
+        if (thread_stats->entries.items[middle].tid < tid)
             low = middle + 1;
         else
             high = middle;
@@ -32,112 +32,116 @@ static size_t place_of(const struct roster *roster, pid_t tid)
     return low;
 }
 
-static bool is_at(const struct roster *roster, size_t place, pid_t tid)
+static bool is_at(const struct thread_stats *thread_stats, size_t place, pid_t tid)
 {
-    return place < roster->members.count && roster->members.items[place].tid == tid;
+    return place < thread_stats->entries.count && thread_stats->entries.items[place].tid == tid;
 }
 
-const struct member *roster_find(const struct roster *roster, pid_t tid)
+const struct thread_entry *thread_stats_find(const struct thread_stats *thread_stats, pid_t tid)
 {
-    size_t place = place_of(roster, tid);
-    return is_at(roster, place, tid) ? &roster->members.items[place] : NULL;
+    size_t place = place_of(thread_stats, tid);
+    return is_at(thread_stats, place, tid) ? &thread_stats->entries.items[place] : NULL;
 }
 
-void roster_add(struct roster *roster, pid_t tid)
+void thread_stats_add(struct thread_stats *thread_stats, pid_t tid)
 {
-    size_t place = place_of(roster, tid), after = roster->members.count - place;
-    if (is_at(roster, place, tid))
+    size_t place = place_of(thread_stats, tid), after = thread_stats->entries.count - place;
+    if (is_at(thread_stats, place, tid))
         return;
-    struct member newcomer = {.tid = tid, .activity = NEWCOMER_ACTIVITY, .fd = -1};
-    vec_push(&roster->members, newcomer);
-    struct member *member = &roster->members.items[place];
-    memmove(member + 1, member, after * sizeof(*member));
-    *member = newcomer;
-    roster->changed = true;
+    struct thread_entry newcomer = {.tid = tid, .activity = NEWCOMER_ACTIVITY, .fd = -1};
+    vec_push(&thread_stats->entries, newcomer);
+    struct thread_entry *entry = &thread_stats->entries.items[place];
+    memmove(entry + 1, entry, after * sizeof(*entry));
+    *entry = newcomer;
+    thread_stats->changed = true;
 }
 
-void roster_remove(struct roster *roster, pid_t tid)
+void thread_stats_remove(struct thread_stats *thread_stats, pid_t tid)
 {
-    size_t place = place_of(roster, tid);
-    if (!is_at(roster, place, tid))
+    size_t place = place_of(thread_stats, tid);
+    if (!is_at(thread_stats, place, tid))
         return;
-    struct member *member = &roster->members.items[place];
-    cleanup_close(&member->fd);
-    memmove(member, member + 1, (--roster->members.count - place) * sizeof(*member));
-    roster->changed = true;
+    struct thread_entry *entry = &thread_stats->entries.items[place];
+    cleanup_close(&entry->fd);
+    memmove(entry, entry + 1, (--thread_stats->entries.count - place) * sizeof(*entry));
+    thread_stats->changed = true;
 }
 
-static void read_member(const struct roster *roster, struct member *member, int64_t now_ns)
+static void read_entry(const struct thread_stats *thread_stats, struct thread_entry *entry,
+                       int64_t now_ns)
 {
     struct activity now;
-    if (member->fd < 0)
-        member->fd = activity_open(roster->process, member->tid);
-    if (member->read_ns == now_ns || !activity_read(member->fd, &now))
+    if (entry->fd < 0)
+        entry->fd = activity_open(thread_stats->process, entry->tid);
+    if (entry->read_ns == now_ns || !activity_read(entry->fd, &now))
         return;
-    if (member->read_ns) {
-        double elapsed_ns = (double)(now_ns - member->read_ns);
-        member->switch_rate = (double)(now.switches - member->last.switches) / elapsed_ns;
-        double share = (double)(now.run_ns - member->last.run_ns) / elapsed_ns;
-        member->activity = (member->activity + share + member->switch_rate * WAKING_WORTH_NS) / 2;
+    if (entry->read_ns) {
+        double elapsed_ns = (double)(now_ns - entry->read_ns);
+        entry->switch_rate = (double)(now.switches - entry->last.switches) / elapsed_ns;
+        double share = (double)(now.run_ns - entry->last.run_ns) / elapsed_ns;
+        entry->activity = (entry->activity + share + entry->switch_rate * WAKING_WORTH_NS) / 2;
     }
-    member->last = now;
-    member->read_ns = now_ns;
+    entry->last = now;
+    entry->read_ns = now_ns;
 }
 
-static void read_some(struct roster *roster, int64_t now_ns)
+static void read_some(struct thread_stats *thread_stats, int64_t now_ns)
 {
-    size_t count = roster->members.count;
-    vec_for_each (member, &roster->members) {
-        if (member->favoured)
-            read_member(roster, member, now_ns);
+    size_t count = thread_stats->entries.count;
+    vec_for_each (entry, &thread_stats->entries) {
+        if (entry->is_most_active)
+            read_entry(thread_stats, entry, now_ns);
     }
-    for (size_t left = roster->interval_ns ? MIN(count, OTHERS_READ) : count; left; left--)
-        read_member(roster, &roster->members.items[roster->next_to_read++ % count], now_ns);
-    roster->interval_ns = CLAMP(roster->interval_ns * 2, FIRST_INTERVAL, LONGEST_INTERVAL);
-    roster->due_ns = now_ns + roster->interval_ns;
+    for (size_t left = thread_stats->interval_ns ? MIN(count, OTHERS_READ) : count; left; left--)
+        read_entry(thread_stats, &thread_stats->entries.items[thread_stats->next_to_read++ % count],
+                   now_ns);
+    thread_stats->interval_ns =
+        CLAMP(thread_stats->interval_ns * 2, FIRST_INTERVAL, LONGEST_INTERVAL);
+    thread_stats->due_ns = now_ns + thread_stats->interval_ns;
 }
 
-static bool is_more_active(const struct member *a, const struct member *b)
+static bool is_more_active(const struct thread_entry *a, const struct thread_entry *b)
 {
     return (COMPARE(a->activity, b->activity) ?: COMPARE(a->last.run_ns, b->last.run_ns)) > 0;
 }
 
-static void favour_most_active(struct roster *roster)
+static void mark_most_active(struct thread_stats *thread_stats)
 {
-    struct member *best[ROSTER_FAVOURED + 1];
+    struct thread_entry *best[MOST_ACTIVE_THREADS + 1];
     size_t count = 0;
-    vec_for_each (member, &roster->members) {
+    vec_for_each (entry, &thread_stats->entries) {
         size_t place = count;
-        for (; place && is_more_active(member, best[place - 1]); place--)
+        for (; place && is_more_active(entry, best[place - 1]); place--)
             best[place] = best[place - 1];
-        best[place] = member;
-        count = MIN(count + 1, ROSTER_FAVOURED);
-        member->favoured = false;
+        best[place] = entry;
+        count = MIN(count + 1, MOST_ACTIVE_THREADS);
+        entry->is_most_active = false;
     }
     for (size_t i = 0; i < count; i++)
-        best[i]->favoured = true;
+        best[i]->is_most_active = true;
 }
 
-bool roster_update(struct roster *roster, int64_t now_ns, double restless_rate)
+bool thread_stats_update(struct thread_stats *thread_stats, int64_t now_ns, double high_switch_rate)
 {
-    if (now_ns >= roster->due_ns)
-        read_some(roster, now_ns);
-    else if (!roster->changed)
+    if (now_ns >= thread_stats->due_ns)
+        read_some(thread_stats, now_ns);
+    else if (!thread_stats->changed)
         return false;
 
-    favour_most_active(roster);
-    roster->changed = false;
-    roster->switch_rate = roster->restless_switch_rate = 0;
-    vec_for_each (member, &roster->members) {
-        member->restless = member->switch_rate > restless_rate / (member->restless ? 2 : 1);
-        member->ever_restless |= member->restless;
-        roster->switch_rate += member->switch_rate;
-        roster->restless_switch_rate += member->restless ? member->switch_rate : 0;
+    mark_most_active(thread_stats);
+    thread_stats->changed = false;
+    thread_stats->switch_rate = thread_stats->high_switchers_rate = 0;
+    vec_for_each (entry, &thread_stats->entries) {
+        entry->switches_often =
+            entry->switch_rate > high_switch_rate / (entry->switches_often ? 2 : 1);
+        entry->ever_switched_often |= entry->switches_often;
+        thread_stats->switch_rate += entry->switch_rate;
+        thread_stats->high_switchers_rate += entry->switches_often ? entry->switch_rate : 0;
     }
     return true;
 }
 
-bool roster_has_rates(const struct roster *roster)
+bool thread_stats_has_rates(const struct thread_stats *thread_stats)
 {
-    return roster->interval_ns > FIRST_INTERVAL;
+    return thread_stats->interval_ns > FIRST_INTERVAL;
 }

@@ -7,13 +7,13 @@
 
 #include "proc/follow/activity.h"
 
-#define ROSTER_FAVOURED 24
+#define MOST_ACTIVE_THREADS 24
 
-struct member {
+struct thread_entry {
     pid_t tid;
-    bool favoured; /* one of the ROSTER_FAVOURED most active */
-    bool restless; /* switches too often to keep an event open */
-    bool ever_restless;
+    bool is_most_active; /* one of the MOST_ACTIVE_THREADS most active */
+    bool switches_often; /* switches too often to keep an event open */
+    bool ever_switched_often;
     double switch_rate; /* in a nanosecond */
     double activity;    /* about the share of a core that it uses */
 
@@ -23,23 +23,24 @@ struct member {
 };
 
 /* Start with `process` set, and the rest zero. */
-struct roster {
+struct thread_stats {
     const struct process *process;
-    VEC(struct member) members;               /* in the order of their ids */
-    double switch_rate, restless_switch_rate; /* in all */
+    VEC(struct thread_entry) entries;        /* in the order of their ids */
+    double switch_rate, high_switchers_rate; /* in all */
     bool changed;
     size_t next_to_read;
     int64_t due_ns, interval_ns;
 };
 
-void roster_free(struct roster *roster);
-void roster_add(struct roster *roster, pid_t tid);
-void roster_remove(struct roster *roster, pid_t tid);
+void thread_stats_free(struct thread_stats *thread_stats);
+void thread_stats_add(struct thread_stats *thread_stats, pid_t tid);
+void thread_stats_remove(struct thread_stats *thread_stats, pid_t tid);
 
 /* NULL if there is none. */
-const struct member *roster_find(const struct roster *roster, pid_t tid);
+const struct thread_entry *thread_stats_find(const struct thread_stats *thread_stats, pid_t tid);
 
-/* Reads some of the threads, if it is time to. Returns whether the roster is any different. */
-bool roster_update(struct roster *roster, int64_t now_ns, double restless_rate);
+/* Reads some of the threads, if it is time to. Returns whether the list is any different. */
+bool thread_stats_update(struct thread_stats *thread_stats, int64_t now_ns,
+                         double high_switch_rate);
 /* Whether there have been readings enough for the rates to mean something. */
-bool roster_has_rates(const struct roster *roster);
+bool thread_stats_has_rates(const struct thread_stats *thread_stats);

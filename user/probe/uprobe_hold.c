@@ -16,15 +16,15 @@
 
 /* One thread on the even CPUs and one on the odd: the holder rings the one that it cannot block. */
 struct armer {
-    struct ambush *ambush;
+    struct uprobe_hold *hold;
     unsigned parity;
     struct ring *doorbell;
     pthread_t thread;
     bool started;
 };
 
-struct ambush {
-    struct ambush_setting *setting;
+struct uprobe_hold {
+    struct hold_settings *setting;
     struct rw_slot *slot;
     struct watchpoints *watchpoints;
     struct armer armers[2];
@@ -43,9 +43,9 @@ static bool advance(struct rw_slot *slot, __u64 serial, enum rw_phase from, enum
 }
 
 /* Arming takes a CPU that the partner may need, so the idler threads get little of the time. */
-static bool arm(const struct ambush *ambush, int64_t length_ns)
+static bool arm(const struct uprobe_hold *hold, int64_t length_ns)
 {
-    const struct rw_slot *slot = ambush->slot;
+    const struct rw_slot *slot = hold->slot;
     struct aim aim = {
         .address = slot->watched,
         .size = slot->watched_size,
@@ -53,14 +53,14 @@ static bool arm(const struct ambush *ambush, int64_t length_ns)
         .give_up_ns = (int64_t)slot->began_ns + length_ns * 3 / 4,
         .give_up_rest_ns = (int64_t)slot->began_ns + length_ns * 2 / 5,
     };
-    return watchpoints_arm(ambush->watchpoints, &aim);
+    return watchpoints_arm(hold->watchpoints, &aim);
 }
 
 static void wait_out_park(struct armer *armer)
 {
-    struct ambush *ambush = armer->ambush;
-    struct ambush_setting *setting = ambush->setting;
-    const struct rw_slot *slot = ambush->slot;
+    struct uprobe_hold *hold = armer->hold;
+    struct hold_settings *setting = hold->setting;
+    const struct rw_slot *slot = hold->slot;
     int64_t deadline_ns = (int64_t)(slot->began_ns + slot->length_ns);
     bool is_long = slot->length_ns > RW_SPIN_MAX_NS;
     atomic_ullong *parked_ns =
@@ -69,13 +69,13 @@ static void wait_out_park(struct armer *armer)
     stall_begin(&stall, &setting->signs, slot->goroutine);
 
     for (int64_t now_ns; (now_ns = clock_now()) < deadline_ns;) {
-        if (ambush->stopping || setting->let_go || SHARED_LOAD(slot->hits) > RW_SLOT_HITS)
+        if (hold->stopping || setting->let_go || SHARED_LOAD(slot->hits) > RW_SLOT_HITS)
             return;
         if (stall_check(&stall, now_ns)) {
             setting->counts.cut_short++;
             return;
         }
-        ring_wait(armer->doorbell, ambush->stop_fd, MIN(deadline_ns - now_ns, PARK_CHECK_INTERVAL));
+        ring_wait(armer->doorbell, hold->stop_fd, MIN(deadline_ns - now_ns, PARK_CHECK_INTERVAL));
         *parked_ns += clock_now() - now_ns;
     }
 }
@@ -87,8 +87,8 @@ static void wait_out_park(struct armer *armer)
  */
 static bool park_holder(struct armer *armer, __u64 serial)
 {
-    struct ambush_setting *setting = armer->ambush->setting;
-    struct rw_slot *slot = armer->ambush->slot;
+    struct hold_settings *setting = armer->hold->setting;
+    struct rw_slot *slot = armer->hold->slot;
     struct park park;
     uint64_t ip;
 
@@ -103,7 +103,7 @@ static bool park_holder(struct armer *armer, __u64 serial)
     if (parked) {
         SHARED_STORE(slot->state, RW_STATE(serial, RW_PARKED));
         setting->counts.parked++;
-        arm(armer->ambush, (int64_t)slot->length_ns);
+        arm(armer->hold, (int64_t)slot->length_ns);
         wait_out_park(armer);
     }
     SHARED_STORE(slot->state, RW_STATE(serial, RW_ENDED));
@@ -111,7 +111,7 @@ static bool park_holder(struct armer *armer, __u64 serial)
     return parked;
 }
 
-static bool may_park(const struct ambush_setting *setting, pid_t tid)
+static bool may_park(const struct hold_settings *setting, pid_t tid)
 {
     return !setting->let_go &&
            (setting->may_park_any || !park_may_interrupt_others(setting->signs.process, tid));
@@ -119,15 +119,15 @@ static bool may_park(const struct ambush_setting *setting, pid_t tid)
 
 static void serve(struct armer *armer, __u64 serial)
 {
-    struct ambush *ambush = armer->ambush;
-    struct rw_slot *slot = ambush->slot;
+    struct uprobe_hold *hold = armer->hold;
+    struct rw_slot *slot = hold->slot;
 
     int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
-    bool armed = phase_of(slot) == RW_SPINNING && arm(ambush, spin_ns);
-    bool parks = slot->length_ns > RW_SPIN_MAX_NS || ambush->setting->parks_always;
-    if (parks && !slot->never_park && may_park(ambush->setting, (pid_t)slot->tid))
+    bool armed = phase_of(slot) == RW_SPINNING && arm(hold, spin_ns);
+    bool parks = slot->length_ns > RW_SPIN_MAX_NS || hold->setting->parks_always;
+    if (parks && !slot->never_park && may_park(hold->setting, (pid_t)slot->tid))
         armed |= park_holder(armer, serial);
-    ambush->setting->counts.late += !armed;
+    hold->setting->counts.late += !armed;
 
     /* The holder may be preempted and ring late; the watchpoints must not stay armed for that. */
     int64_t left_ns;
@@ -135,11 +135,11 @@ static void serve(struct armer *armer, __u64 serial)
            (left_ns = (int64_t)slot->began_ns + RW_SPIN_MAX_NS - clock_now()) > 0)
         ring_wait(armer->doorbell, -1, left_ns);
     int64_t ended_ns = clock_now();
-    watchpoints_disarm(ambush->watchpoints);
-    ambush->setting->counts.disarming_ns += clock_now() - ended_ns;
+    watchpoints_disarm(hold->watchpoints);
+    hold->setting->counts.disarming_ns += clock_now() - ended_ns;
     while (phase_of(slot) != RW_ENDED)
         ring_wait(armer->doorbell, -1, MILLISECOND);
-    SHARED_STORE(slot->state, RW_STATE(serial, ambush->stopping ? RW_OFF : RW_FREE));
+    SHARED_STORE(slot->state, RW_STATE(serial, hold->stopping ? RW_OFF : RW_FREE));
 }
 
 static void pin_to_parity(unsigned parity)
@@ -155,11 +155,11 @@ static void pin_to_parity(unsigned parity)
 static void *run_armer(void *context)
 {
     struct armer *armer = context;
-    struct ambush *ambush = armer->ambush;
-    const struct rw_slot *slot = ambush->slot;
+    struct uprobe_hold *hold = armer->hold;
+    const struct rw_slot *slot = hold->slot;
     pin_to_parity(armer->parity);
 
-    while (!ambush->stopping) {
+    while (!hold->stopping) {
         __u64 state = SHARED_LOAD(slot->state);
         bool begun = RW_PHASE(state) == RW_SPINNING || RW_PHASE(state) == RW_ENDED;
         /* The second look shows that `armer` was read of that same hold. */
@@ -167,58 +167,58 @@ static void *run_armer(void *context)
             RW_SERIAL(SHARED_LOAD(slot->state)) == RW_SERIAL(state))
             serve(armer, RW_SERIAL(state));
         else
-            ring_wait(armer->doorbell, ambush->stop_fd, -1);
+            ring_wait(armer->doorbell, hold->stop_fd, -1);
     }
     return NULL;
 }
 
-static struct error *start_armers(struct ambush *ambush, const int doorbells[2])
+static struct error *start_armers(struct uprobe_hold *hold, const int doorbells[2])
 {
-    if (ambush->stop_fd < 0)
+    if (hold->stop_fd < 0)
         return error_from_errno("cannot create an eventfd");
     for (int parity = 0; parity < 2; parity++) {
-        struct armer *armer = &ambush->armers[parity];
-        *armer = (struct armer){.ambush = ambush, .parity = parity};
+        struct armer *armer = &hold->armers[parity];
+        *armer = (struct armer){.hold = hold, .parity = parity};
         TRY(ring_open(doorbells[parity], NULL, NULL, &armer->doorbell));
-        armer->started = urgent_thread_start(&armer->thread, URGENCY_ARMING, run_armer, armer);
+        armer->started = realtime_thread_start(&armer->thread, PRIORITY_ARMING, run_armer, armer);
         if (!armer->started)
             return error_new("cannot start a thread; raise the limit on processes");
     }
     return NULL;
 }
 
-struct error *ambush_start(struct ambush_setting *setting, unsigned slot,
-                           struct watchpoints *watchpoints, struct ambush **started)
+struct error *uprobe_hold_start(struct hold_settings *setting, unsigned slot,
+                                struct watchpoints *watchpoints, struct uprobe_hold **started)
 {
-    struct ambush *ambush = xcalloc(1, sizeof(*ambush));
-    ambush->setting = setting;
-    ambush->slot = &setting->programs->shared->slots[slot];
-    ambush->watchpoints = watchpoints;
-    ambush->stop_fd = eventfd(0, EFD_CLOEXEC);
+    struct uprobe_hold *hold = xcalloc(1, sizeof(*hold));
+    hold->setting = setting;
+    hold->slot = &setting->programs->shared->slots[slot];
+    hold->watchpoints = watchpoints;
+    hold->stop_fd = eventfd(0, EFD_CLOEXEC);
 
-    struct error *error = start_armers(ambush, setting->programs->doorbells[slot]);
+    struct error *error = start_armers(hold, setting->programs->doorbells[slot]);
     if (error) {
-        ambush_stop(ambush);
+        uprobe_hold_stop(hold);
         return error;
     }
-    ambush->slot->role = RW_ROLE_AMBUSH;
-    SHARED_STORE(ambush->slot->state, RW_STATE(RW_SERIAL(ambush->slot->state), RW_FREE));
-    *started = ambush;
+    hold->slot->role = RW_ROLE_UPROBE;
+    SHARED_STORE(hold->slot->state, RW_STATE(RW_SERIAL(hold->slot->state), RW_FREE));
+    *started = hold;
     return NULL;
 }
 
-void ambush_stop(struct ambush *ambush)
+void uprobe_hold_stop(struct uprobe_hold *hold)
 {
-    if (!ambush)
+    if (!hold)
         return;
-    ambush->stopping = true;
-    eventfd_write(ambush->stop_fd, 1);
+    hold->stopping = true;
+    eventfd_write(hold->stop_fd, 1);
     for (int parity = 0; parity < 2; parity++) {
-        if (ambush->armers[parity].started)
-            pthread_join(ambush->armers[parity].thread, NULL);
-        ring_close(ambush->armers[parity].doorbell);
+        if (hold->armers[parity].started)
+            pthread_join(hold->armers[parity].thread, NULL);
+        ring_close(hold->armers[parity].doorbell);
     }
-    advance(ambush->slot, RW_SERIAL(ambush->slot->state), RW_FREE, RW_OFF);
-    cleanup_close(&ambush->stop_fd);
-    free(ambush);
+    advance(hold->slot, RW_SERIAL(hold->slot->state), RW_FREE, RW_OFF);
+    cleanup_close(&hold->stop_fd);
+    free(hold);
 }

@@ -12,7 +12,7 @@
 struct watchpoint {
     pid_t tid;
     int fd;
-    bool armed, favoured, restless;
+    bool armed, is_most_active, switches_often;
 };
 
 typedef VEC(struct watchpoint) watchpoint_vec;
@@ -23,7 +23,7 @@ struct watchpoints {
     pid_t pid;
     bool inherited;         /* `threads` then has the first thread alone */
     watchpoint_vec threads; /* in the order of their ids */
-    size_t next_in_turn;    /* of those that are not favoured */
+    size_t next_in_turn;    /* of all but the most active */
     struct aim aim;
     int64_t armed_since_ns, armed_ns; /* the first is 0 when disarmed */
 };
@@ -71,14 +71,14 @@ int watchpoints_available(pid_t tid, int wanted)
 struct watchpoints *watchpoints_create(int program, pid_t pid, bool inherited)
 {
     struct watchpoints *watchpoints = xcalloc(1, sizeof(*watchpoints));
-    urgent_mutex_init(&watchpoints->mutex);
+    realtime_mutex_init(&watchpoints->mutex);
     watchpoints->program = program;
     watchpoints->pid = pid;
     int fd = inherited ? open_disarmed(pid, program, true) : -1;
     watchpoints->inherited = fd >= 0;
     if (watchpoints->inherited)
         vec_push(&watchpoints->threads,
-                 (struct watchpoint){.tid = pid, .fd = fd, .favoured = true});
+                 (struct watchpoint){.tid = pid, .fd = fd, .is_most_active = true});
     return watchpoints;
 }
 
@@ -116,24 +116,24 @@ static void disarm(struct watchpoint *thread, bool for_good)
     }
 }
 
-void watchpoints_follow(struct watchpoints *watchpoints, const struct roster *roster)
+void watchpoints_follow(struct watchpoints *watchpoints, const struct thread_stats *thread_stats)
 {
     LOCK(&watchpoints->mutex);
     if (watchpoints->inherited)
         return;
     watchpoint_vec old = watchpoints->threads, new = {0};
     size_t next = 0;
-    vec_for_each (member, &roster->members) {
-        while (next < old.count && old.items[next].tid < member->tid)
+    vec_for_each (entry, &thread_stats->entries) {
+        while (next < old.count && old.items[next].tid < entry->tid)
             disarm(&old.items[next++], true);
-        bool is_known = next < old.count && old.items[next].tid == member->tid;
+        bool is_known = next < old.count && old.items[next].tid == entry->tid;
         struct watchpoint thread =
-            is_known ? old.items[next++] : (struct watchpoint){.tid = member->tid, .fd = -1};
-        thread.favoured = member->favoured;
-        thread.restless = member->restless;
+            is_known ? old.items[next++] : (struct watchpoint){.tid = entry->tid, .fd = -1};
+        thread.is_most_active = entry->is_most_active;
+        thread.switches_often = entry->switches_often;
         if (!watchpoints->armed_since_ns)
-            disarm(&thread, thread.restless);
-        else if (thread.favoured)
+            disarm(&thread, thread.switches_often);
+        else if (thread.is_most_active)
             arm(watchpoints, &thread);
         vec_push(&new, thread);
     }
@@ -158,7 +158,7 @@ bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim)
     watchpoints->aim = *aim;
     watchpoints->armed_since_ns = watchpoints->armed_since_ns ?: clock_now();
     vec_for_each (thread, &watchpoints->threads) {
-        if (!thread->favoured)
+        if (!thread->is_most_active)
             continue;
         if (clock_now() >= aim->give_up_ns)
             return false;
@@ -183,7 +183,7 @@ void watchpoints_disarm(struct watchpoints *watchpoints)
 {
     LOCK(&watchpoints->mutex);
     vec_for_each (thread, &watchpoints->threads)
-        disarm(thread, thread->restless);
+        disarm(thread, thread->switches_often);
     count_armed_time(watchpoints);
     watchpoints->armed_since_ns = 0;
 }

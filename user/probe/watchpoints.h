@@ -15,7 +15,7 @@ struct aim {
     uint64_t address;
     uint32_t size; /* 1, 2, 4 or 8, and aligned; unused for AIM_EXECUTE */
     pid_t spared;  /* a thread to leave unarmed, or 0 */
-    /* Threads that are not armed by then stay unarmed: the favoured ones, and the rest. */
+    /* Threads that are not armed by then stay unarmed: the most active ones, and the rest. */
     int64_t give_up_ns, give_up_rest_ns;
 };
 
@@ -30,12 +30,12 @@ int watchpoints_available(pid_t tid, int wanted);
 struct watchpoints *watchpoints_create(int program, pid_t pid, bool inherited);
 void watchpoints_destroy(struct watchpoints *watchpoints);
 
-/* A thread that comes while the rest are armed is armed too, if it is favoured. */
-void watchpoints_follow(struct watchpoints *watchpoints, const struct roster *roster);
+/* A thread that comes while the rest are armed is armed too, if it is among the most active. */
+void watchpoints_follow(struct watchpoints *watchpoints, const struct thread_stats *thread_stats);
 /* Closes every event and forgets the threads. An inherited watchpoint does not come back. */
 void watchpoints_drop(struct watchpoints *watchpoints);
 
-/* Whether the favoured threads were armed in time. Arming again, with the same aim, goes on. */
+/* Whether the most active threads were armed in time. Arming again, with the same aim, goes on. */
 bool watchpoints_arm(struct watchpoints *watchpoints, const struct aim *aim);
 /* When it returns, no hit is left in flight: disarming a running thread waits for its trap. */
 void watchpoints_disarm(struct watchpoints *watchpoints);

@@ -58,7 +58,7 @@ static const char *name_in_pod(const struct process *process)
 }
 
 /* The kubelet keeps each pod's logs in a folder named NAMESPACE_NAME_UID. */
-static bool ask_node(const char *pod_uid, struct whereabouts *found)
+static bool ask_node(const char *pod_uid, struct container_info *found)
 {
     AUTO_FREE char *pattern = xasprintf(POD_LOGS "*_*_%s", pod_uid);
     glob_t folders;
@@ -78,18 +78,18 @@ static bool is_first_uts_namespace(int directory, const char *link)
 }
 
 /* A pod's host name is its own name, unless it is on the node's network and has the node's. */
-static void ask_pod(const struct process *process, struct whereabouts *found)
+static void ask_pod(const struct process *process, struct container_info *found)
 {
     found->pod_namespace = read_name(process, NAMESPACE_FILE);
     if (!is_first_uts_namespace(process_directory(process), "ns/uts"))
         found->pod = read_name(process, "/etc/hostname");
 }
 
-struct whereabouts whereabouts_of(const struct process *process)
+struct container_info container_info_of(const struct process *process)
 {
     AUTO_FREE char *cgroups = procfs_read(process_directory(process), "cgroup");
     struct container_ids ids = container_ids_from_cgroups(cgroups ?: "");
-    struct whereabouts found = {.container = name_in_pod(process)};
+    struct container_info found = {.container = name_in_pod(process)};
 
     bool is_in_pod = ids.pod_uid[0] || found.container;
     if (is_in_pod && !(ids.pod_uid[0] && ask_node(ids.pod_uid, &found)))
@@ -110,7 +110,7 @@ static void *read_host_names(void *names)
     return NULL;
 }
 
-const char *whereabouts_host(void)
+const char *container_info_host(void)
 {
     struct utsname names;
     uname(&names);

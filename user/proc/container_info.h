@@ -4,12 +4,12 @@
 #include "proc/process.h"
 
 /* Interned, or NULL when unknown. */
-struct whereabouts {
+struct container_info {
     const char *container; /* the name in its pod, or else the short id */
     const char *pod, *pod_namespace;
 };
 
-struct whereabouts whereabouts_of(const struct process *process);
+struct container_info container_info_of(const struct process *process);
 
 /* Interned. In a container with CAP_SYS_ADMIN, it is what pid 1 calls the machine. */
-const char *whereabouts_host(void);
+const char *container_info_host(void);

@@ -13,7 +13,7 @@
 #define DEEPEST_ANCESTRY 1024 /* reused pids could make a loop of it */
 
 /* Fills in what `stat` has. False unless the process runs a program. */
-static bool read_stat(int directory, const char *name, struct census_entry *entry)
+static bool read_stat(int directory, const char *name, struct process_entry *entry)
 {
     AUTO_FREE char *text = procfs_read(directory, name);
     const char *opening = text ? strchr(text, '(') : NULL;
@@ -43,7 +43,7 @@ static char *read_executable(int directory)
     return xstrdup(path + (is_below_root ? strlen(root) : 0));
 }
 
-/* From what the kernel has cached, so that a file server that hangs cannot hang the census. */
+/* From what the kernel has cached, so that a file server that hangs cannot hang the list. */
 static struct statx identify_program(int directory, const char *name)
 {
     struct statx file = {0};
@@ -58,17 +58,17 @@ static bool runs_program(int directory, const struct statx *program)
            file.stx_dev_minor == program->stx_dev_minor;
 }
 
-void census_entry_free(struct census_entry *entry)
+void process_entry_free(struct process_entry *entry)
 {
     free(entry->name);
     free(entry->executable);
     free(entry->cgroups);
     free(entry->cgroup);
-    *entry = (struct census_entry){0};
+    *entry = (struct process_entry){0};
 }
 
 /* All through one descriptor, so that all is of one process even if the pid is reused. */
-static bool read_entry(int directory, struct census_entry *entry)
+static bool read_entry(int directory, struct process_entry *entry)
 {
     if (!read_stat(directory, "stat", entry))
         return false;
@@ -81,14 +81,14 @@ static bool read_entry(int directory, struct census_entry *entry)
     return true;
 }
 
-bool census_look_up(pid_t pid, struct census_entry *entry)
+bool process_entry_read(pid_t pid, struct process_entry *entry)
 {
     AUTO_FREE char *path = xasprintf("/proc/%d", pid);
     AUTO_CLOSE int directory = open(path, O_PATH | O_CLOEXEC);
-    *entry = (struct census_entry){.pid = pid};
+    *entry = (struct process_entry){.pid = pid};
     if (directory >= 0 && read_entry(directory, entry))
         return true;
-    census_entry_free(entry);
+    process_entry_free(entry);
     return false;
 }
 
@@ -111,9 +111,9 @@ static bool contains(const tid_vec *pids, pid_t pid)
     return false;
 }
 
-struct error *census_take(census_vec *census)
+struct error *process_list_take(process_vec *processes)
 {
-    census_free(census);
+    process_list_free(processes);
     DIR *proc = opendir("/proc");
     if (!proc)
         return error_from_errno("cannot list the processes in /proc");
@@ -122,38 +122,38 @@ struct error *census_take(census_vec *census)
     tid_vec ancestors = {0};
     list_ancestors(&ancestors);
     for (const struct dirent *item; (item = readdir(proc));) {
-        struct census_entry entry = {.pid = (pid_t)strtol(item->d_name, NULL, 10)};
+        struct process_entry entry = {.pid = (pid_t)strtol(item->d_name, NULL, 10)};
         if (!isdigit((unsigned char)item->d_name[0]) || contains(&ancestors, entry.pid))
             continue;
         AUTO_CLOSE int directory = openat(dirfd(proc), item->d_name, O_PATH | O_CLOEXEC);
         if (directory >= 0 && read_entry(directory, &entry) &&
             !runs_program(directory, &own_program))
-            vec_push(census, entry);
+            vec_push(processes, entry);
         else
-            census_entry_free(&entry);
+            process_entry_free(&entry);
     }
     vec_free(&ancestors);
     closedir(proc);
     return NULL;
 }
 
-void census_free(census_vec *census)
+void process_list_free(process_vec *processes)
 {
-    vec_for_each (entry, census)
-        census_entry_free(entry);
-    vec_free(census);
+    vec_for_each (entry, processes)
+        process_entry_free(entry);
+    vec_free(processes);
 }
 
-bool census_is_alive(pid_t pid, uint64_t start_ticks)
+bool process_is_alive(pid_t pid, uint64_t start_ticks)
 {
     AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
-    struct census_entry entry = {0};
+    struct process_entry entry = {0};
     bool alive = read_stat(AT_FDCWD, path, &entry) && entry.start_ticks == start_ticks;
-    census_entry_free(&entry);
+    process_entry_free(&entry);
     return alive;
 }
 
-bool census_in_cgroup(const struct census_entry *entry, const char *path)
+bool process_entry_in_cgroup(const struct process_entry *entry, const char *path)
 {
     return container_is_in_cgroup(entry->cgroups, path);
 }

@@ -9,8 +9,8 @@
 #include "base/vec.h"
 #include "proc/container.h"
 
-/* The strings belong to the census, and are not interned: it may be taken for weeks. */
-struct census_entry {
+/* The strings belong to the list, and are not interned: it may be taken for weeks. */
+struct process_entry {
     pid_t pid, parent;
     int threads;
     uint64_t start_ticks; /* since boot; with the pid, it tells one process from any other */
@@ -21,21 +21,22 @@ struct census_entry {
     struct container_ids ids;
 };
 
-typedef VEC(struct census_entry) census_vec;
+typedef VEC(struct process_entry) process_vec;
 
 /*
- * Replaces the contents of `census`, in order of pid. Leaves out kernel threads, zombies, processes
- * that we may not read, the caller and its ancestors, and whatever runs the caller's own program.
+ * Replaces the contents of `processes`, in order of pid. Leaves out kernel threads, zombies,
+ * processes that we may not read, the caller and its ancestors, and whatever runs the caller's own
+ * program.
  */
-struct error *census_take(census_vec *census);
-void census_free(census_vec *census);
+struct error *process_list_take(process_vec *processes);
+void process_list_free(process_vec *processes);
 
 /* One process. False, with nothing to free, if it has ended or cannot be read. */
-bool census_look_up(pid_t pid, struct census_entry *entry);
-void census_entry_free(struct census_entry *entry);
+bool process_entry_read(pid_t pid, struct process_entry *entry);
+void process_entry_free(struct process_entry *entry);
 
 /* Whether the pid is still that process's. */
-bool census_is_alive(pid_t pid, uint64_t start_ticks);
+bool process_is_alive(pid_t pid, uint64_t start_ticks);
 
 /* Whether it is in the cgroup `path`, such as /system.slice, or below it, in any hierarchy. */
-bool census_in_cgroup(const struct census_entry *entry, const char *path);
+bool process_entry_in_cgroup(const struct process_entry *entry, const char *path);

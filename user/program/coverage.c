@@ -13,18 +13,18 @@ static bool find_function(const struct module *module, uint64_t address, uint32_
     if (!function || function->start != address)
         return false;
     *number = function - module->functions;
-    return module->entries[*number].standing != STANDING_RUNTIME;
+    return module->entries[*number].code_class != CODE_CLASS_RUNTIME;
 }
 
 static bool is_sweep(const struct mark *mark)
 {
-    return mark->kind >= MARK_SWEEP && mark->kind < MARK_SWEEP + STANDING_RUNTIME;
+    return mark->kind >= MARK_SWEEP && mark->kind < MARK_SWEEP + CODE_CLASS_RUNTIME;
 }
 
-void progress_load(struct module *module, const struct progress_folder *folder)
+void coverage_load(struct module *module, const struct coverage_folder *folder)
 {
     module->identity = image_identity(module->image);
-    module->marks = progress_file_read(folder, module->identity);
+    module->marks = coverage_file_read(folder, module->identity);
     vec_for_each (mark, &module->marks) {
         uint32_t last;
         if (is_sweep(mark) && find_function(module, mark->address, &last))
@@ -39,7 +39,7 @@ static int by_time(const void *a, const void *b)
     return COMPARE(left->value, right->value) ?: mark_compare(a, b);
 }
 
-function_number_vec progress_functions_that_ran(const struct module *module)
+function_number_vec coverage_functions_that_ran(const struct module *module)
 {
     mark_vec ran = {0};
     vec_for_each (mark, &module->marks) {
@@ -67,7 +67,7 @@ static const struct mark *find_mark(const struct module *module, enum mark_kind 
                         : NULL;
 }
 
-uint32_t progress_earlier_holds(const struct module *module, uint64_t address)
+uint32_t coverage_earlier_holds(const struct module *module, uint64_t address)
 {
     const struct mark *mark = find_mark(module, MARK_HOLDS, address);
     return mark ? MIN(mark->value, MOST_REMEMBERED_HOLDS) : 0;
@@ -89,11 +89,11 @@ static void mark_function(const struct module *module, uint32_t number, uint32_t
     }
 }
 
-static void mark_sweep(const struct module *module, enum standing standing, uint32_t now,
+static void mark_sweep(const struct module *module, enum code_class code_class, uint32_t now,
                        mark_vec *marks)
 {
-    const struct sweep *sweep = &module->sweeps[standing];
-    struct mark moved = {module->functions[sweep->next - 1].start, MARK_SWEEP + standing, now};
+    const struct sweep *sweep = &module->sweeps[code_class];
+    struct mark moved = {module->functions[sweep->next - 1].start, MARK_SWEEP + code_class, now};
     for (size_t i = marks->count; i-- > 0;) {
         if (marks->items[i].kind == moved.kind)
             vec_swap_remove(marks, i);
@@ -118,18 +118,18 @@ static void combine(mark_vec *marks)
     marks->count = kept;
 }
 
-void progress_save(const struct module *module, struct progress_folder *folder)
+void coverage_save(const struct module *module, struct coverage_folder *folder)
 {
     uint32_t now = clock_read(CLOCK_REALTIME) / SECOND;
-    mark_vec marks = progress_file_read(folder, module->identity);
-    for (enum standing standing = 0; standing < STANDING_RUNTIME; standing++) {
-        if (module->sweeps[standing].has_moved)
-            mark_sweep(module, standing, now, &marks);
+    mark_vec marks = coverage_file_read(folder, module->identity);
+    for (enum code_class code_class = 0; code_class < CODE_CLASS_RUNTIME; code_class++) {
+        if (module->sweeps[code_class].has_moved)
+            mark_sweep(module, code_class, now, &marks);
     }
     for (uint32_t number = 0; number < module->function_count; number++)
         mark_function(module, number, now, &marks);
     combine(&marks);
     if (marks.count)
-        progress_file_write(folder, module->identity, &marks);
+        coverage_file_write(folder, module->identity, &marks);
     vec_free(&marks);
 }

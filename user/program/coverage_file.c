@@ -38,7 +38,7 @@ static struct header header_for(const char *build_id, const struct mark *marks, 
     return (struct header){MAGIC, VERSION, sum};
 }
 
-struct error *progress_folder_prepare(const struct progress_folder *folder)
+struct error *coverage_folder_prepare(const struct coverage_folder *folder)
 {
     if (mkdir(folder->path, 0700) == 0 || errno == ENOSPC || errno == EDQUOT || errno == EROFS)
         return NULL;
@@ -63,7 +63,7 @@ static bool read_marks(int fd, const char *build_id, mark_vec *marks)
     return memcmp(&header, &expected, sizeof(header)) == 0;
 }
 
-mark_vec progress_file_read(const struct progress_folder *folder, const char *build_id)
+mark_vec coverage_file_read(const struct coverage_folder *folder, const char *build_id)
 {
     AUTO_FREE char *path = xasprintf("%s/%s" SUFFIX, folder->path, build_id);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -108,7 +108,7 @@ static void remove_oldest(const char *path)
     }
     vec_sort(&files, newest_first);
     for (size_t i = 0; i < files.count; i++) {
-        if (i >= MOST_PROGRESS_FILES)
+        if (i >= MOST_COVERAGE_FILES)
             unlinkat(dirfd(folder), files.items[i].name, 0);
         free(files.items[i].name);
     }
@@ -129,7 +129,7 @@ static bool write_marks(int fd, const char *build_id, const mark_vec *marks)
            fflush(file) == 0;
 }
 
-void progress_file_write(struct progress_folder *folder, const char *build_id,
+void coverage_file_write(struct coverage_folder *folder, const char *build_id,
                          const mark_vec *marks)
 {
     AUTO_FREE char *path = xasprintf("%s/%s" SUFFIX, folder->path, build_id);

@@ -10,11 +10,11 @@
 #include "base/vec.h"
 
 #define MOST_MARKS 65000 /* a file stays under 1 MiB */
-#define MOST_PROGRESS_FILES 1024
+#define MOST_COVERAGE_FILES 1024
 
 /* The numbers are part of the format. A kind that is not known is kept and ignored. */
 enum mark_kind {
-    MARK_SWEEP = 1,  /* plus a standing: the last function that was swept, and when */
+    MARK_SWEEP = 1,  /* plus a code class: the last function that was swept, and when */
     MARK_RAN = 16,   /* a function that was seen to run, and when it was last surveyed */
     MARK_HOLDS = 17, /* a store, and how often it was held */
 };
@@ -31,20 +31,20 @@ typedef VEC(struct mark) mark_vec;
 int mark_compare(const void *a, const void *b);
 
 /* Start with `path` set, and the rest zero. */
-struct progress_folder {
+struct coverage_folder {
     const char *path;
     struct error *error; /* the first failure to save, which must not fail the run */
 };
 
 /* Makes the folder if it is missing. A full or read-only disk is left for the saving to report. */
-struct error *progress_folder_prepare(const struct progress_folder *folder);
+struct error *coverage_folder_prepare(const struct coverage_folder *folder);
 
 /* Sorted. Empty if the file is missing, damaged, of another version or of another build. */
-mark_vec progress_file_read(const struct progress_folder *folder, const char *build_id);
+mark_vec coverage_file_read(const struct coverage_folder *folder, const char *build_id);
 
 /*
- * Replaces the file in one step, with the first MOST_MARKS marks. Beyond MOST_PROGRESS_FILES, the
+ * Replaces the file in one step, with the first MOST_MARKS marks. Beyond MOST_COVERAGE_FILES, the
  * files that were written longest ago are removed.
  */
-void progress_file_write(struct progress_folder *folder, const char *build_id,
+void coverage_file_write(struct coverage_folder *folder, const char *build_id,
                          const mark_vec *marks);

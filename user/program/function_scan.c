@@ -27,32 +27,32 @@ static bool call_stores(const struct module *module, const struct function *call
            !(call->private_registers & REGISTER_BIT(extent->base));
 }
 
-static void add_store(const struct inventory *inventory, struct store store, found_vec *found)
+static void add_store(const struct function_scanner *scanner, struct store store, found_vec *found)
 {
-    const struct sampler_options *options = inventory->options;
+    const struct sampler_options *options = scanner->options;
     const struct function_entry *entry = &store.module->entries[store.function];
     if (store.address - store.lead - store.module->functions[store.function].start <
         entry->hookable_bytes)
         return;
-    store.standing = options->focus.count ? STANDING_OWN : entry->standing;
-    store.earlier_holds = progress_earlier_holds(store.module, store.address);
+    store.code_class = options->focus.count ? CODE_CLASS_OWN : entry->code_class;
+    store.earlier_holds = coverage_earlier_holds(store.module, store.address);
     uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;
-    if (!coverage_may_be_counter(&store.module->coverage, &store.extent, global) &&
+    if (!profile_counters_may_hold(&store.module->counters, &store.extent, global) &&
         selection_admits(options, store.module, store.address))
         vec_push(found, store);
 }
 
 /* A thread is stopped only before all of a value's stores; without uprobes, also after them all. */
-static void find_go_values(struct inventory *inventory, struct module *module, uint32_t function,
-                           found_vec *found)
+static void find_go_values(struct function_scanner *scanner, struct module *module,
+                           uint32_t function, found_vec *found)
 {
-    go_value_vec values = go_values_take(module->image, &inventory->scan);
+    go_value_vec values = go_values_take(module->image, &scanner->scan);
     vec_for_each (value, &values) {
         const struct instruction *first = &value->first->instruction;
         struct store store = {
             .address = first->address,
             .module = module,
-            .extent = inventory->options->no_uprobes ? value->last_word : value->whole,
+            .extent = scanner->options->no_uprobes ? value->last_word : value->whole,
             .resume_offset = (int32_t)(value->end - first->address),
             .lead = value->lead,
             .base_slot = value->base_slot,
@@ -61,17 +61,17 @@ static void find_go_values(struct inventory *inventory, struct module *module, u
             .in_tight_loop = value->first->in_tight_loop && !value->starts_in_loop,
         };
         bool may_probe_first = first->probeable && !value->starts_in_loop &&
-                               (first->flow == FLOW_NEXT || inventory->may_probe_calls);
+                               (first->flow == FLOW_NEXT || scanner->may_probe_calls);
         if (store.extent.size && (value->lead || may_probe_first))
-            add_store(inventory, store, found);
+            add_store(scanner, store, found);
     }
     vec_free(&values);
 }
 
-static void find_stores(const struct inventory *inventory, struct module *module, uint32_t function,
-                        found_vec *found)
+static void find_stores(const struct function_scanner *scanner, struct module *module,
+                        uint32_t function, found_vec *found)
 {
-    vec_for_each (scanned, &inventory->scan.stores) {
+    vec_for_each (scanned, &scanner->scan.stores) {
         struct store store = {
             .address = scanned->instruction.address,
             .module = module,
@@ -80,14 +80,14 @@ static void find_stores(const struct inventory *inventory, struct module *module
             .function = function,
             .in_tight_loop = scanned->in_tight_loop,
         };
-        add_store(inventory, store, found);
+        add_store(scanner, store, found);
     }
 }
 
-static void find_storing_calls(const struct inventory *inventory, struct module *module,
+static void find_storing_calls(const struct function_scanner *scanner, struct module *module,
                                uint32_t function, found_vec *found)
 {
-    vec_for_each (call, &inventory->scan.calls) {
+    vec_for_each (call, &scanner->scan.calls) {
         struct store store = {
             .address = call->instruction.address,
             .module = module,
@@ -95,7 +95,7 @@ static void find_storing_calls(const struct inventory *inventory, struct module 
             .function = function,
         };
         if (call_stores(module, &module->functions[function], call, &store.extent))
-            add_store(inventory, store, found);
+            add_store(scanner, store, found);
     }
 }
 
@@ -105,14 +105,14 @@ static void note_callees(const struct scan *scan, const struct module *module,
     entry->callees = xcalloc(scan->calls.count, sizeof(*entry->callees));
     vec_for_each (call, &scan->calls) {
         const struct function *callee = image_function_at(module->image, call->instruction.target);
-        if (callee && module->entries[callee - module->functions].standing != STANDING_RUNTIME)
+        if (callee && module->entries[callee - module->functions].code_class != CODE_CLASS_RUNTIME)
             entry->callees[entry->callee_count++] = callee - module->functions;
     }
     entry->callees = xreallocarray(entry->callees, entry->callee_count, sizeof(*entry->callees));
 }
 
 /* False if the function is not safe to probe. */
-static bool take(struct inventory *inventory, struct module *module, uint32_t number)
+static bool take(struct function_scanner *scanner, struct module *module, uint32_t number)
 {
     const struct function *function = &module->functions[number];
     struct function_entry *entry = &module->entries[number];
@@ -123,19 +123,19 @@ static bool take(struct inventory *inventory, struct module *module, uint32_t nu
         .effect_of = effect_of,
         .context = module,
     };
-    if (!request.code || !scan_function(&request, &inventory->scan))
+    if (!request.code || !scan_function(&request, &scanner->scan))
         return false;
-    note_callees(&inventory->scan, module, entry);
+    note_callees(&scanner->scan, module, entry);
 
-    if (function_is_hazardous(inventory->process, module, function, &inventory->scan))
+    if (function_is_hazardous(scanner->process, module, function, &scanner->scan))
         return false;
 
     found_vec found = {0};
     if (function->is_go)
-        find_go_values(inventory, module, number, &found);
-    find_stores(inventory, module, number, &found);
-    if (inventory->may_probe_calls)
-        find_storing_calls(inventory, module, number, &found);
+        find_go_values(scanner, module, number, &found);
+    find_stores(scanner, module, number, &found);
+    if (scanner->may_probe_calls)
+        find_storing_calls(scanner, module, number, &found);
     if (!found.count)
         return true;
     entry->stores = xreallocarray(found.items, found.count, sizeof(*found.items));
@@ -143,26 +143,26 @@ static bool take(struct inventory *inventory, struct module *module, uint32_t nu
     return true;
 }
 
-struct function_entry *inventory_take(struct inventory *inventory, struct module *module,
-                                      uint32_t function)
+struct function_entry *function_scan(struct function_scanner *scanner, struct module *module,
+                                     uint32_t function)
 {
     struct function_entry *entry = &module->entries[function];
-    if (entry->scanned || entry->standing == STANDING_RUNTIME)
+    if (entry->scanned || entry->code_class == CODE_CLASS_RUNTIME)
         return entry;
     entry->scanned = true;
-    inventory->stats->functions_scanned++;
+    scanner->stats->functions_scanned++;
 
     const struct function *code = &module->functions[function];
     if (code->is_go &&
         go_is_runtime(&module->go, code->name, image_function_file(module->image, code)))
         return entry;
-    entry->is_safe = take(inventory, module, function);
-    inventory->stats->functions_skipped += !entry->is_safe;
-    inventory->stats->stores_known += entry->store_count;
+    entry->is_safe = take(scanner, module, function);
+    scanner->stats->functions_skipped += !entry->is_safe;
+    scanner->stats->stores_known += entry->store_count;
     return entry;
 }
 
-void inventory_free(struct inventory *inventory)
+void function_scanner_free(struct function_scanner *scanner)
 {
-    scan_free(&inventory->scan);
+    scan_free(&scanner->scan);
 }

@@ -8,7 +8,7 @@
 #include "x86/scan.h"
 
 /* Start with `scan` zero. */
-struct inventory {
+struct function_scanner {
     const struct process *process;
     const struct sampler_options *options;
     struct stats *stats;
@@ -16,8 +16,8 @@ struct inventory {
     struct scan scan;
 };
 
-void inventory_free(struct inventory *inventory);
+void function_scanner_free(struct function_scanner *scanner);
 
 /* Scans the function unless that has been done, and returns its entry. */
-struct function_entry *inventory_take(struct inventory *inventory, struct module *module,
-                                      uint32_t function);
+struct function_entry *function_scan(struct function_scanner *scanner, struct module *module,
+                                     uint32_t function);

@@ -98,7 +98,7 @@ static struct module *module_open(const struct process *process, const struct sp
     if (image_go(module->image))
         go_runtime_find(module->image, &module->go);
     if (module->may_probe) {
-        module->coverage = coverage_find(module->image);
+        module->counters = profile_counters_find(module->image);
         module->entries = xcalloc(module->function_count, sizeof(*module->entries));
         module->patched_pages = xcalloc((mapping->end - mapping->start) / PAGE_SIZE, 1);
     }

@@ -13,7 +13,7 @@ struct function_entry {
     struct store *stores;
     uint32_t *callees;
     uint32_t store_count, callee_count;
-    uint8_t standing;
+    uint8_t code_class;
     uint8_t hookable_bytes; /* at its start, which get no probe */
     bool scanned;
     bool is_safe;  /* to probe */
@@ -22,7 +22,7 @@ struct function_entry {
     bool is_nearby; /* one that was */
 };
 
-/* How far the sweep of a module's functions of one standing has come. */
+/* How far the sweep of a module's functions of one class has come. */
 struct sweep {
     uint32_t next;
     uint32_t moved_at; /* in an earlier run, in seconds since 1970; 0 if never */
@@ -45,13 +45,13 @@ struct module {
     int watch; /* these two are for sampler/open_counter.h */
     unsigned opens;
     struct go_runtime go;
-    struct coverage coverage;
+    struct profile_counters counters;
 
     const struct function *functions;
     struct function_entry *entries; /* beside `functions`, if `may_probe` */
     size_t function_count;
     uint8_t *patched_pages; /* a flag for each page of the mapping */
-    struct sweep sweeps[STANDING_RUNTIME];
+    struct sweep sweeps[CODE_CLASS_RUNTIME];
 
     const char *identity; /* these two only with --coverage */
     mark_vec marks;

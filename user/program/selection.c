@@ -94,7 +94,7 @@ struct error *selection_no_match(const char *flag, const char *pattern, const mo
         const struct module *module = *each;
         for (size_t i = 0; module->may_probe && i < module->function_count; i++) {
             const struct function *function = &module->functions[i];
-            if (module->entries[i].standing == STANDING_RUNTIME)
+            if (module->entries[i].code_class == CODE_CLASS_RUNTIME)
                 continue;
             suggestions_offer(&suggestions, readable_name(function->name));
             suggestions_offer(&suggestions, image_function_file(module->image, function));

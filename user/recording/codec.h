@@ -1,4 +1,4 @@
-/* The model as fields, and back. Every key of the format is in codec.c or codec_spots.c. */
+/* The model as fields, and back. Every key of the format is in codec.c or codec_shared.c. */
 #pragma once
 
 #include "model/run.h"
@@ -10,9 +10,9 @@ void decode_run_info(struct fields fields, struct run_info *info);
 void encode_frame(byte_vec *out, const char *key, const struct frame *frame);
 struct frame decode_frame(struct fields fields);
 
-void encode_spots(byte_vec *out, const spot_vec *spots);
+void encode_shared_variables(byte_vec *out, const shared_variable_vec *variables);
 /* Replaces them. */
-void decode_spots(struct fields fields, spot_vec *spots);
+void decode_shared_variables(struct fields fields, shared_variable_vec *variables);
 
 /* Races are numbered in the order of their first record, so that reading needs no search. */
 void encode_race(byte_vec *out, size_t index, const struct race *race);

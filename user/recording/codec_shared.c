@@ -7,35 +7,36 @@
 
 static const char *const user_keys[] = {[ACCESS_READ] = "reader", [ACCESS_WRITE] = "writer"};
 
-static void encode_spot(byte_vec *out, const struct spot *spot)
+static void encode_shared_variable(byte_vec *out, const struct shared_variable *shared)
 {
     size_t group = field_begin_group(out, "spot");
-    field_put_text(out, "variable", spot->variable);
-    field_put_number(out, "address", spot->address);
-    field_put_number(out, "more_addresses", spot->has_more_addresses);
-    field_put_number(out, "threads", spot->threads);
-    field_put_number(out, "writes", spot->writes);
-    field_put_number(out, "handovers", spot->handovers);
-    field_put_number(out, "rate", MIN(spot->rate, HIGHEST_RATE) * RATE_SCALE);
-    field_put_number(out, "holds", spot->holds);
-    field_put_number(out, "holds_overlapped", spot->holds_overlapped);
-    field_put_number(out, "race_id", spot->race_id);
-    field_put_number(out, "confirmed", spot->verdict == VERDICT_CONFIRMED);
-    vec_for_each (user, &spot->users)
+    field_put_text(out, "variable", shared->variable);
+    field_put_number(out, "address", shared->address);
+    field_put_number(out, "more_addresses", shared->has_more_addresses);
+    field_put_number(out, "threads", shared->threads);
+    field_put_number(out, "writes", shared->writes);
+    field_put_number(out, "handovers", shared->handovers);
+    field_put_number(out, "rate", MIN(shared->rate, HIGHEST_RATE) * RATE_SCALE);
+    field_put_number(out, "holds", shared->holds);
+    field_put_number(out, "holds_overlapped", shared->holds_overlapped);
+    field_put_number(out, "race_id", shared->race_id);
+    field_put_number(out, "confirmed", shared->verdict == VERDICT_CONFIRMED);
+    vec_for_each (user, &shared->users)
         encode_frame(out, user_keys[user->kind], &user->frame);
     field_end_group(out, group);
 }
 
-static void decode_users(struct fields fields, enum access_kind kind, struct spot *spot)
+static void decode_users(struct fields fields, enum access_kind kind,
+                         struct shared_variable *shared)
 {
     struct fields frame;
-    while (spot->users.count < SPOT_MAX_USERS && field_next(&fields, user_keys[kind], &frame))
-        vec_push(&spot->users, (struct spot_user){decode_frame(frame), kind});
+    while (shared->users.count < MOST_ACCESSORS && field_next(&fields, user_keys[kind], &frame))
+        vec_push(&shared->users, (struct accessor){decode_frame(frame), kind});
 }
 
-static struct spot decode_spot(struct fields fields)
+static struct shared_variable decode_shared_variable(struct fields fields)
 {
-    struct spot spot = {
+    struct shared_variable shared = {
         .variable = field_text(fields, "variable"),
         .address = field_number(fields, "address"),
         .has_more_addresses = field_number(fields, "more_addresses"),
@@ -48,21 +49,21 @@ static struct spot decode_spot(struct fields fields)
         .race_id = field_number(fields, "race_id"),
         .verdict = field_number(fields, "confirmed") ? VERDICT_CONFIRMED : VERDICT_POSSIBLE,
     };
-    decode_users(fields, ACCESS_WRITE, &spot);
-    decode_users(fields, ACCESS_READ, &spot);
-    return spot;
+    decode_users(fields, ACCESS_WRITE, &shared);
+    decode_users(fields, ACCESS_READ, &shared);
+    return shared;
 }
 
-void encode_spots(byte_vec *out, const spot_vec *spots)
+void encode_shared_variables(byte_vec *out, const shared_variable_vec *variables)
 {
-    for (size_t i = 0; i < MIN(spots->count, RUN_MAX_SPOTS); i++)
-        encode_spot(out, &spots->items[i]);
+    for (size_t i = 0; i < MIN(variables->count, MOST_SHARED_VARIABLES); i++)
+        encode_shared_variable(out, &variables->items[i]);
 }
 
-void decode_spots(struct fields fields, spot_vec *spots)
+void decode_shared_variables(struct fields fields, shared_variable_vec *variables)
 {
-    spots_free(spots);
-    struct fields spot;
-    while (spots->count < RUN_MAX_SPOTS && field_next(&fields, "spot", &spot))
-        vec_push(spots, decode_spot(spot));
+    shared_variables_free(variables);
+    struct fields shared;
+    while (variables->count < MOST_SHARED_VARIABLES && field_next(&fields, "spot", &shared))
+        vec_push(variables, decode_shared_variable(shared));
 }

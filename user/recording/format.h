@@ -25,7 +25,7 @@ enum record_kind {
     RECORD_RUN = 1,
     RECORD_RACE = 2,
     RECORD_PROGRESS = 3,
-    RECORD_SPOTS = 4,
+    RECORD_SHARED_VARIABLES = 4,
 };
 
 /* Followed by `size` bytes of fields. */
@@ -62,7 +62,7 @@ struct recording_size {
 static inline bool recording_size_add(struct recording_size *size, uint32_t kind, uint64_t bytes)
 {
     size->total += sizeof(struct record_header) + bytes;
-    if (kind == RECORD_RACE || kind == RECORD_SPOTS)
+    if (kind == RECORD_RACE || kind == RECORD_SHARED_VARIABLES)
         size->of_races += bytes;
     return size->total <= RECORDING_MAX_SIZE && size->of_races <= RECORDING_MAX_RACE_BYTES;
 }

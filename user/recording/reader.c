@@ -137,8 +137,8 @@ static bool apply_record(struct reader *reader, uint32_t kind, struct fields fie
     case RECORD_PROGRESS:
         decode_progress(fields, run);
         return true;
-    case RECORD_SPOTS:
-        decode_spots(fields, &run->spots);
+    case RECORD_SHARED_VARIABLES:
+        decode_shared_variables(fields, &run->variables);
         return true;
     default: /* from a later release */
         return true;

@@ -189,11 +189,12 @@ struct error *recording_write_progress(struct recording_writer *writer, const ra
     return write_record(writer, RECORD_PROGRESS, &fields);
 }
 
-struct error *recording_write_spots(struct recording_writer *writer, const spot_vec *spots)
+struct error *recording_write_shared_variables(struct recording_writer *writer,
+                                               const shared_variable_vec *variables)
 {
     byte_vec fields = {0};
-    encode_spots(&fields, spots);
-    return spots->count ? write_record(writer, RECORD_SPOTS, &fields) : NULL;
+    encode_shared_variables(&fields, variables);
+    return variables->count ? write_record(writer, RECORD_SHARED_VARIABLES, &fields) : NULL;
 }
 
 struct error *recording_finish(struct recording_writer *writer)

@@ -167,31 +167,31 @@ json_t *json_race(const struct digest *digest, const struct finding *finding)
     return object;
 }
 
-static json_t *user_array(const struct spot *spot, enum access_kind kind)
+static json_t *user_array(const struct shared_variable *shared, enum access_kind kind)
 {
     json_t *array = json_array();
-    vec_for_each (user, &spot->users) {
+    vec_for_each (user, &shared->users) {
         if (user->kind == kind)
             json_array_append_new(array, frame_object(&user->frame));
     }
     return array;
 }
 
-static json_t *spot_object(const struct spot *spot)
+static json_t *shared_variable_object(const struct shared_variable *shared)
 {
     json_t *object = json_object();
-    set(object, "variable", json_text(spot->variable));
-    set(object, "address", address(spot->address));
-    set(object, "more_addresses", json_boolean(spot->has_more_addresses));
-    set(object, "threads", number(spot->threads));
-    set(object, "writes", number(spot->writes));
-    set(object, "handovers", number(spot->handovers));
-    set(object, "rate", spot->rate > 0 ? json_real(spot->rate) : json_null());
-    set(object, "holds", number(spot->holds));
-    set(object, "holds_without_overlap", number(spot_quiet_holds(spot)));
-    set(object, "race", spot->race_id ? race_id(spot->race_id) : json_null());
-    set(object, "writers", user_array(spot, ACCESS_WRITE));
-    set(object, "readers", user_array(spot, ACCESS_READ));
+    set(object, "variable", json_text(shared->variable));
+    set(object, "address", address(shared->address));
+    set(object, "more_addresses", json_boolean(shared->has_more_addresses));
+    set(object, "threads", number(shared->threads));
+    set(object, "writes", number(shared->writes));
+    set(object, "handovers", number(shared->handovers));
+    set(object, "rate", shared->rate > 0 ? json_real(shared->rate) : json_null());
+    set(object, "holds", number(shared->holds));
+    set(object, "holds_without_overlap", number(shared_variable_quiet_holds(shared)));
+    set(object, "race", shared->race_id ? race_id(shared->race_id) : json_null());
+    set(object, "writers", user_array(shared, ACCESS_WRITE));
+    set(object, "readers", user_array(shared, ACCESS_READ));
     return object;
 }
 
@@ -309,11 +309,11 @@ static void write_races(FILE *out, const struct digest *digest)
     fputs(digest->findings.count ? "\n  ]" : "[]", out);
 }
 
-static json_t *spot_array(const spot_vec *spots)
+static json_t *shared_variable_array(const shared_variable_vec *variables)
 {
     json_t *array = json_array();
-    vec_for_each (spot, spots)
-        json_array_append_new(array, spot_object(spot));
+    vec_for_each (shared, variables)
+        json_array_append_new(array, shared_variable_object(shared));
     return array;
 }
 
@@ -322,7 +322,7 @@ struct error *json_write(FILE *out, const struct digest *digest,
 {
     json_t *report = json_report_head(digest);
     if (options->shared)
-        set(report, "shared", spot_array(&digest->spots));
+        set(report, "shared", shared_variable_array(&digest->variables));
     const char *before = "{";
     for (void *member = json_object_iter(report); member;
          member = json_object_iter_next(report, member)) {

@@ -177,7 +177,7 @@ struct error *table_write(FILE *out, const struct digest *digest,
 {
     TRY(write_summary(out, digest, options));
     if (options->shared) {
-        table_write_spots(out, digest, options);
+        table_write_shared_variables(out, digest, options);
         return NULL;
     }
     if (digest->findings.count)

@@ -13,25 +13,25 @@ static const char legend[] =
     "so a reader shows only if it came during a hold, which a lock prevents.\n"
     "An address with a + stands for several, such as one field of many objects.\n";
 
-static void add_row(struct grid *grid, const struct spot *spot)
+static void add_row(struct grid *grid, const struct shared_variable *shared)
 {
-    grid_add(grid, INK_PLAIN, "%s", spot->rate > 0 ? figure_rate(spot->rate).text : "-");
-    grid_add(grid, INK_PLAIN, "%" PRIu32, spot->threads);
-    grid_add(grid, INK_PLAIN, "%" PRIu64, spot->holds);
-    grid_add(grid, INK_PLAIN, "%" PRIu64, spot_quiet_holds(spot));
-    if (spot->race_id)
-        grid_add(grid, verdict_ink(spot->verdict), "%s", verdict_name(spot->verdict));
+    grid_add(grid, INK_PLAIN, "%s", shared->rate > 0 ? figure_rate(shared->rate).text : "-");
+    grid_add(grid, INK_PLAIN, "%" PRIu32, shared->threads);
+    grid_add(grid, INK_PLAIN, "%" PRIu64, shared->holds);
+    grid_add(grid, INK_PLAIN, "%" PRIu64, shared_variable_quiet_holds(shared));
+    if (shared->race_id)
+        grid_add(grid, verdict_ink(shared->verdict), "%s", verdict_name(shared->verdict));
     else
-        grid_add(grid, INK_PLAIN, "%s", spot_is_shared(spot) ? "shared" : "only held");
-    grid_add(grid, INK_PLAIN, "0x%" PRIx64 "%s", spot->address,
-             spot->has_more_addresses ? "+" : "");
-    grid_add(grid, INK_PLAIN, "%s", spot->variable ?: "-");
+        grid_add(grid, INK_PLAIN, "%s", shared_variable_is_shared(shared) ? "shared" : "only held");
+    grid_add(grid, INK_PLAIN, "0x%" PRIx64 "%s", shared->address,
+             shared->has_more_addresses ? "+" : "");
+    grid_add(grid, INK_PLAIN, "%s", shared->variable ?: "-");
 }
 
-static void write_users(FILE *out, const struct format_options *options, const struct spot *spot,
-                        enum access_kind kind)
+static void write_users(FILE *out, const struct format_options *options,
+                        const struct shared_variable *shared, enum access_kind kind)
 {
-    vec_for_each (user, &spot->users) {
+    vec_for_each (user, &shared->users) {
         if (user->kind == kind)
             table_write_frame(out, options,
                               kind == ACCESS_WRITE ? "            writer  "
@@ -40,9 +40,10 @@ static void write_users(FILE *out, const struct format_options *options, const s
     }
 }
 
-void table_write_spots(FILE *out, const struct digest *digest, const struct format_options *options)
+void table_write_shared_variables(FILE *out, const struct digest *digest,
+                                  const struct format_options *options)
 {
-    if (!digest->spots.count) {
+    if (!digest->variables.count) {
         table_write_comment(
             out, options, "\nNo shared address to show. `record` saves them only when it ends.\n");
         return;
@@ -57,13 +58,13 @@ void table_write_spots(FILE *out, const struct digest *digest, const struct form
         {.title = "Variable", .kind = COLUMN_NAME},
     };
     struct grid grid = {options, columns, ARRAY_SIZE(columns), {0}};
-    vec_for_each (spot, &digest->spots)
-        add_row(&grid, spot);
+    vec_for_each (shared, &digest->variables)
+        add_row(&grid, shared);
     grid_write_heading(out, &grid);
-    vec_for_each (spot, &digest->spots) {
-        grid_write_row(out, &grid, spot - digest->spots.items);
-        write_users(out, options, spot, ACCESS_WRITE);
-        write_users(out, options, spot, ACCESS_READ);
+    vec_for_each (shared, &digest->variables) {
+        grid_write_row(out, &grid, shared - digest->variables.items);
+        write_users(out, options, shared, ACCESS_WRITE);
+        write_users(out, options, shared, ACCESS_READ);
     }
     grid_free(&grid);
     table_write_comment(out, options, legend);

@@ -3,5 +3,5 @@
 
 #include "report/formats.h"
 
-void table_write_spots(FILE *out, const struct digest *digest,
-                       const struct format_options *options);
+void table_write_shared_variables(FILE *out, const struct digest *digest,
+                                  const struct format_options *options);

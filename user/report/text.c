@@ -256,7 +256,7 @@ void text_write_race(FILE *out, const struct run_info *info, const struct race *
     fputc('\n', out);
 }
 
-void text_write_sampled_creations(FILE *out, const struct race *race)
+void text_write_sampled_creation_stacks(FILE *out, const struct race *race)
 {
     fprintf(out, "Race %016" PRIx64 ": creation stack sampled at a later run of the go statement\n",
             race->id);

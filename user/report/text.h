@@ -7,7 +7,7 @@
 
 void text_write_race(FILE *out, const struct run_info *info, const struct race *race);
 /* What has been learned of a race since it was written. */
-void text_write_sampled_creations(FILE *out, const struct race *race);
+void text_write_sampled_creation_stacks(FILE *out, const struct race *race);
 /* The processes that showed a race. */
 void text_write_occurrences(FILE *out, const char *indent, const struct digest *digest,
                             const struct finding *finding);

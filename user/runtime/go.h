@@ -16,7 +16,7 @@ struct go_runtime {
 void go_runtime_find(struct image *image, struct go_runtime *runtime);
 
 /* By the name alone, which is cheap. Some runtime functions bear other packages' names. */
-enum standing go_standing(const struct function *function);
+enum code_class go_code_class(const struct function *function);
 bool go_is_runtime(const struct go_runtime *runtime, const char *function, const char *file);
 
 struct call_effect go_call_effect(const char *callee);

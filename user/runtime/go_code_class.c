@@ -40,21 +40,21 @@ static bool is_initialiser(const char *name)
            rest[strlen(".init") + strspn(rest + strlen(".init"), ".0123456789")] == '\0';
 }
 
-enum standing go_standing(const struct function *function)
+enum code_class go_code_class(const struct function *function)
 {
     const char *name = function->name;
     /* Assembly follows no rule that we could lean on: its plain MOV may be an atomic store. */
     if (function->is_go_assembly || name_is_in(name, runtime_packages))
-        return STANDING_RUNTIME;
+        return CODE_CLASS_RUNTIME;
     /* In FIPS mode, this code hashes itself when the program starts. */
     if (starts_with(name, "crypto/internal/fips140"))
-        return STANDING_RUNTIME;
+        return CODE_CLASS_RUNTIME;
     /* An initialiser runs before there is much to race with, and would use up a start-up's holds.
      */
     if (is_initialiser(name))
-        return STANDING_STANDARD_LIBRARY;
+        return CODE_CLASS_STANDARD_LIBRARY;
     if (starts_with(name, "main."))
-        return STANDING_OWN;
+        return CODE_CLASS_OWN;
 
     size_t length = strcspn(name, "/.:");
     for (const char *const *root = standard_roots; *root; root++) {
@@ -62,9 +62,9 @@ enum standing go_standing(const struct function *function)
             continue;
         /* In go.uber.org/zap, the first element goes on after the dot. */
         bool is_host = name[length] == '.' && name[strcspn(name, "/[(")] == '/';
-        return is_host ? STANDING_DEPENDENCY : STANDING_STANDARD_LIBRARY;
+        return is_host ? CODE_CLASS_DEPENDENCY : CODE_CLASS_STANDARD_LIBRARY;
     }
-    return STANDING_DEPENDENCY;
+    return CODE_CLASS_DEPENDENCY;
 }
 
 bool go_is_runtime(const struct go_runtime *runtime, const char *function, const char *file)

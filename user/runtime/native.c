@@ -30,13 +30,13 @@ bool native_is_runtime_library(const struct image *image)
            name_is_in(basename(image_path(image)), runtime_libraries);
 }
 
-enum standing native_standing(const struct function *function, bool in_executable)
+enum code_class native_code_class(const struct function *function, bool in_executable)
 {
     if (name_is_in(function->name, runtime_functions))
-        return STANDING_RUNTIME;
+        return CODE_CLASS_RUNTIME;
     if (name_is_in(function->name, standard_library_functions))
-        return STANDING_STANDARD_LIBRARY;
-    return in_executable ? STANDING_OWN : STANDING_DEPENDENCY;
+        return CODE_CLASS_STANDARD_LIBRARY;
+    return in_executable ? CODE_CLASS_OWN : CODE_CLASS_DEPENDENCY;
 }
 
 const char *native_callee(const struct image *image, uint64_t target)

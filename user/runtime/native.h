@@ -8,7 +8,7 @@
 
 /* The C library, the loader, a language's runtime or an allocator: code that races on purpose. */
 bool native_is_runtime_library(const struct image *image);
-enum standing native_standing(const struct function *function, bool in_executable);
+enum code_class native_code_class(const struct function *function, bool in_executable);
 
 /* The name of the function that a call to `target` reaches, through the PLT too; or NULL. */
 const char *native_callee(const struct image *image, uint64_t target);

@@ -5,13 +5,13 @@
 #include "x86/decode.h"
 
 /* All zero for an image that has none. */
-struct coverage {
+struct profile_counters {
     uint64_t start, end; /* where Go 1.20 and later keep them, as linked */
     unsigned size;       /* elsewhere they are like any other global of this size */
 };
 
-struct coverage coverage_find(const struct image *image);
+struct profile_counters profile_counters_find(const struct image *image);
 
 /* `data` is the link-time address that the instruction touches, or 0 if that is not known. */
-bool coverage_may_be_counter(const struct coverage *coverage, const struct rw_extent *extent,
-                             uint64_t data);
+bool profile_counters_may_hold(const struct profile_counters *counters,
+                               const struct rw_extent *extent, uint64_t data);

@@ -26,22 +26,22 @@ static const unsigned most_batches[] = {
 };
 
 /* They leave room for the three that can be attached in one tick. */
-static const unsigned most_scarce_batches[] = {
+static const unsigned most_tracefs_batches[] = {
     [PURPOSE_SURVEY] = 7,
     [PURPOSE_TURN] = 4,
     [PURPOSE_STACK] = 2,
 };
 
 /* Hits between two reviews. */
-static const uint32_t allowances[] = {
+static const uint32_t hit_limits[] = {
     [PURPOSE_SURVEY] = 24,
     [PURPOSE_TURN] = 8,
     [PURPOSE_STACK] = 1,
 };
 
-static struct rw_allowance *allowance_of(const struct batches *batches, unsigned number)
+static struct rw_hit_limit *hit_limit_of(const struct batches *batches, unsigned number)
 {
-    return &batches->programs->shared->allowances[number];
+    return &batches->programs->shared->hit_limits[number];
 }
 
 static bool is_open(const struct batch *batch)
@@ -68,8 +68,8 @@ static unsigned unused_batch(const struct batches *batches)
 
 static unsigned most_open(const struct batches *batches, enum purpose purpose)
 {
-    if (links_are_scarce(batches->links))
-        return most_scarce_batches[purpose];
+    if (links_use_tracefs(batches->links))
+        return most_tracefs_batches[purpose];
     return MAX(most_batches[purpose] * links_capacity(batches->links) / RW_BATCHES, 1);
 }
 
@@ -83,7 +83,7 @@ static bool are_full(const struct batches *batches, enum purpose purpose)
 /* Tripwires beside code that runs are the likeliest to be hit, and stay longest. */
 static bool goes_before(const struct batches *batches, const struct batch *a, const struct batch *b)
 {
-    if (a->is_remote != b->is_remote && !links_are_scarce(batches->links))
+    if (a->is_remote != b->is_remote && !links_use_tracefs(batches->links))
         return a->is_remote;
     return a->attached_ns < b->attached_ns;
 }
@@ -105,14 +105,14 @@ bool batches_make_room(struct batches *batches, enum purpose purpose)
     oldest->evicted = true;
     links_close(batches->links, oldest - batches->batches);
     /* Scarce links are always at their limit, and cannot be attached while one is cleared away. */
-    return links_are_scarce(batches->links);
+    return links_use_tracefs(batches->links);
 }
 
 static void set_permit(struct batches *batches, struct store *store, enum rw_permit permit)
 {
     store->site->hold_us = turns_hold_ns(&batches->plan->turns, store) / MICROSECOND;
-    store->site->encores =
-        permit == RW_PERMIT_HOLD ? turns_encores(&batches->plan->turns, store) : 0;
+    store->site->extra_holds =
+        permit == RW_PERMIT_HOLD ? turns_extra_holds(&batches->plan->turns, store) : 0;
     SHARED_STORE(store->site->permit, permit);
 }
 
@@ -129,7 +129,7 @@ static void prepare_site(struct batches *batches, enum purpose purpose, struct s
         batches_permit(batches, store);
     else if (purpose == PURPOSE_STACK)
         set_permit(batches, store, RW_PERMIT_STACK);
-    else if (store->standing != STANDING_STANDARD_LIBRARY)
+    else if (store->code_class != CODE_CLASS_STANDARD_LIBRARY)
         set_permit(batches, store, RW_PERMIT_FIRST); /* its first run may be its only one */
 }
 
@@ -165,13 +165,13 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     set_purpose(batches, batch, purpose);
     batches->probes += count;
     batches->used = MAX(batches->used, number + 1);
-    allowance_grant(allowance_of(batches, number), allowances[purpose]);
+    hit_limit_grant(hit_limit_of(batches, number), hit_limits[purpose]);
 
     bool as_in_file = true;
     for (size_t i = 0; i < count; i++) {
         as_in_file &=
             image_offset_of(image, stores[i]->address - stores[i]->lead, &file_offsets[i]) &&
-            !store_is_patched(batches->plan->catalog.inventory.process, stores[i]);
+            !store_is_patched(batches->plan->catalog.scanner.process, stores[i]);
         cookies[i] = (uint64_t)number * RW_BATCH_SITES + i;
         addresses[i] = store_probe_address(stores[i]);
         vec_push(&batch->stores, stores[i]);
@@ -189,13 +189,13 @@ static int attach(struct batches *batches, unsigned number, enum purpose purpose
     };
     if (!as_in_file)
         return EINVAL;
-    openers_watch(batches->openers, stores[0]->module);
+    open_counter_watch(batches->open_counter, stores[0]->module);
     struct link_result result = links_attach(batches->links, number, &request);
     budget_assign(batches->plan->budget, batch->account, result.cpu_ns);
     if (result.failure)
         return result.failure;
     /* Going in or out, each probe locks every process that maps the file, and there may be many. */
-    batch->removal_ns = MAX((int64_t)count * batches->meter->rig->prices.removal_ns, result.cpu_ns);
+    batch->removal_ns = MAX((int64_t)count * batches->meter->bpf->prices.removal_ns, result.cpu_ns);
     batches->removal_ns += batch->removal_ns;
     batch->deposit_ns = meter_note_attaching(batches->meter, batch->account, count);
     return 0;
@@ -206,7 +206,7 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct store 
 {
     unsigned number = unused_batch(batches);
     /* Probes are placed by pid, which may be another's if the target has gone. */
-    if (number == RW_BATCHES || !count || process_has_ended(batches->meter->rig->request.process))
+    if (number == RW_BATCHES || !count || process_has_ended(batches->meter->bpf->request.process))
         return;
     int failure = attach(batches, number, purpose, stores, count);
     if (!failure)
@@ -236,9 +236,9 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct store 
 static bool pay_for_standing(struct batches *batches, unsigned number)
 {
     struct batch *batch = &batches->batches[number];
-    uint32_t hits = SHARED_LOAD(allowance_of(batches, number)->hits) - batch->hits_collected;
+    uint32_t hits = SHARED_LOAD(hit_limit_of(batches, number)->hits) - batch->hits_collected;
     batch->hits_collected += hits;
-    int64_t cost_ns = hits * batches->meter->rig->prices.trap_ns;
+    int64_t cost_ns = hits * batches->meter->bpf->prices.trap_ns;
     if (is_open(batch))
         cost_ns += meter_note_mappings(batches->meter,
                                        batch->stores.count * batch->stores.items[0]->module->opens);
@@ -250,7 +250,7 @@ static bool pay_for_standing(struct batches *batches, unsigned number)
 static void collect_stores(struct batches *batches, unsigned number, int64_t now_ns)
 {
     struct batch *batch = &batches->batches[number];
-    int64_t until_ns = (int64_t)allowance_of(batches, number)->passed_ns ?: now_ns;
+    int64_t until_ns = (int64_t)hit_limit_of(batches, number)->passed_ns ?: now_ns;
     vec_for_each (store, &batch->stores) {
         int64_t from_ns = (*store)->running ? batch->collected_ns : batch->attached_ns;
         site_collect(batches->plan, *store, MAX(until_ns - from_ns, 0));
@@ -279,7 +279,7 @@ static int64_t recent_cost_ns(const struct batch *batch)
     return is_open(batch) ? batch->recent_cost_ns : 0;
 }
 
-/* Many batches that each keep within their allowance could still cost too much together. */
+/* Many batches that each keep within their hit limit could still cost too much together. */
 static void close_dearest(struct batches *batches, int64_t elapsed_ns)
 {
     double affordable_ns = batches->plan->budget->pace * STANDING_COST_SHARE * (double)elapsed_ns;
@@ -298,22 +298,22 @@ static void close_dearest(struct batches *batches, int64_t elapsed_ns)
     }
 }
 
-static void renew_allowances(struct batches *batches)
+static void renew_hit_limits(struct batches *batches)
 {
     for (unsigned number = 0; number < batches->used; number++) {
         struct batch *batch = &batches->batches[number];
-        struct rw_allowance *allowance = allowance_of(batches, number);
-        uint32_t limit = SHARED_LOAD(allowance->limit);
+        struct rw_hit_limit *hit_limit = hit_limit_of(batches, number);
+        uint32_t limit = SHARED_LOAD(hit_limit->limit);
         if (is_open(batch) && limit)
-            __sync_bool_compare_and_swap(&allowance->limit, limit,
-                                         batch->hits_collected + allowances[batch->purpose]);
+            __sync_bool_compare_and_swap(&hit_limit->limit, limit,
+                                         batch->hits_collected + hit_limits[batch->purpose]);
         batch->recent_cost_ns = 0;
     }
 }
 
 void batches_collect(struct batches *batches, int64_t now_ns)
 {
-    openers_count(batches->openers, batches->plan->catalog.modules);
+    open_counter_count(batches->open_counter, batches->plan->catalog.modules);
     for (unsigned number = 0; number < batches->used; number++) {
         if (batches->batches[number].purpose != PURPOSE_NONE)
             collect(batches, number, now_ns);
@@ -324,7 +324,7 @@ void batches_collect(struct batches *batches, int64_t now_ns)
     if (now_ns - batches->reviewed_ns < REVIEW_INTERVAL)
         return;
     close_dearest(batches, now_ns - batches->reviewed_ns);
-    renew_allowances(batches);
+    renew_hit_limits(batches);
     batches->reviewed_ns = now_ns;
 }
 

@@ -1,6 +1,6 @@
 /*
  * The uprobes in the target. They come in batches, since attaching one costs as much as attaching
- * dozens, and a batch goes as a whole. One that stays within its allowance of hits stays in, as
+ * dozens, and a batch goes as a whole. One that stays within its hit limit stays in, as
  * tripwires. One that passes it is closed at once by the guard: its stores that ran then get probes
  * of their own, a turn at a time, and the rest go back to the catalog.
  */
@@ -37,7 +37,7 @@ struct batches {
     pid_t pid;
     struct plan *plan;
     struct meter *meter;
-    int openers;
+    int open_counter;
 
     struct batch batches[RW_BATCHES];
     unsigned used; /* none from here on has ever been */

@@ -9,7 +9,7 @@
 #define SMALLEST_SCALE 0.25
 #define FUTILE_HOLDS 20
 
-double confinement_budget_scale(const struct process *process)
+double cpu_limits_budget_scale(const struct process *process)
 {
     double quota = process_cpu_quota(process);
     return CLAMP(quota, SMALLEST_SCALE, 1);
@@ -22,23 +22,24 @@ static bool is_our_only_cpu(int cpu)
            CPU_ISSET(cpu, &ours);
 }
 
-struct error *confinement_review(struct confinement *confinement, struct rig *rig, int64_t now_ns)
+struct error *cpu_limits_review(struct cpu_limits *cpu_limits, struct bpf_session *bpf,
+                                int64_t now_ns)
 {
-    if (now_ns < confinement->review_ns)
+    if (now_ns < cpu_limits->review_ns)
         return NULL;
-    confinement->review_ns = now_ns + REVIEW_INTERVAL;
-    const struct process *process = rig->request.process;
+    cpu_limits->review_ns = now_ns + REVIEW_INTERVAL;
+    const struct process *process = bpf->request.process;
     int cpu = process_sole_cpu(process);
-    rig->ambush_setting.parks_always = cpu >= 0 || process_cpu_quota(process) < 1;
+    bpf->hold_settings.parks_always = cpu >= 0 || process_cpu_quota(process) < 1;
 
     /* Unless the kernel preempts it, a spin keeps out the thread of ours that would park it too. */
-    uint64_t holds = SHARED_LOAD(rig->programs->shared->holds);
-    uint64_t parks = rig->ambush_setting.counts.parked;
-    if (!is_our_only_cpu(cpu) || parks != confinement->parks) {
-        confinement->holds = holds;
-        confinement->parks = parks;
+    uint64_t holds = SHARED_LOAD(bpf->programs->shared->holds);
+    uint64_t parks = bpf->hold_settings.counts.parked;
+    if (!is_our_only_cpu(cpu) || parks != cpu_limits->parks) {
+        cpu_limits->holds = holds;
+        cpu_limits->parks = parks;
     }
-    if (holds - confinement->holds < FUTILE_HOLDS)
+    if (holds - cpu_limits->holds < FUTILE_HOLDS)
         return NULL;
     return error_new(
         "racewatch and process %d have only CPU %d between them, so a hold keeps every "

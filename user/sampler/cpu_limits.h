@@ -7,13 +7,14 @@
 #include "probe/bpf_session.h"
 
 /* Start with all zero. */
-struct confinement {
+struct cpu_limits {
     int64_t review_ns;
     uint64_t holds, parks; /* when parking was last seen to be possible */
 };
 
 /* The share of a core that the budget is a share of, when the target uses less. */
-double confinement_budget_scale(const struct process *process);
+double cpu_limits_budget_scale(const struct process *process);
 
 /* Call it often. Fails if holds can only harm. */
-struct error *confinement_review(struct confinement *confinement, struct rig *rig, int64_t now_ns);
+struct error *cpu_limits_review(struct cpu_limits *cpu_limits, struct bpf_session *bpf,
+                                int64_t now_ns);

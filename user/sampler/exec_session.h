@@ -9,38 +9,38 @@
 #include "sampler/watchpoint_sampler.h"
 
 /* What lasts through an exec. */
-struct campaign_setting {
+struct exec_session_setup {
     const struct sampler_options *options;
     module_vec *opened; /* modules that it need not open again; it leaves this empty */
-    struct rig *rig;
+    struct bpf_session *bpf;
     struct meter *meter;
     struct run *run;
     race_listener *listener;
     void *listener_context;
 };
 
-struct campaign;
+struct exec_session;
 
 /* It places no probe until it is advanced or primed. */
-struct campaign *campaign_create(const struct campaign_setting *setting);
-void campaign_destroy(struct campaign *campaign);
+struct exec_session *exec_session_create(const struct exec_session_setup *setting);
+void exec_session_destroy(struct exec_session *session);
 
 /* Fails if the executable cannot be read, or if --focus, --exclude or --watch names nothing. */
-struct error *campaign_aim(struct campaign *campaign);
+struct error *exec_session_aim(struct exec_session *session);
 /* As modules_refresh(). If any code has gone, events from before must be dropped. */
-bool campaign_refresh_modules(struct campaign *campaign, const mapping_vec *put_off);
-const module_vec *campaign_modules(const struct campaign *campaign);
-bool campaign_is_go(const struct campaign *campaign);
+bool exec_session_refresh_modules(struct exec_session *session, const mapping_vec *put_off);
+const module_vec *exec_session_modules(const struct exec_session *session);
+bool exec_session_is_go(const struct exec_session *session);
 /* Whether any are in the target, or were until lately. */
-bool campaign_has_probes(const struct campaign *campaign);
+bool exec_session_has_probes(const struct exec_session *session);
 
 /* Sets tripwires at once, for a program that is just starting. */
-void campaign_prime(struct campaign *campaign);
+void exec_session_prime(struct exec_session *session);
 /* Does what the budget allows now. Returns how long it can be left alone. */
-int64_t campaign_advance(struct campaign *campaign, int64_t now_ns);
-void campaign_add_event(struct campaign *campaign, const void *event);
+int64_t exec_session_advance(struct exec_session *session, int64_t now_ns);
+void exec_session_add_event(struct exec_session *session, const void *event);
 
 /* Takes every probe out, and waits for that. It can be advanced again. */
-void campaign_withdraw(struct campaign *campaign);
+void exec_session_withdraw(struct exec_session *session);
 /* The same, which frees the forks too, and charges for what those have lost. */
-void campaign_free_forks(struct campaign *campaign, const struct fork_exposure *exposure);
+void exec_session_free_forks(struct exec_session *session, const struct fork_exposure *exposure);

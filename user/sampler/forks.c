@@ -11,7 +11,7 @@
 struct error *forks_open(struct forks *forks, const struct process *process)
 {
     forks_start_over(forks);
-    return offspring_open(&forks->offspring, process);
+    return fork_tracker_open(&forks->tracker, process);
 }
 
 void forks_start_over(struct forks *forks)
@@ -22,7 +22,7 @@ void forks_start_over(struct forks *forks)
 
 void forks_close(struct forks *forks)
 {
-    offspring_close(&forks->offspring);
+    fork_tracker_close(&forks->tracker);
 }
 
 /* The looks come quickly at first, and half as often after each one that finds nothing. */
@@ -34,11 +34,11 @@ int64_t forks_rest_ns(const struct forks *forks, int64_t now_ns)
 
 struct fork_exposure forks_look(struct forks *forks, int64_t now_ns)
 {
-    struct offspring *offspring = &forks->offspring;
-    offspring_look(offspring);
+    struct fork_tracker *tracker = &forks->tracker;
+    fork_tracker_look(tracker);
     struct fork_exposure exposure = {
-        .found = offspring->found.count,
-        .cores = offspring->running ? MIN(offspring->running, sysconf(_SC_NPROCESSORS_ONLN)) : 0,
+        .found = tracker->found.count,
+        .cores = tracker->running ? MIN(tracker->running, sysconf(_SC_NPROCESSORS_ONLN)) : 0,
         .time_ns = now_ns - forks->looked_ns,
     };
     forks->looked_ns = now_ns;

@@ -11,7 +11,7 @@
 #include "proc/follow/fork_tracker.h"
 
 struct forks {
-    struct offspring offspring;
+    struct fork_tracker tracker;
     bool any_seen;
     bool had_probes;
     int64_t looked_ns, wary_since_ns;

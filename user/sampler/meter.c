@@ -18,20 +18,20 @@
 
 static struct reading take_reading(const struct meter *meter, int64_t now_ns)
 {
-    const struct rig *rig = meter->rig;
-    const struct rw_shared *shared = rig->programs->shared;
+    const struct bpf_session *bpf = meter->bpf;
+    const struct rw_shared *shared = bpf->programs->shared;
     uint64_t samples = SHARED_LOAD(shared->samples);
     return (struct reading){
         .time_ns = now_ns,
         .target_cpu_ns = meter->last.target_cpu_ns,
         .own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
-        .traps_ns = (int64_t)SHARED_LOAD(shared->traps) * rig->prices.trap_ns +
-                    (int64_t)samples * rig->prices.interrupt_ns + meter->patching_ns,
+        .traps_ns = (int64_t)SHARED_LOAD(shared->traps) * bpf->prices.trap_ns +
+                    (int64_t)samples * bpf->prices.interrupt_ns + meter->patching_ns,
         .spun_ns = (int64_t)SHARED_LOAD(shared->spun_ns),
-        .parked_ns = (int64_t)rig->ambush_setting.counts.long_parks_ns,
-        .short_parks_ns = (int64_t)rig->ambush_setting.counts.short_parks_ns,
-        .disarming_ns = (int64_t)rig->ambush_setting.counts.disarming_ns,
-        .timed_switches_ns = (int64_t)rig->profiler.switches * rig->prices.timed_switch_ns,
+        .parked_ns = (int64_t)bpf->hold_settings.counts.long_parks_ns,
+        .short_parks_ns = (int64_t)bpf->hold_settings.counts.short_parks_ns,
+        .disarming_ns = (int64_t)bpf->hold_settings.counts.disarming_ns,
+        .timed_switches_ns = (int64_t)bpf->profiler.switches * bpf->prices.timed_switch_ns,
         .samples = samples,
         .string_samples = SHARED_LOAD(shared->string_samples),
         .slowed_string_samples = SHARED_LOAD(shared->slowed_string_samples),
@@ -48,22 +48,22 @@ void meter_init(struct meter *meter, const struct process *process, struct budge
 
 void meter_start(struct meter *meter)
 {
-    struct rig *rig = meter->rig;
+    struct bpf_session *bpf = meter->bpf;
     meter->began_ns = clock_now();
     meter->last = take_reading(meter, meter->began_ns);
-    meter->last.target_cpu_ns = process_cpu_ns(rig->request.process);
+    meter->last.target_cpu_ns = process_cpu_ns(bpf->request.process);
     meter->cores = (double)(meter->last.target_cpu_ns - meter->gauged.target_cpu_ns) /
                    (double)(meter->began_ns - meter->gauged.time_ns);
-    rig->ambush_setting.signs.usual_cores = meter->cores;
+    bpf->hold_settings.signs.usual_cores = meter->cores;
     meter->gauged = meter->last;
-    meter->watching.on = rig->watching;
+    meter->watching.on = bpf->watching;
     meter->stats->loading_ns = meter->last.own_cpu_ns;
     budget_borrow(meter->budget, meter->last.own_cpu_ns);
 }
 
 static void gauge_target(struct meter *meter, struct reading *now)
 {
-    now->target_cpu_ns = MAX(process_cpu_ns(meter->rig->request.process), now->target_cpu_ns);
+    now->target_cpu_ns = MAX(process_cpu_ns(meter->bpf->request.process), now->target_cpu_ns);
     int64_t elapsed_ns = now->time_ns - meter->gauged.time_ns;
     int64_t used_ns = now->target_cpu_ns - meter->gauged.target_cpu_ns;
     meter->stats->target_cpu_ns += used_ns;
@@ -73,7 +73,7 @@ static void gauge_target(struct meter *meter, struct reading *now)
     meter->cores = MAX((double)used_ns / (double)elapsed_ns, 0);
     meter->gauged = *now;
 
-    struct stall_signs *signs = &meter->rig->ambush_setting.signs;
+    struct stall_signs *signs = &meter->bpf->hold_settings.signs;
     double weight = MIN((double)elapsed_ns / USUAL_USE_TIME, 1);
     signs->usual_cores = signs->usual_cores * (1 - weight) + meter->cores * weight;
 }
@@ -85,7 +85,7 @@ static void gauge_target(struct meter *meter, struct reading *now)
  */
 static double cores_beside_holder(const struct meter *meter)
 {
-    return MAX(meter->rig->ambush_setting.signs.usual_cores - 1, 0);
+    return MAX(meter->bpf->hold_settings.signs.usual_cores - 1, 0);
 }
 
 static void charge_holds(struct meter *meter, const struct reading *now)
@@ -107,7 +107,7 @@ static double string_loss(struct meter *meter, const struct reading *now)
 {
     const struct reading *last = &meter->last;
     double added = (double)(now->string_samples - last->string_samples) *
-                   (meter->rig->prices.string_slowdown - 1);
+                   (meter->bpf->prices.string_slowdown - 1);
     meter->armed_samples += (double)(now->samples - last->samples) + added;
     meter->lost_samples +=
         (double)(now->slowed_string_samples - last->slowed_string_samples) + added;
@@ -118,25 +118,25 @@ static double string_loss(struct meter *meter, const struct reading *now)
     return meter->lost_samples / MAX(meter->armed_samples, 1);
 }
 
-/* Beside ambushes there is one, for --watch, and it only finds the stores for them. */
+/* Beside uprobe holds there is one, for --watch, and it only finds the stores for them. */
 enum account meter_lookout_account(const struct meter *meter)
 {
-    return meter->rig->request.ambushes ? ACCOUNT_SURVEY : ACCOUNT_SPIN;
+    return meter->bpf->request.uprobe_slots ? ACCOUNT_SURVEY : ACCOUNT_SPIN;
 }
 
-/* A lookout is armed for far longer than it holds. */
+/* A watchpoint sampler is armed for far longer than it holds. */
 static void charge_lookouts(struct meter *meter, const struct reading *now)
 {
-    const struct rig *rig = meter->rig;
+    const struct bpf_session *bpf = meter->bpf;
     int64_t armed_ns = 0;
-    for (unsigned slot = 0; slot < rig->request.slots; slot++) {
-        int64_t taken_ns = watchpoints_take_armed_ns(rig->watchpoints[slot]);
-        armed_ns += slot < rig->request.ambushes ? 0 : taken_ns;
+    for (unsigned slot = 0; slot < bpf->request.slots; slot++) {
+        int64_t taken_ns = watchpoints_take_armed_ns(bpf->watchpoints[slot]);
+        armed_ns += slot < bpf->request.uprobe_slots ? 0 : taken_ns;
     }
     int64_t any_armed_ns = MIN(armed_ns, now->time_ns - meter->last.time_ns);
     int64_t stall_ns = (int64_t)((double)any_armed_ns * meter->cores * string_loss(meter, now));
     int64_t switches_ns =
-        (int64_t)((double)armed_ns * rig->roster.switch_rate) * rig->prices.armed_switch_ns;
+        (int64_t)((double)armed_ns * bpf->thread_stats.switch_rate) * bpf->prices.armed_switch_ns;
     budget_charge(meter->budget, meter_lookout_account(meter), stall_ns + switches_ns);
     meter->stats->cost_stalls_ns += stall_ns;
     meter->stats->cost_switches_ns += switches_ns;
@@ -144,24 +144,24 @@ static void charge_lookouts(struct meter *meter, const struct reading *now)
 
 static void charge_watching(struct meter *meter, const struct reading *now)
 {
-    struct rig *rig = meter->rig;
+    struct bpf_session *bpf = meter->bpf;
     int64_t elapsed_ns = now->time_ns - meter->last.time_ns;
     int64_t timed_ns = now->timed_switches_ns - meter->last.timed_switches_ns;
     budget_charge(meter->budget, ACCOUNT_SURVEY, timed_ns);
     meter->stats->cost_switches_ns += timed_ns;
-    if (!roster_has_rates(&rig->roster))
+    if (!thread_stats_has_rates(&bpf->thread_stats))
         return;
 
-    struct duty_terms terms = {
+    struct duty_cycle_terms terms = {
         .income = meter->budget->pace * WATCHING_SHARE,
-        .cost = rig_watching_cost(rig),
+        .cost = bpf_session_watching_cost(bpf),
         .ending_ns =
-            (int64_t)(rig->roster.switch_rate * MARK_LINGERS) * rig->prices.marked_switch_ns,
+            (int64_t)(bpf->thread_stats.switch_rate * MARK_LINGERS) * bpf->prices.marked_switch_ns,
     };
     /* A start-up comes only once, and has had an advance. */
-    if (!rig->ambush_setting.signs.starting)
-        budget_charge_all(meter->budget, duty_advance(&meter->watching, &terms, elapsed_ns));
-    if (rig->watching)
+    if (!bpf->hold_settings.signs.starting)
+        budget_charge_all(meter->budget, duty_cycle_advance(&meter->watching, &terms, elapsed_ns));
+    if (bpf->watching)
         meter->stats->cost_switches_ns +=
             (int64_t)(terms.cost * (double)elapsed_ns) + (meter->watching.on ? 0 : terms.ending_ns);
     else if (terms.cost > terms.income)
@@ -170,8 +170,8 @@ static void charge_watching(struct meter *meter, const struct reading *now)
 
 static void publish(const struct meter *meter)
 {
-    const struct rw_shared *shared = meter->rig->programs->shared;
-    const struct ambush_counts *counts = &meter->rig->ambush_setting.counts;
+    const struct rw_shared *shared = meter->bpf->programs->shared;
+    const struct hold_counts *counts = &meter->bpf->hold_settings.counts;
     const struct reading *last = &meter->last;
     struct stats *stats = meter->stats;
     stats->elapsed_ns = last->time_ns - meter->began_ns;
@@ -194,7 +194,7 @@ void meter_read(struct meter *meter, int64_t now_ns)
     charge_watching(meter, &now);
     budget_charge_overhead(meter->budget,
                            now.own_cpu_ns - last.own_cpu_ns + now.traps_ns - last.traps_ns);
-    int64_t threads = (int64_t)meter->rig->roster.members.count;
+    int64_t threads = (int64_t)meter->bpf->thread_stats.entries.count;
     if (now_ns - meter->gauged.time_ns >= MAX(GAUGE_INTERVAL, threads * GAUGE_INTERVAL_PER_THREAD))
         gauge_target(meter, &now);
     int64_t elapsed_ns = now_ns - last.time_ns;
@@ -211,8 +211,8 @@ static int64_t hold_time_ns(const struct meter *meter, enum account account)
 
 void meter_allow_holds(const struct meter *meter)
 {
-    struct rw_shared *shared = meter->rig->programs->shared;
-    rig_watch(meter->rig, meter->watching.on);
+    struct rw_shared *shared = meter->bpf->programs->shared;
+    bpf_session_watch(meter->bpf, meter->watching.on);
     SHARED_STORE(shared->spin_credit_ns, hold_time_ns(meter, ACCOUNT_SPIN));
     SHARED_STORE(shared->park_credit_ns, hold_time_ns(meter, ACCOUNT_PARK));
 }
@@ -220,13 +220,13 @@ void meter_allow_holds(const struct meter *meter)
 void meter_stop_watching(struct meter *meter)
 {
     meter->watching.on = false;
-    rig_watch(meter->rig, false);
+    bpf_session_watch(meter->bpf, false);
 }
 
 /* Each probe that goes in or out interrupts every CPU that is running the target. */
 static int64_t interrupts_ns(const struct meter *meter, size_t probes)
 {
-    return (int64_t)((double)probes * meter->cores) * meter->rig->prices.interrupt_ns;
+    return (int64_t)((double)probes * meter->cores) * meter->bpf->prices.interrupt_ns;
 }
 
 int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes)
@@ -236,7 +236,7 @@ int64_t meter_note_attaching(struct meter *meter, enum account account, size_t p
     budget_assign(meter->budget, account, cost_ns);
 
     int64_t deposit_ns =
-        LINK_CLOSING_NS + (int64_t)probes * meter->rig->prices.removal_ns + cost_ns;
+        LINK_CLOSING_NS + (int64_t)probes * meter->bpf->prices.removal_ns + cost_ns;
     budget_charge(meter->budget, account, deposit_ns);
     return deposit_ns;
 }

@@ -18,7 +18,7 @@ struct reading {
 };
 
 struct meter {
-    struct rig *rig; /* set by the caller, once there is one */
+    struct bpf_session *bpf; /* set by the caller, once there is one */
     struct budget *budget;
     struct stats *stats;
     int64_t began_ns;
@@ -26,7 +26,7 @@ struct meter {
     double cores;                       /* that the target was using then */
     double armed_samples, lost_samples; /* recent ones, as they would be if all were taken armed */
     int64_t patching_ns; /* lost to probes going in and out, and to mapping their files */
-    struct duty watching;
+    struct duty_cycle watching;
 };
 
 /* The time from here to meter_start() shows how busy the target usually is. */

@@ -8,8 +8,8 @@
 #include "program/modules.h"
 
 /* -1 on failure, which the other functions accept. */
-int openers_create(void);
+int open_counter_create(void);
 /* Does nothing if the module is watched already. */
-void openers_watch(int openers, struct module *module);
+void open_counter_watch(int open_counter, struct module *module);
 /* Sets each module's `opens` to the number since the last call. */
-void openers_count(int openers, const module_vec *modules);
+void open_counter_count(int open_counter, const module_vec *modules);

@@ -13,11 +13,11 @@ void catalog_free(struct catalog *catalog)
 {
     vec_for_each (module, catalog->modules) {
         if ((*module)->identity)
-            progress_save(*module, catalog->inventory.options->coverage);
+            coverage_save(*module, catalog->scanner.options->coverage);
     }
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         vec_free(&catalog->queues[queue].functions);
-    inventory_free(&catalog->inventory);
+    function_scanner_free(&catalog->scanner);
 }
 
 static void enqueue(struct catalog *catalog, enum queue number, struct queued_function function)
@@ -34,10 +34,10 @@ static void enqueue(struct catalog *catalog, enum queue number, struct queued_fu
 
 static void recall(struct catalog *catalog, struct module *module)
 {
-    progress_load(module, catalog->inventory.options->coverage);
-    function_number_vec ran = progress_functions_that_ran(module);
+    coverage_load(module, catalog->scanner.options->coverage);
+    function_number_vec ran = coverage_functions_that_ran(module);
     vec_for_each (number, &ran) {
-        bool is_standard = module->entries[*number].standing == STANDING_STANDARD_LIBRARY;
+        bool is_standard = module->entries[*number].code_class == CODE_CLASS_STANDARD_LIBRARY;
         enqueue(catalog, is_standard ? QUEUE_RUNNING_STANDARD : QUEUE_REMEMBERED,
                 (struct queued_function){.module = module, .function = *number});
     }
@@ -46,7 +46,7 @@ static void recall(struct catalog *catalog, struct module *module)
 
 static void add_module(struct catalog *catalog, struct module *module)
 {
-    const struct sampler_options *options = catalog->inventory.options;
+    const struct sampler_options *options = catalog->scanner.options;
     /* Debug registers leave the text as it is, so a module that hashes itself can bear them. */
     if (module->may_probe && !options->no_uprobes && image_checks_itself(module->image))
         module->may_probe = false;
@@ -55,40 +55,42 @@ static void add_module(struct catalog *catalog, struct module *module)
 
     if (!options->no_uprobes && !options->force_uprobes)
         hazards_mark_hookable(module, modules_are_loading(catalog->modules));
-    catalog->inventory.stats->modules++;
+    catalog->scanner.stats->modules++;
     for (uint32_t number = 0; number < module->function_count; number++) {
         const struct function *function = &module->functions[number];
-        enum standing standing = function->is_go ? go_standing(function)
-                                                 : native_standing(function, module->is_executable);
+        enum code_class code_class = function->is_go
+                                         ? go_code_class(function)
+                                         : native_code_class(function, module->is_executable);
         uint64_t start = function->start + module->bias;
         if (start < module->mapping.start || start + function->size > module->mapping.end)
-            standing = STANDING_RUNTIME;
-        module->entries[number].standing = standing;
-        catalog->inventory.stats->functions_known += standing != STANDING_RUNTIME;
+            code_class = CODE_CLASS_RUNTIME;
+        module->entries[number].code_class = code_class;
+        catalog->scanner.stats->functions_known += code_class != CODE_CLASS_RUNTIME;
     }
     if (options->coverage)
         recall(catalog, module);
 }
 
-static void enqueue_sweep(struct catalog *catalog, struct module *module, enum standing standing)
+static void enqueue_sweep(struct catalog *catalog, struct module *module,
+                          enum code_class code_class)
 {
     /* A run that is steered passes over most stores, so its sweep is no progress for the next. */
-    const struct sampler_options *options = catalog->inventory.options;
+    const struct sampler_options *options = catalog->scanner.options;
     struct queued_function queued = {
         .module = module,
         .moves_sweep = !options->focus.count && !options->has_watch,
     };
     for (size_t i = 0; module->may_probe && i < module->function_count; i++) {
-        queued.function = (module->sweeps[standing].next + i) % module->function_count;
-        if (module->entries[queued.function].standing == standing)
-            enqueue(catalog, QUEUE_SWEEP + standing, queued);
+        queued.function = (module->sweeps[code_class].next + i) % module->function_count;
+        if (module->entries[queued.function].code_class == code_class)
+            enqueue(catalog, QUEUE_SWEEP + code_class, queued);
     }
 }
 
-static int longest_unswept_first(const void *a, const void *b, void *standing)
+static int longest_unswept_first(const void *a, const void *b, void *code_class)
 {
     const struct module *left = *(struct module *const *)a, *right = *(struct module *const *)b;
-    enum standing which = *(enum standing *)standing;
+    enum code_class which = *(enum code_class *)code_class;
     return COMPARE(left->sweeps[which].moved_at, right->sweeps[which].moved_at)
                ?: COMPARE(left->serial, right->serial);
 }
@@ -100,11 +102,12 @@ void catalog_add_modules(struct catalog *catalog)
         vec_push(&added, catalog->modules->items[catalog->modules_added++]);
         add_module(catalog, *vec_last(&added));
     }
-    for (enum standing standing = 0; added.count && standing < STANDING_RUNTIME; standing++) {
+    for (enum code_class code_class = 0; added.count && code_class < CODE_CLASS_RUNTIME;
+         code_class++) {
         qsort_r(added.items, added.count, sizeof(struct module *), longest_unswept_first,
-                &standing);
+                &code_class);
         vec_for_each (module, &added)
-            enqueue_sweep(catalog, *module, standing);
+            enqueue_sweep(catalog, *module, code_class);
     }
     vec_free(&added);
 }
@@ -112,7 +115,7 @@ void catalog_add_modules(struct catalog *catalog)
 void catalog_forget(struct catalog *catalog, const struct module *module)
 {
     if (module->identity)
-        progress_save(module, catalog->inventory.options->coverage);
+        coverage_save(module, catalog->scanner.options->coverage);
     for (struct function_queue *queue = catalog->queues; queue < catalog->queues + QUEUE_COUNT;
          queue++) {
         const struct queued_function *head = queue->functions.items + queue->head;
@@ -126,7 +129,8 @@ void catalog_forget(struct catalog *catalog, const struct module *module)
 
 static enum queue running_queue(const struct function_entry *entry)
 {
-    return entry->standing == STANDING_STANDARD_LIBRARY ? QUEUE_RUNNING_STANDARD : QUEUE_RUNNING;
+    return entry->code_class == CODE_CLASS_STANDARD_LIBRARY ? QUEUE_RUNNING_STANDARD
+                                                            : QUEUE_RUNNING;
 }
 
 static void promote(struct catalog *catalog, struct module *module, uint32_t function)
@@ -147,7 +151,7 @@ static struct function_entry *entry_at(const struct catalog *catalog, uint64_t a
     if (!function || !(*module)->may_probe)
         return NULL;
     struct function_entry *entry = &(*module)->entries[function - (*module)->functions];
-    return entry->standing == STANDING_RUNTIME ? NULL : entry;
+    return entry->code_class == CODE_CLASS_RUNTIME ? NULL : entry;
 }
 
 static void enqueue_neighbours(struct catalog *catalog, struct module *module, size_t function)
@@ -155,7 +159,7 @@ static void enqueue_neighbours(struct catalog *catalog, struct module *module, s
     size_t end = MIN(function + NEIGHBOURS + 1, module->function_count);
     for (size_t number = function - MIN(function, NEIGHBOURS); number < end; number++) {
         struct function_entry *entry = &module->entries[number];
-        if (!entry->is_nearby && entry->standing < STANDING_STANDARD_LIBRARY)
+        if (!entry->is_nearby && entry->code_class < CODE_CLASS_STANDARD_LIBRARY)
             enqueue(catalog, QUEUE_NEARBY,
                     (struct queued_function){.module = module, .function = number});
         entry->is_nearby = true;
@@ -178,7 +182,7 @@ bool catalog_note_running(struct catalog *catalog, uint64_t address)
 static bool has_store_matching(struct catalog *catalog, const char *pattern, struct module *module,
                                uint32_t function)
 {
-    const struct function_entry *entry = inventory_take(&catalog->inventory, module, function);
+    const struct function_entry *entry = function_scan(&catalog->scanner, module, function);
     for (uint32_t i = 0; i < entry->store_count; i++) {
         if (selection_names_address(pattern, module, entry->stores[i].address))
             return true;
@@ -193,7 +197,7 @@ static bool promote_matches(struct catalog *catalog, const char *pattern, bool i
     vec_for_each (each, catalog->modules) {
         struct module *module = *each;
         for (uint32_t number = 0; module->may_probe && number < module->function_count; number++) {
-            if (module->entries[number].standing == STANDING_RUNTIME ||
+            if (module->entries[number].code_class == CODE_CLASS_RUNTIME ||
                 (!inlined &&
                  !selection_names_function(pattern, module, &module->functions[number])))
                 continue;
@@ -208,7 +212,7 @@ static bool promote_matches(struct catalog *catalog, const char *pattern, bool i
 
 struct error *catalog_apply_patterns(struct catalog *catalog)
 {
-    const struct sampler_options *options = catalog->inventory.options;
+    const struct sampler_options *options = catalog->scanner.options;
     vec_for_each (pattern, &options->focus) {
         if (!promote_matches(catalog, *pattern, false) && !promote_matches(catalog, *pattern, true))
             return selection_no_match("--focus", *pattern, catalog->modules);
@@ -230,12 +234,12 @@ enum queue catalog_pick_queue(struct catalog *catalog)
     /* A queue is picked once in so many rounds. */
     static const unsigned strides[QUEUE_COUNT] = {
         [QUEUE_RUNNING] = 1,
-        [QUEUE_SWEEP + STANDING_OWN] = 4,
+        [QUEUE_SWEEP + CODE_CLASS_OWN] = 4,
         [QUEUE_REMEMBERED] = 4,
         [QUEUE_NEARBY] = 6,
-        [QUEUE_SWEEP + STANDING_DEPENDENCY] = 12,
+        [QUEUE_SWEEP + CODE_CLASS_DEPENDENCY] = 12,
         [QUEUE_RUNNING_STANDARD] = 24,
-        [QUEUE_SWEEP + STANDING_STANDARD_LIBRARY] = 48,
+        [QUEUE_SWEEP + CODE_CLASS_STANDARD_LIBRARY] = 48,
     };
     enum queue picked = QUEUE_COUNT;
     for (enum queue number = 0; number < QUEUE_COUNT; number++) {
@@ -283,13 +287,13 @@ void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, sto
         if (!next.module->entries[next.function].scanned)
             scanned += next.module->functions[next.function].size;
         const struct function_entry *entry =
-            inventory_take(&catalog->inventory, next.module, next.function);
+            function_scan(&catalog->scanner, next.module, next.function);
         if (!take_from(entry, &queue->next_store, wanted, stores))
             return;
         queue->head++;
         queue->next_store = 0;
         if (next.moves_sweep)
-            next.module->sweeps[entry->standing] =
+            next.module->sweeps[entry->code_class] =
                 (struct sweep){.next = next.function + 1, .has_moved = true};
         for (uint32_t i = 0; next.with_callees && i < entry->callee_count; i++)
             promote(catalog, next.module, entry->callees[i]);
@@ -299,7 +303,7 @@ void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, sto
 void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
 {
     const struct function_entry *entry = &store->module->entries[store->function];
-    enum queue number = QUEUE_SWEEP + entry->standing;
+    enum queue number = QUEUE_SWEEP + entry->code_class;
     if (soon || entry->promoted)
         number = running_queue(entry);
     const struct function_queue *queue = &catalog->queues[number];
@@ -326,7 +330,7 @@ struct store *catalog_store_at(struct catalog *catalog, uint64_t address, bool e
     struct function_entry *entry = entry_at(catalog, address, &module);
     if (!entry)
         return NULL;
-    inventory_take(&catalog->inventory, module, entry - module->entries);
+    function_scan(&catalog->scanner, module, entry - module->entries);
     for (uint32_t i = 0; i < entry->store_count; i++) {
         struct store *store = &entry->stores[i];
         if (store->address + module->bias + (ending ? store->resume_offset : 0) == address)

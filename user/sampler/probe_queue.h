@@ -16,7 +16,7 @@ enum queue {
     QUEUE_REMEMBERED,
     QUEUE_NEARBY,
     QUEUE_SWEEP, /* plus a standing */
-    QUEUE_COUNT = QUEUE_SWEEP + STANDING_RUNTIME,
+    QUEUE_COUNT = QUEUE_SWEEP + CODE_CLASS_RUNTIME,
 };
 
 struct queued_function {
@@ -26,9 +26,9 @@ struct queued_function {
     bool moves_sweep; /* it was queued for the sweep, and not put back */
 };
 
-/* Start with `inventory` and `modules` set, and the rest zero. */
+/* Start with `scanner` and `modules` set, and the rest zero. */
 struct catalog {
-    struct inventory inventory;
+    struct function_scanner scanner;
     const module_vec *modules;
     size_t modules_added;
     struct function_queue {

@@ -28,22 +28,23 @@ static void on_event(void *context, const void *event)
     const struct rw_snapshot *partner = event;
     if (is_partner && (int64_t)partner->taken_ns >= sampler->code_checked_ns) {
         sampler->code_checked_ns = clock_now();
-        sampler->dropping_events |= tracker_code_has_gone(sampler->tracker);
+        sampler->dropping_events |= change_poller_code_has_gone(sampler->poller);
     }
     if (!sampler->dropping_events)
-        campaign_add_event(sampler->campaign, event);
+        exec_session_add_event(sampler->session, event);
     else if (is_partner)
-        __sync_fetch_and_add(&sampler->rig->programs->shared->events_lost, 1);
+        __sync_fetch_and_add(&sampler->bpf->programs->shared->events_lost, 1);
 }
 
 void sampler_read_events(struct sampler *sampler)
 {
-    ring_drain(sampler->rig->events);
+    ring_drain(sampler->bpf->events);
     sampler->code_checked_ns = 0;
     sampler->dropping_events = false;
 }
 
-static struct error *choose_slots(const struct sampler_request *request, struct rig_request *rig)
+static struct error *choose_slots(const struct sampler_request *request,
+                                  struct bpf_session_request *bpf)
 {
     const struct sampler_options *options = request->options;
     bool wants_all = options->no_uprobes || options->max_pause_ns > RW_SPIN_MAX_NS;
@@ -53,8 +54,8 @@ static struct error *choose_slots(const struct sampler_request *request, struct 
     if (available < least)
         return error_new("--watch needs two debug registers, and the target has one free; stop the "
                          "debugger, perf or other racewatch that uses the rest");
-    rig->slots = available;
-    rig->ambushes = options->no_uprobes ? 0 : available - options->has_watch;
+    bpf->slots = available;
+    bpf->uprobe_slots = options->no_uprobes ? 0 : available - options->has_watch;
     return NULL;
 }
 
@@ -67,14 +68,14 @@ static bool has_one_thread(const struct process *process)
     return count == 1;
 }
 
-void sampler_begin_campaign(struct sampler *sampler)
+void sampler_begin_session(struct sampler *sampler)
 {
     const struct sampler_request *request = &sampler->request;
     request->run->stats.runs_without_uprobes |= request->options->no_uprobes;
-    sampler->campaign = campaign_create(&(struct campaign_setting){
+    sampler->session = exec_session_create(&(struct exec_session_setup){
         .options = request->options,
         .opened = &sampler->opened,
-        .rig = sampler->rig,
+        .bpf = sampler->bpf,
         .meter = &sampler->meter,
         .run = request->run,
         .listener = request->listener,
@@ -85,7 +86,7 @@ void sampler_begin_campaign(struct sampler *sampler)
 static struct error *set_up(struct sampler *sampler)
 {
     const struct sampler_request *request = &sampler->request;
-    struct rig_request rig = {
+    struct bpf_session_request bpf = {
         .process = request->process,
         .watchdog = request->watchdog,
         .starts_watching = request->launched,
@@ -94,18 +95,18 @@ static struct error *set_up(struct sampler *sampler)
     };
     TRY(claim_process(request->process, &sampler->claim));
     watchdog_protect(request->watchdog, request->process);
-    rig.inherited = request->launched && has_one_thread(request->process);
+    bpf.inherited = request->launched && has_one_thread(request->process);
     meter_init(&sampler->meter, request->process, &sampler->budget, &request->run->stats);
     sampler->has_lost_main_thread = process_has_lost_main_thread(request->process);
     modules_refresh(&sampler->opened, request->process, NULL);
     sampler_give_up_probes(sampler, &sampler->opened);
-    TRY(choose_slots(request, &rig));
-    TRY(rig_create(&rig, &sampler->rig));
-    sampler->meter.rig = sampler->rig;
+    TRY(choose_slots(request, &bpf));
+    TRY(bpf_session_create(&bpf, &sampler->bpf));
+    sampler->meter.bpf = sampler->bpf;
     budget_init(&sampler->budget,
-                request->options->budget * BUDGET_AIM * confinement_budget_scale(request->process));
-    sampler_begin_campaign(sampler);
-    return campaign_aim(sampler->campaign);
+                request->options->budget * BUDGET_AIM * cpu_limits_budget_scale(request->process));
+    sampler_begin_session(sampler);
+    return exec_session_aim(sampler->session);
 }
 
 struct error *sampler_create(const struct sampler_request *request, struct sampler **created)
@@ -127,17 +128,17 @@ void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    if (sampler->tracker) {
+    if (sampler->poller) {
         sampler_suspend(sampler);
         sampler_read_events(sampler);
         meter_read(&sampler->meter, clock_now());
     }
-    campaign_destroy(sampler->campaign);
+    exec_session_destroy(sampler->session);
     modules_free(&sampler->opened);
     reloads_forget(&sampler->reloads);
     forks_close(&sampler->forks);
-    tracker_close(sampler->tracker);
-    rig_destroy(sampler->rig);
+    change_poller_close(sampler->poller);
+    bpf_session_destroy(sampler->bpf);
     cleanup_close(&sampler->claim);
     free(sampler);
 }
@@ -146,7 +147,7 @@ void sampler_begin_start_up(struct sampler *sampler)
 {
     int64_t credit_ns = (int64_t)(sampler->request.options->budget * START_UP_CREDIT_TIME);
     int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    campaign_prime(sampler->campaign);
+    exec_session_prime(sampler->session);
     budget_forgive(&sampler->budget, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
     sampler->started_ns = clock_now();
     forks_start_over(&sampler->forks);
@@ -159,8 +160,8 @@ void sampler_begin_start_up(struct sampler *sampler)
 static void decide_parking(struct sampler *sampler, int64_t now_ns)
 {
     bool starting = sampler->started_ns && now_ns - sampler->started_ns < START_UP_TIME;
-    sampler->rig->ambush_setting.signs.starting = starting;
-    sampler->rig->ambush_setting.may_park_any = starting || campaign_is_go(sampler->campaign);
+    sampler->bpf->hold_settings.signs.starting = starting;
+    sampler->bpf->hold_settings.may_park_any = starting || exec_session_is_go(sampler->session);
 }
 
 /* Judging takes long only when a module's debug information is first read. */
@@ -180,12 +181,12 @@ struct error *sampler_start(struct sampler *sampler)
         fputs("racewatch: a budget under 0.25% of a core may all go on following the target; raise "
               "--budget if nothing is held\n",
               stderr);
-    int64_t journal_ns = sampler->request.launched ? START_UP_TIME : 0;
+    int64_t sideband_ns = sampler->request.launched ? START_UP_TIME : 0;
     TRY(forks_open(&sampler->forks, sampler->request.process));
-    TRY(tracker_open(sampler->request.process, journal_ns, &sampler->tracker));
+    TRY(change_poller_open(sampler->request.process, sideband_ns, &sampler->poller));
     TRY(sampler_follow_changes(sampler, true));
-    TRY(confinement_review(&sampler->confinement, sampler->rig, clock_now()));
-    rig_tend(sampler->rig, clock_now(), sampler->budget.pace);
+    TRY(cpu_limits_review(&sampler->cpu_limits, sampler->bpf, clock_now()));
+    bpf_session_tend(sampler->bpf, clock_now(), sampler->budget.pace);
     meter_start(&sampler->meter);
     if (sampler->request.launched)
         sampler_begin_start_up(sampler);
@@ -200,7 +201,7 @@ static struct error *visit_guard(struct sampler *sampler, bool watchdog_has_ende
     if (watchdog_has_ended)
         return error_new("the watchdog, rw-watchdog, was killed, and without it the target is not "
                          "safe; racewatch has left, and can be run again");
-    struct guard_news news = guard_visit(sampler->rig->guard);
+    struct guard_news news = guard_visit(sampler->bpf->guard);
     if (news.tracer)
         return error_new(
             "process %d began to trace the target, and its breakpoints cannot be mixed "
@@ -215,13 +216,13 @@ static struct error *visit_guard(struct sampler *sampler, bool watchdog_has_ende
 /* One thread has nothing to race with, and its forks would pay for probes that wait for another. */
 static bool has_nothing_to_sample(const struct sampler *sampler)
 {
-    return sampler->forks.any_seen && sampler->rig->roster.members.count == 1 &&
-           !sampler->rig->ambush_setting.signs.starting;
+    return sampler->forks.any_seen && sampler->bpf->thread_stats.entries.count == 1 &&
+           !sampler->bpf->hold_settings.signs.starting;
 }
 
 static void stand_by(struct sampler *sampler, int64_t elapsed_ns)
 {
-    campaign_withdraw(sampler->campaign);
+    exec_session_withdraw(sampler->session);
     meter_stop_watching(&sampler->meter);
     sampler->request.run->stats.single_thread_ns += elapsed_ns;
     sampler->rest_ns = SECOND;
@@ -230,19 +231,19 @@ static void stand_by(struct sampler *sampler, int64_t elapsed_ns)
 static void advance(struct sampler *sampler, int64_t now_ns)
 {
     meter_allow_holds(&sampler->meter);
-    sampler->rest_ns = campaign_advance(sampler->campaign, now_ns);
-    forks_note_probes(&sampler->forks, campaign_has_probes(sampler->campaign));
+    sampler->rest_ns = exec_session_advance(sampler->session, now_ns);
+    forks_note_probes(&sampler->forks, exec_session_has_probes(sampler->session));
 }
 
 struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
 {
     struct pollfd fds[] = {
-        [CHANGES] = {.fd = tracker_fd(sampler->tracker), .events = POLLIN},
+        [CHANGES] = {.fd = change_poller_fd(sampler->poller), .events = POLLIN},
         [EXIT] = {.fd = process_exit_fd(sampler->request.process), .events = POLLIN},
         [WAKE] = {.fd = wake_fd, .events = POLLIN},
         [WATCHDOG] = {.fd = watchdog_exit_fd(sampler->request.watchdog), .events = POLLIN},
     };
-    int64_t rest_ns = MIN(sampler->rest_ns, tracker_rest_ns(sampler->tracker));
+    int64_t rest_ns = MIN(sampler->rest_ns, change_poller_rest_ns(sampler->poller));
     struct timespec rest =
         clock_timespec(CLAMP(forks_rest_ns(&sampler->forks, clock_now()), 0, rest_ns));
     sampler->deaf_ns = fds[CHANGES].fd < 0 ? FRESH_EXEC_TIME : clock_now() - sampler->woke_ns;
@@ -252,7 +253,7 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     if (*ended)
         return NULL;
     TRY(visit_guard(sampler, fds[WATCHDOG].revents));
-    TRY(programs_check(sampler->rig->programs));
+    TRY(programs_check(sampler->bpf->programs));
     TRY(sampler_follow_changes(sampler, fds[CHANGES].revents));
     *ended = sampler->program_has_ended;
     if (*ended)
@@ -262,9 +263,9 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
         sampler_follow_forks(sampler, clock_now());
 
     int64_t now_ns = clock_now();
-    TRY(confinement_review(&sampler->confinement, sampler->rig, now_ns));
+    TRY(cpu_limits_review(&sampler->cpu_limits, sampler->bpf, now_ns));
     decide_parking(sampler, now_ns);
-    rig_tend(sampler->rig, now_ns, sampler->budget.pace);
+    bpf_session_tend(sampler->bpf, now_ns, sampler->budget.pace);
     int64_t elapsed_ns = now_ns - sampler->meter.last.time_ns;
     meter_read(&sampler->meter, now_ns);
     judge_events(sampler);
@@ -277,12 +278,12 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
 
 void sampler_suspend(struct sampler *sampler)
 {
-    campaign_withdraw(sampler->campaign);
-    rig_halt(sampler->rig);
+    exec_session_withdraw(sampler->session);
+    bpf_session_halt(sampler->bpf);
     meter_stop_watching(&sampler->meter);
 }
 
 struct error *sampler_resume(struct sampler *sampler)
 {
-    return rig_resume(sampler->rig);
+    return bpf_session_resume(sampler->bpf);
 }

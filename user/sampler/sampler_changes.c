@@ -8,7 +8,7 @@ static void drop_events(struct sampler *sampler)
 {
     sampler->dropping_events = true;
     sampler_read_events(sampler);
-    births_forget(sampler->rig->births);
+    thread_starts_forget(sampler->bpf->thread_starts);
 }
 
 /* NULL if there is none. */
@@ -42,24 +42,24 @@ bool sampler_give_up_probes(struct sampler *sampler, const module_vec *modules)
 /* Goes on without probes, if it must. */
 static void review_probes(struct sampler *sampler)
 {
-    if (!sampler_give_up_probes(sampler, campaign_modules(sampler->campaign)))
+    if (!sampler_give_up_probes(sampler, exec_session_modules(sampler->session)))
         return;
-    campaign_withdraw(sampler->campaign);
+    exec_session_withdraw(sampler->session);
     sampler_read_events(sampler);
-    campaign_destroy(sampler->campaign);
+    exec_session_destroy(sampler->session);
     for (unsigned slot = 0; slot < RW_SLOTS; slot++) {
-        ambush_stop(sampler->rig->ambushes[slot]);
-        sampler->rig->ambushes[slot] = NULL;
+        uprobe_hold_stop(sampler->bpf->uprobe_slots[slot]);
+        sampler->bpf->uprobe_slots[slot] = NULL;
     }
-    sampler->rig->request.ambushes = 0;
-    sampler_begin_campaign(sampler);
-    error_free(campaign_aim(sampler->campaign));
+    sampler->bpf->request.uprobe_slots = 0;
+    sampler_begin_session(sampler);
+    error_free(exec_session_aim(sampler->session));
 }
 
 /* The patterns were written for the first program, and need not fit this one. */
 static void aim_again(struct sampler *sampler)
 {
-    struct error *error = campaign_aim(sampler->campaign);
+    struct error *error = exec_session_aim(sampler->session);
     sampler->needs_aiming = error != NULL;
     error_free(error);
     if (sampler->request.launched && !sampler->needs_aiming)
@@ -69,10 +69,10 @@ static void aim_again(struct sampler *sampler)
 static void follow_mappings(struct sampler *sampler)
 {
     int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (campaign_refresh_modules(sampler->campaign, reloads_put_off(&sampler->reloads)))
+    if (exec_session_refresh_modules(sampler->session, reloads_put_off(&sampler->reloads)))
         drop_events(sampler);
     review_probes(sampler);
-    reloads_note(&sampler->reloads, campaign_modules(sampler->campaign),
+    reloads_note(&sampler->reloads, exec_session_modules(sampler->session),
                  clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, sampler->budget.pace);
     if (sampler->needs_aiming)
         aim_again(sampler);
@@ -92,12 +92,12 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
     if (parked)
         park_wait(&park, &ip);
 
-    campaign_destroy(sampler->campaign);
-    rig_follow_exec(sampler->rig);
+    exec_session_destroy(sampler->session);
+    bpf_session_follow_exec(sampler->bpf);
     forks_start_over(&sampler->forks);
     reloads_forget(&sampler->reloads);
     drop_events(sampler);
-    sampler_begin_campaign(sampler);
+    sampler_begin_session(sampler);
     review_probes(sampler);
     aim_again(sampler);
     meter_allow_holds(&sampler->meter);
@@ -107,15 +107,15 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
 
 struct error *sampler_follow_changes(struct sampler *sampler, bool readable)
 {
-    const change_vec *changes = tracker_take(sampler->tracker, readable, sampler->budget.pace);
+    const change_vec *changes = change_poller_take(sampler->poller, readable, sampler->budget.pace);
     vec_for_each (change, changes) {
         switch (change->kind) {
         case CHANGE_THREAD_STARTED:
-            rig_add_thread(sampler->rig, change->id);
+            bpf_session_add_thread(sampler->bpf, change->id);
             sampler->request.run->stats.threads++;
             break;
         case CHANGE_THREAD_ENDED:
-            rig_remove_thread(sampler->rig, change->id);
+            bpf_session_remove_thread(sampler->bpf, change->id);
             break;
         case CHANGE_CODE_MAPPED:
             follow_mappings(sampler);
@@ -143,8 +143,8 @@ void sampler_follow_forks(struct sampler *sampler, int64_t now_ns)
 {
     struct fork_exposure exposure = forks_look(&sampler->forks, now_ns);
     sampler->request.run->stats.forks += exposure.found;
-    if (!exposure.found || !campaign_has_probes(sampler->campaign))
+    if (!exposure.found || !exec_session_has_probes(sampler->session))
         return;
-    campaign_free_forks(sampler->campaign, &exposure);
+    exec_session_free_forks(sampler->session, &exposure);
     forks_note_probes(&sampler->forks, false);
 }

@@ -34,7 +34,7 @@ static void observe(struct plan *plan, struct store *store, const struct observa
 
 void site_note_writer(struct plan *plan, struct store *store)
 {
-    store->standing = STANDING_OWN;
+    store->code_class = CODE_CLASS_OWN;
     if (!store->running)
         observe(plan, store, &(struct observation){0});
 }

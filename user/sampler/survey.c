@@ -70,7 +70,7 @@ static size_t attach_next(struct survey *survey, enum queue queue, int64_t now_n
     struct batches *batches = survey->batches;
     struct catalog *catalog = &batches->plan->catalog;
     bool small = queue < QUEUE_SWEEP ||
-                 (queue == QUEUE_SWEEP + STANDING_OWN && !links_are_scarce(batches->links) &&
+                 (queue == QUEUE_SWEEP + CODE_CLASS_OWN && !links_use_tracefs(batches->links) &&
                   batches->counts[PURPOSE_SURVEY] < SMALL_SWEEP_BATCHES);
     store_vec stores = {0};
     catalog_take(catalog, queue, small ? SMALL_BATCH : RW_BATCH_SITES, &stores);
@@ -122,7 +122,7 @@ enum survey_stage survey_stage(const struct survey *survey)
     bool has_news = plan->stats->functions_scanned < plan->stats->functions_known;
     for (enum queue queue = 0; has_news && queue < QUEUE_COUNT; queue++) {
         bool is_standard =
-            queue == QUEUE_RUNNING_STANDARD || queue == QUEUE_SWEEP + STANDING_STANDARD_LIBRARY;
+            queue == QUEUE_RUNNING_STANDARD || queue == QUEUE_SWEEP + CODE_CLASS_STANDARD_LIBRARY;
         if (!is_standard && !catalog_is_empty(&plan->catalog, queue))
             return SURVEY_SWEEPING;
     }
@@ -132,8 +132,8 @@ enum survey_stage survey_stage(const struct survey *survey)
 void survey_prime(struct survey *survey, int64_t now_ns)
 {
     const struct catalog *catalog = &survey->batches->plan->catalog;
-    static const enum queue queues[] = {QUEUE_RUNNING, QUEUE_SWEEP + STANDING_OWN,
-                                        QUEUE_SWEEP + STANDING_DEPENDENCY};
+    static const enum queue queues[] = {QUEUE_RUNNING, QUEUE_SWEEP + CODE_CLASS_OWN,
+                                        QUEUE_SWEEP + CODE_CLASS_DEPENDENCY};
     size_t primed = 0;
     for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
         while (primed < PRIMED_STORES && !catalog_is_empty(catalog, queues[i]) &&

@@ -16,7 +16,7 @@ static void begin(struct lookout *lookout, enum rw_role role, struct aim *aim, i
     lookout->task = role == RW_ROLE_BREAKPOINT ? TASK_LEARN : TASK_WATCH;
     lookout->began_ns = clock_now();
     lookout->until_ns = lookout->began_ns + time_ns;
-    allowance_grant(lookout->allowance, role == RW_ROLE_BREAKPOINT ? LEARN_HITS : WATCH_HITS);
+    hit_limit_grant(lookout->hit_limit, role == RW_ROLE_BREAKPOINT ? LEARN_HITS : WATCH_HITS);
 
     slot->role = role;
     slot->watched = aim->address;
@@ -73,14 +73,13 @@ static void begin_next(struct lookout *lookout)
 {
     struct plan *plan = lookout->plan;
     if (lookout->variable_size) {
-        bool alone = plan->catalog.inventory.options->no_uprobes;
+        bool alone = plan->catalog.scanner.options->no_uprobes;
         if (alone ? budget_in_credit(plan->budget, ACCOUNT_SPIN)
                   : budget_hold_credit_ns(plan->budget, ACCOUNT_SURVEY) > 0)
             begin_watching_variable(lookout);
         return;
     }
-    if (!plan->catalog.inventory.options->no_uprobes ||
-        !budget_in_credit(plan->budget, ACCOUNT_SPIN))
+    if (!plan->catalog.scanner.options->no_uprobes || !budget_in_credit(plan->budget, ACCOUNT_SPIN))
         return;
     struct store *store =
         lookout->tasks_begun++ % 4 ? NULL : turns_next(&plan->turns, ACCOUNT_SPIN);
@@ -105,7 +104,7 @@ static void disarm(struct lookout *lookout)
     watchpoints_disarm(lookout->watchpoints);
     SHARED_STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), RW_OFF));
     if (lookout->store) {
-        int64_t until_ns = (int64_t)lookout->allowance->passed_ns ?: clock_now();
+        int64_t until_ns = (int64_t)lookout->hit_limit->passed_ns ?: clock_now();
         site_collect(lookout->plan, lookout->store,
                      lookout->task == TASK_LEARN ? until_ns - lookout->began_ns : 0);
     } else {
@@ -128,7 +127,7 @@ static void release_store(struct lookout *lookout)
 static bool is_done(const struct lookout *lookout, int64_t now_ns)
 {
     bool learned = lookout->task == TASK_LEARN && SHARED_LOAD(lookout->slot->watched_size);
-    return learned || now_ns >= lookout->until_ns || !SHARED_LOAD(lookout->allowance->limit);
+    return learned || now_ns >= lookout->until_ns || !SHARED_LOAD(lookout->hit_limit->limit);
 }
 
 int64_t lookout_tend(struct lookout *lookout, int64_t now_ns)

@@ -1,7 +1,7 @@
 /*
- * Sampling with one debug register and no patched code. A lookout puts a breakpoint on a store to
- * learn where it writes, then watches that address; or it keeps watch on the user's variable, and
- * brings each store that writes it forward.
+ * Sampling with one debug register and no patched code. A watchpoint sampler puts a breakpoint on a
+ * store to learn where it writes, then watches that address; or it keeps watch on the user's
+ * variable, and brings each store that writes it forward.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 struct lookout {
     struct plan *plan;
     struct rw_slot *slot;
-    struct rw_allowance *allowance;
+    struct rw_hit_limit *hit_limit;
     struct watchpoints *watchpoints;
     uint64_t variable, variable_size; /* 0 if there is none to guard */
 

@@ -6,7 +6,7 @@
 static bool matches(struct rule rule, const char *executable, const char *cgroup, bool is_labelled)
 {
     AUTO_FREE char *cgroups = xasprintf("0::%s\n", cgroup);
-    struct census_entry process = {
+    struct process_entry process = {
         .executable = (char *)executable, .cgroup = (char *)cgroup, .cgroups = cgroups};
     struct pod_container container = {0};
     return rules_match(&(rule_vec){&rule, 1, 1}, &process, is_labelled ? &container : NULL);

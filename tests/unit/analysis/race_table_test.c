@@ -129,7 +129,7 @@ static bool add(race_vec *races, struct access a, struct access b, enum verdict 
     };
     uint64_t id = race_id_of(overlap.accesses);
     bool is_news;
-    assert_int_equal(ledger_add(races, &overlap, &is_news)->id, id);
+    assert_int_equal(race_table_add(races, &overlap, &is_news)->id, id);
     return is_news;
 }
 
@@ -191,7 +191,7 @@ static void a_race_keeps_the_most_harmful_kind(void **state)
         struct overlap overlap = {.accesses = {read_at("get", 1), write_at("set", 2)},
                                   .kind = seen_and_kept[i][0]};
         bool is_news;
-        assert_int_equal(ledger_add(&races, &overlap, &is_news)->kind, seen_and_kept[i][1]);
+        assert_int_equal(race_table_add(&races, &overlap, &is_news)->kind, seen_and_kept[i][1]);
         assert_int_equal(is_news, i == 0);
     }
     races_free(&races);

@@ -147,7 +147,7 @@ static struct run run_after(const char *text)
             overlap.kind = RACE_KIND_FLAG;
         }
         bool is_news;
-        ledger_add(&run.races, &overlap, &is_news);
+        race_table_add(&run.races, &overlap, &is_news);
     }
     struct suppressions rules = parsed(text);
     suppressions_apply(&rules, &run);

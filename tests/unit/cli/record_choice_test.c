@@ -2,42 +2,43 @@
 
 #include "unit/unit.h"
 
-static void add(census_vec *census, const char *name, const char *executable, const char *cgroup)
+static void add(process_vec *processes, const char *name, const char *executable,
+                const char *cgroup)
 {
-    vec_push(census, (struct census_entry){
-                         .pid = (pid_t)census->count + 1,
-                         .name = xstrdup(name),
-                         .executable = xstrdup(executable),
-                         .cgroups = xasprintf("0::%s\n", cgroup),
-                     });
+    vec_push(processes, (struct process_entry){
+                            .pid = (pid_t)processes->count + 1,
+                            .name = xstrdup(name),
+                            .executable = xstrdup(executable),
+                            .cgroups = xasprintf("0::%s\n", cgroup),
+                        });
 }
 
-static struct error *choose(const char *cgroup, const char *name, census_vec *census)
+static struct error *choose(const char *cgroup, const char *name, process_vec *processes)
 {
     struct record_options options = {
         .cgroups = {.items = &cgroup, .count = cgroup != NULL},
         .names = {.items = &name, .count = name != NULL},
     };
-    return record_choose(&options, census);
+    return record_choose(&options, processes);
 }
 
 /* `expected` is the pids that are chosen, or a part of the error. */
 static void assert_chooses(const char *cgroup, const char *name, const char *expected)
 {
-    census_vec census = {0};
-    add(&census, "nginx", "/usr/sbin/nginx", "/web.slice/nginx.service");
-    add(&census, "worker", "/opt/shop/inventory-service-v2", "/web.slice/shop.service");
-    add(&census, "nginx", "/usr/sbin/nginx", "/other.slice");
-    struct error *error = choose(cgroup, name, &census);
+    process_vec processes = {0};
+    add(&processes, "nginx", "/usr/sbin/nginx", "/web.slice/nginx.service");
+    add(&processes, "worker", "/opt/shop/inventory-service-v2", "/web.slice/shop.service");
+    add(&processes, "nginx", "/usr/sbin/nginx", "/other.slice");
+    struct error *error = choose(cgroup, name, &processes);
     char pids[4] = "";
-    for (size_t i = 0; i < census.count; i++)
-        pids[i] = (char)('0' + census.items[i].pid);
+    for (size_t i = 0; i < processes.count; i++)
+        pids[i] = (char)('0' + processes.items[i].pid);
     if (error)
         assert_contains(error_text(error), expected);
     else
         assert_string_equal(pids, expected);
     error_free(error);
-    census_free(&census);
+    process_list_free(&processes);
 }
 
 static void chooses_by_cgroup_and_by_name(void **state)
@@ -59,13 +60,13 @@ static void chooses_by_cgroup_and_by_name(void **state)
 static void refuses_too_many(void **state)
 {
     (void)state;
-    census_vec census = {0};
-    while (census.count < MOST_TARGETS)
-        add(&census, "a", "/a", "/");
-    assert_ok(choose(NULL, "a", &census));
-    add(&census, "a", "/a", "/");
-    assert_fails_with(choose(NULL, "a", &census), "33 processes match");
-    census_free(&census);
+    process_vec processes = {0};
+    while (processes.count < MOST_TARGETS)
+        add(&processes, "a", "/a", "/");
+    assert_ok(choose(NULL, "a", &processes));
+    add(&processes, "a", "/a", "/");
+    assert_fails_with(choose(NULL, "a", &processes), "33 processes match");
+    process_list_free(&processes);
 }
 
 int main(void)

@@ -152,30 +152,32 @@ static void counts_stop_at_the_top(void **state)
     digest_free(&digest);
 }
 
-static struct spot spot_at(uint32_t line, double rate, uint64_t race_id)
+static struct shared_variable shared_variable_at(uint32_t line, double rate, uint64_t race_id)
 {
-    struct spot spot = {.variable = "n", .rate = rate, .holds = 2, .race_id = race_id};
-    spot_add_user(&spot, &(struct spot_user){sample_frame("f", "a.c", line), ACCESS_WRITE});
-    return spot;
+    struct shared_variable shared = {.variable = "n", .rate = rate, .holds = 2, .race_id = race_id};
+    shared_variable_add_accessor(&shared,
+                                 &(struct accessor){sample_frame("f", "a.c", line), ACCESS_WRITE});
+    return shared;
 }
 
-static void spots_merge_by_writer_and_stay_bounded(void **state)
+static void shared_variables_merge_by_writer_and_stay_bounded(void **state)
 {
     (void)state;
     struct digest digest = {0};
-    for (uint32_t round = 0; round < 2 * DIGEST_MAX_SPOTS; round++) {
+    for (uint32_t round = 0; round < 2 * DIGEST_MAX_SHARED_VARIABLES; round++) {
         struct run run = sample_run();
-        vec_push(&run.spots, spot_at(1, round % 7, GO_ID));
-        vec_push(&run.spots, spot_at(2 + round, round, round == 9 ? SUPPRESSED_ID : 0));
+        vec_push(&run.variables, shared_variable_at(1, round % 7, GO_ID));
+        vec_push(&run.variables,
+                 shared_variable_at(2 + round, round, round == 9 ? SUPPRESSED_ID : 0));
         add(&digest, run);
     }
     digest_finish(&digest);
-    assert_int_equal(digest.spots.count, DIGEST_MAX_SPOTS);
-    const struct spot *racy = &digest.spots.items[0], *hottest = racy + 1;
+    assert_int_equal(digest.variables.count, DIGEST_MAX_SHARED_VARIABLES);
+    const struct shared_variable *racy = &digest.variables.items[0], *hottest = racy + 1;
     assert_int_equal(racy->verdict, VERDICT_CONFIRMED);
-    assert_int_equal(racy->holds, 4 * DIGEST_MAX_SPOTS);
-    assert_true(racy->rate == 6 && hottest->rate == 2 * DIGEST_MAX_SPOTS - 1);
-    assert_true(vec_last(&digest.spots)->rate == 9 && !vec_last(&digest.spots)->race_id);
+    assert_int_equal(racy->holds, 4 * DIGEST_MAX_SHARED_VARIABLES);
+    assert_true(racy->rate == 6 && hottest->rate == 2 * DIGEST_MAX_SHARED_VARIABLES - 1);
+    assert_true(vec_last(&digest.variables)->rate == 9 && !vec_last(&digest.variables)->race_id);
     digest_free(&digest);
 }
 
@@ -187,7 +189,7 @@ int main(void)
         cmocka_unit_test(the_best_evidence_stays_with_its_process),
         cmocka_unit_test(random_runs_merge_to_their_sums),
         cmocka_unit_test(counts_stop_at_the_top),
-        cmocka_unit_test(spots_merge_by_writer_and_stay_bounded),
+        cmocka_unit_test(shared_variables_merge_by_writer_and_stay_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

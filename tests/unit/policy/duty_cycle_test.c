@@ -12,12 +12,12 @@ struct history {
     unsigned spells;
 };
 
-static void advance(struct duty *duty, double cost, int64_t time_ns, struct history *history)
+static void advance(struct duty_cycle *duty, double cost, int64_t time_ns, struct history *history)
 {
-    struct duty_terms terms = {INCOME, cost, (int64_t)(cost * SECOND / 2)};
+    struct duty_cycle_terms terms = {INCOME, cost, (int64_t)(cost * SECOND / 2)};
     for (int64_t now = 0; now < time_ns; now += TICK) {
         bool was_on = duty->on;
-        int64_t taken_ns = duty_advance(duty, &terms, TICK);
+        int64_t taken_ns = duty_cycle_advance(duty, &terms, TICK);
         assert_in_range(taken_ns, 0, INCOME * TICK);
         history->taken_ns += taken_ns;
         history->on_ns += was_on ? TICK : 0;
@@ -30,7 +30,7 @@ static void an_affordable_cost_is_always_borne(void **state)
 {
     (void)state;
     struct history history = {0};
-    advance(&(struct duty){0}, INCOME * 0.9, 100 * SECOND, &history);
+    advance(&(struct duty_cycle){0}, INCOME * 0.9, 100 * SECOND, &history);
     assert_int_equal(history.on_ns, 100 * SECOND - TICK);
     assert_in_range(history.taken_ns, history.cost_ns, INCOME * 92 * SECOND);
 }
@@ -39,7 +39,7 @@ static void a_dear_cost_is_paid_for_before_it_is_borne(void **state)
 {
     (void)state;
     for (int times = 2; times <= 32; times *= 2) {
-        struct duty duty = {0};
+        struct duty_cycle duty = {0};
         struct history history = {0};
         for (int second = 0; second < 1000; second++) {
             advance(&duty, INCOME * times, SECOND, &history);
@@ -54,7 +54,7 @@ static void a_load_that_keeps_changing_stays_within_the_income(void **state)
 {
     (void)state;
     uint64_t seed = 1;
-    struct duty duty = {0};
+    struct duty_cycle duty = {0};
     struct history history = {0};
     for (int phase = 0; phase < 2000; phase++) {
         double cost = INCOME * (double)(random_next(&seed) % 100) / 20;

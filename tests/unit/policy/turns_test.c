@@ -28,7 +28,7 @@ static void every_store_keeps_getting_turns(void **state)
         struct observation seen = busy;
         seen.shared_hits = i % 4 == 1 ? seen.hits : 0;
         seen.private_hits = i % 4 == 2 ? seen.hits : 0;
-        stores[i].standing = i / 4;
+        stores[i].code_class = i / 4;
         turns_observe(&turns, &stores[i], &seen);
         stores[i].running->in_known_race = i % 4 == 3;
     }
@@ -53,7 +53,7 @@ static void likelier_stores_get_more_turns(void **state)
         COUNT
     };
     struct turns turns = {.max_pause_ns = MILLISECOND};
-    struct store stores[COUNT] = {[LIBRARY].standing = STANDING_STANDARD_LIBRARY};
+    struct store stores[COUNT] = {[LIBRARY].code_class = CODE_CLASS_STANDARD_LIBRARY};
     for (int i = 0; i < COUNT; i++) {
         struct observation seen = busy;
         seen.shared_hits = i == SHARED || i == KNOWN ? seen.hits : 0;
@@ -149,9 +149,9 @@ static void only_holds_that_are_short_and_well_apart_come_several_to_a_turn(void
     turns_observe(&turns, &stores[1], &moderate);
     turns_observe(&turns, &stores[2], &rare);
     for (size_t i = 0; i < ARRAY_SIZE(stores); i++)
-        assert_int_equal(turns_encores(&turns, &stores[i]) > 0, i == 1);
+        assert_int_equal(turns_extra_holds(&turns, &stores[i]) > 0, i == 1);
     turns.max_pause_ns = SECOND;
-    assert_int_equal(turns_encores(&turns, &stores[1]), 0);
+    assert_int_equal(turns_extra_holds(&turns, &stores[1]), 0);
     turns_free(&turns);
 }
 

@@ -23,34 +23,34 @@ static void run_thread(void)
     pthread_join(thread, NULL);
 }
 
-/* Whether the last thread's birth is known, which it must be with that thread's own mark. */
-static bool finds_marked_thread(struct births *births, uint64_t number)
+/* Whether the last thread's start is known, which it must be with that thread's own mark. */
+static bool finds_marked_thread(struct thread_starts *thread_starts, uint64_t number)
 {
     volatile uint64_t mark = 0x6269727468000000 + number;
     run_thread();
-    const struct birth *birth = births_find(births, &snapshot);
-    if (!birth)
+    const struct thread_start *start = thread_starts_find(thread_starts, &snapshot);
+    if (!start)
         return false;
-    uint64_t offset = (uintptr_t)&mark - birth->registers[RW_SP], copied;
-    assert_true(offset + sizeof(copied) <= birth->stack_size);
-    memcpy(&copied, birth->stack + offset, sizeof(copied));
+    uint64_t offset = (uintptr_t)&mark - start->registers[RW_SP], copied;
+    assert_true(offset + sizeof(copied) <= start->stack_size);
+    memcpy(&copied, start->stack + offset, sizeof(copied));
     assert_int_equal(copied, mark);
     return true;
 }
 
 static int follow_self(void **state)
 {
-    *state = births_create(getpid());
-    struct roster roster = {0};
-    roster_add(&roster, gettid());
-    births_follow(*state, &roster);
-    roster_free(&roster);
+    *state = thread_starts_create(getpid());
+    struct thread_stats thread_stats = {0};
+    thread_stats_add(&thread_stats, gettid());
+    thread_starts_follow(*state, &thread_stats);
+    thread_stats_free(&thread_stats);
     return 0;
 }
 
 static int stop_following(void **state)
 {
-    births_destroy(*state);
+    thread_starts_destroy(*state);
     return 0;
 }
 
@@ -59,26 +59,26 @@ static void a_reused_id_is_not_taken_for_the_old_thread(void **state)
     assert_true(finds_marked_thread(*state, 0)); /* this needs root */
     snapshot.thread_started_ns = clock_now();
     snapshot.taken_ns = clock_now();
-    assert_null(births_find(*state, &snapshot));
+    assert_null(thread_starts_find(*state, &snapshot));
 }
 
-static void a_flood_loses_births_but_mixes_none_up(void **state)
+static void a_flood_loses_thread_starts_but_mixes_none_up(void **state)
 {
     for (int i = 0; i < 300; i++)
         run_thread();
-    assert_null(births_find(*state, &snapshot));
+    assert_null(thread_starts_find(*state, &snapshot));
     for (uint64_t i = 0; i < 1000; i++)
         finds_marked_thread(*state, i);
     clock_sleep(200 * MILLISECOND);
-    births_collect(*state);
+    thread_starts_collect(*state);
     assert_true(finds_marked_thread(*state, 0));
 }
 
 static void forgetting_covers_what_is_still_unread(void **state)
 {
     run_thread();
-    births_forget(*state);
-    assert_null(births_find(*state, &snapshot));
+    thread_starts_forget(*state);
+    assert_null(thread_starts_find(*state, &snapshot));
     assert_true(finds_marked_thread(*state, 0));
 }
 
@@ -88,7 +88,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FOLLOWING(a_reused_id_is_not_taken_for_the_old_thread),
-        FOLLOWING(a_flood_loses_births_but_mixes_none_up),
+        FOLLOWING(a_flood_loses_thread_starts_but_mixes_none_up),
         FOLLOWING(forgetting_covers_what_is_still_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

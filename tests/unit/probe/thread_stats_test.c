@@ -10,26 +10,26 @@
 #include "unit/unit.h"
 
 #define SLEEPERS 100
-#define RESTLESS_RATE (20.0 / SECOND)
+#define SWITCHING_RATE (20.0 / SECOND)
 
 static void members_stay_in_order_through_any_changes(void **state)
 {
     (void)state;
-    struct roster roster = {0};
+    struct thread_stats thread_stats = {0};
     bool present[64] = {0};
     uint64_t seed = 1;
     for (int step = 0; step < 5000; step++) {
         pid_t tid = (pid_t)(random_next(&seed) % ARRAY_SIZE(present));
         present[tid] = random_next(&seed) % 2;
-        (present[tid] ? roster_add : roster_remove)(&roster, tid);
+        (present[tid] ? thread_stats_add : thread_stats_remove)(&thread_stats, tid);
 
         size_t place = 0;
         for (tid = 0; tid < (pid_t)ARRAY_SIZE(present); tid++)
-            assert_ptr_equal(roster_find(&roster, tid),
-                             present[tid] ? &roster.members.items[place++] : NULL);
-        assert_int_equal(place, roster.members.count);
+            assert_ptr_equal(thread_stats_find(&thread_stats, tid),
+                             present[tid] ? &thread_stats.entries.items[place++] : NULL);
+        assert_int_equal(place, thread_stats.entries.count);
     }
-    roster_free(&roster);
+    thread_stats_free(&thread_stats);
 }
 
 static void *sleep_for_ever(void *unused)
@@ -58,36 +58,37 @@ static pid_t start_crowd(void)
     return pid;
 }
 
-static void the_thread_that_is_awake_is_favoured_and_restless(void **state)
+static void the_thread_that_is_awake_is_most_active_and_switching(void **state)
 {
     (void)state;
     pid_t pid = start_crowd();
     struct process *process;
     assert_ok(process_open(pid, false, &process));
-    struct roster roster = {.process = process};
+    struct thread_stats thread_stats = {.process = process};
     tid_vec tids = {0};
     process_threads(process, &tids);
     vec_for_each (tid, &tids)
-        roster_add(&roster, *tid);
+        thread_stats_add(&thread_stats, *tid);
 
     for (int update = 0; update < 6; update++) {
-        clock_sleep(MAX(roster.due_ns - clock_now(), 0));
-        assert_true(roster_update(&roster, clock_now(), RESTLESS_RATE));
+        clock_sleep(MAX(thread_stats.due_ns - clock_now(), 0));
+        assert_true(thread_stats_update(&thread_stats, clock_now(), SWITCHING_RATE));
     }
-    size_t favoured = 0, restless = 0;
-    vec_for_each (member, &roster.members) {
-        favoured += member->favoured;
-        restless += member->restless;
+    size_t is_most_active = 0, switches_often = 0;
+    vec_for_each (entry, &thread_stats.entries) {
+        is_most_active += entry->is_most_active;
+        switches_often += entry->switches_often;
     }
-    assert_true(roster_find(&roster, pid)->favoured && roster_find(&roster, pid)->restless);
-    assert_int_equal(favoured, ROSTER_FAVOURED);
-    assert_int_equal(restless, 1);
-    assert_false(roster_update(&roster, clock_now(), RESTLESS_RATE));
+    assert_true(thread_stats_find(&thread_stats, pid)->is_most_active &&
+                thread_stats_find(&thread_stats, pid)->switches_often);
+    assert_int_equal(is_most_active, MOST_ACTIVE_THREADS);
+    assert_int_equal(switches_often, 1);
+    assert_false(thread_stats_update(&thread_stats, clock_now(), SWITCHING_RATE));
 
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
     vec_free(&tids);
-    roster_free(&roster);
+    thread_stats_free(&thread_stats);
     process_close(process);
 }
 
@@ -95,7 +96,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(members_stay_in_order_through_any_changes),
-        cmocka_unit_test(the_thread_that_is_awake_is_favoured_and_restless),
+        cmocka_unit_test(the_thread_that_is_awake_is_most_active_and_switching),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,12 +8,13 @@
 
 static uint64_t headroom(const char *membership, const char *mounts)
 {
-    return allotment_memory_headroom(&(struct cgroup_sources){(char *)membership, (char *)mounts});
+    return cgroup_limits_memory_headroom(
+        &(struct cgroup_sources){(char *)membership, (char *)mounts});
 }
 
 static double quota(const char *membership, const char *mounts)
 {
-    return allotment_cpu_quota(&(struct cgroup_sources){(char *)membership, (char *)mounts});
+    return cgroup_limits_cpu_quota(&(struct cgroup_sources){(char *)membership, (char *)mounts});
 }
 
 TEST(a_cpu_quota_is_the_tightest_of_either_version)

@@ -57,18 +57,18 @@ static void take_the_rest(void)
 }
 
 /* Starts following once `body` has said something. */
-static void follow_with_journal(void (*body)(void), int64_t journal_ns)
+static void follow_with_perf_sideband(void (*body)(void), int64_t sideband_ns)
 {
     spawn(body);
     hear();
     assert_ok(process_open(child, false, &process));
-    assert_ok(changes_open(process, journal_ns, &changes));
+    assert_ok(changes_open(process, sideband_ns, &changes));
     take(false);
 }
 
 static void follow(void (*body)(void))
 {
-    follow_with_journal(body, 0);
+    follow_with_perf_sideband(body, 0);
 }
 
 static void wait_to_be_followed(void)
@@ -214,17 +214,17 @@ TEST(reports_exec_by_any_thread_setuid_or_not)
     }
 }
 
-TEST(a_journal_tells_of_an_exec_at_once_and_then_closes)
+TEST(a_perf_sideband_tells_of_an_exec_at_once_and_then_closes)
 {
     program = "cat";
-    follow_with_journal(exec_in_main, DEADLINE);
+    follow_with_perf_sideband(exec_in_main, DEADLINE);
     say(0);
     while (!times_seen(CHANGE_EXECED, ANY)) {
         assert_true(readable_within(changes_fd(changes), DEADLINE));
         take(false);
     }
     clean_up(NULL);
-    follow_with_journal(exec_in_main, 1);
+    follow_with_perf_sideband(exec_in_main, 1);
     assert_int_equal(changes_fd(changes), -1);
 }
 
@@ -315,7 +315,7 @@ int main(void)
         CASE(reports_each_change_and_nothing_else),
         CASE(notices_code_replaced_by_as_much_other_code),
         CASE(reports_exec_by_any_thread_setuid_or_not),
-        CASE(a_journal_tells_of_an_exec_at_once_and_then_closes),
+        CASE(a_perf_sideband_tells_of_an_exec_at_once_and_then_closes),
         CASE(an_ended_main_thread_is_no_exec),
         CASE(ends_up_with_the_true_threads_after_churn),
         CASE(says_when_the_threads_pass_the_limit),

@@ -5,14 +5,14 @@
 #include "unit/proc/child.h"
 
 static struct process *process;
-static struct offspring offspring;
+static struct fork_tracker tracker;
 static tid_vec found;
 static unsigned running;
 
 static int clean_up(void **state)
 {
     (void)state;
-    offspring_close(&offspring);
+    fork_tracker_close(&tracker);
     process_close(process);
     vec_free(&found);
     running = 0;
@@ -26,16 +26,16 @@ static void follow(void (*body)(void))
     spawn(body);
     hear();
     assert_ok(process_open(child, false, &process));
-    assert_ok(offspring_open(&offspring, process));
+    assert_ok(fork_tracker_open(&tracker, process));
     say(0);
 }
 
 static void look(void)
 {
-    offspring_look(&offspring);
-    vec_for_each (id, &offspring.found)
+    fork_tracker_look(&tracker);
+    vec_for_each (id, &tracker.found)
         vec_push(&found, *id);
-    running += offspring.running;
+    running += tracker.running;
 }
 
 static bool was_found(pid_t wanted)

@@ -4,12 +4,12 @@
 
 static bool is_listed(pid_t pid)
 {
-    census_vec census = {0};
-    assert_ok(census_take(&census));
+    process_vec processes = {0};
+    assert_ok(process_list_take(&processes));
     bool found = false;
-    vec_for_each (entry, &census)
+    vec_for_each (entry, &processes)
         found |= entry->pid == pid;
-    census_free(&census);
+    process_list_free(&processes);
     return found;
 }
 
@@ -34,9 +34,9 @@ static pid_t start_sleeper(int *go)
 
 static bool is_named(pid_t pid, const char *name)
 {
-    struct census_entry entry;
-    bool found = census_look_up(pid, &entry) && strcmp(entry.name, name) == 0;
-    census_entry_free(&entry);
+    struct process_entry entry;
+    bool found = process_entry_read(pid, &entry) && strcmp(entry.name, name) == 0;
+    process_entry_free(&entry);
     return found;
 }
 
@@ -51,21 +51,21 @@ static void lists_a_process_while_it_runs_another_program(void **state)
     assert_eventually(is_named(pid, "sleep"));
     assert_true(is_listed(pid));
 
-    struct census_entry entry;
-    assert_true(census_look_up(pid, &entry));
+    struct process_entry entry;
+    assert_true(process_entry_read(pid, &entry));
     assert_int_equal(entry.parent, getpid());
     assert_int_equal(entry.threads, 1);
     assert_true(ends_with(entry.executable, "/sleep"));
-    assert_true(census_in_cgroup(&entry, entry.cgroup));
-    assert_true(census_is_alive(pid, entry.start_ticks));
-    assert_false(census_is_alive(pid, entry.start_ticks + 1));
+    assert_true(process_entry_in_cgroup(&entry, entry.cgroup));
+    assert_true(process_is_alive(pid, entry.start_ticks));
+    assert_false(process_is_alive(pid, entry.start_ticks + 1));
 
     siginfo_t end;
     kill(pid, SIGKILL);
     waitid(P_PID, pid, &end, WEXITED | WNOWAIT);
-    assert_false(is_listed(pid) || census_is_alive(pid, entry.start_ticks));
+    assert_false(is_listed(pid) || process_is_alive(pid, entry.start_ticks));
     waitpid(pid, NULL, 0);
-    census_entry_free(&entry);
+    process_entry_free(&entry);
 }
 
 static void leaves_out_the_caller_and_its_ancestors(void **state)

@@ -3,21 +3,21 @@
 #include "base/util.h"
 #include "unit/recording/scratch.h"
 
-static struct progress_folder here = {.path = "."};
+static struct coverage_folder here = {.path = "."};
 
 static void write_marks(const char *build_id, size_t count)
 {
     mark_vec marks = {0};
     while (marks.count < count)
         vec_push(&marks, (struct mark){0x1000 + marks.count, MARK_HOLDS, 7});
-    progress_file_write(&here, build_id, &marks);
+    coverage_file_write(&here, build_id, &marks);
     assert_ok(here.error);
     vec_free(&marks);
 }
 
 static size_t count_marks(const char *build_id)
 {
-    mark_vec marks = progress_file_read(&here, build_id);
+    mark_vec marks = coverage_file_read(&here, build_id);
     free(marks.items);
     return marks.count;
 }
@@ -29,7 +29,7 @@ static void version_1_opens(void **state)
     static const char bytes[] = "RWCOVER\0\1\0\0\0\x76\xe0\xff\xa1"
                                 "\0\x10\0\0\0\0\0\0\x11\0\0\0\7\0\0\0";
     write_file("ab.coverage", bytes, sizeof(bytes) - 1);
-    mark_vec marks = progress_file_read(&here, "ab");
+    mark_vec marks = coverage_file_read(&here, "ab");
     assert_int_equal(marks.count, 1);
     assert_memory_equal(marks.items, (&(struct mark){0x1000, MARK_HOLDS, 7}), sizeof(struct mark));
     vec_free(&marks);
@@ -71,7 +71,7 @@ static void a_file_and_the_folder_are_bounded(void **state)
     (void)state;
     write_file("notes.coverage", "", 0);
     assert_int_equal(utimensat(AT_FDCWD, "notes.coverage", (struct timespec[2]){0}, 0), 0);
-    for (int i = 1; i <= MOST_PROGRESS_FILES; i++) {
+    for (int i = 1; i <= MOST_COVERAGE_FILES; i++) {
         AUTO_FREE char *name = xasprintf("%04d.coverage", i);
         write_file(name, "", 0);
         assert_int_equal(utimensat(AT_FDCWD, name, (struct timespec[2]){{i, 0}, {i, 0}}, 0), 0);
@@ -79,7 +79,7 @@ static void a_file_and_the_folder_are_bounded(void **state)
     write_marks("ab", MOST_MARKS + 1);
     assert_int_equal(count_marks("ab"), MOST_MARKS);
     assert_true(status_of("ab.coverage").st_size <= 1 << 20);
-    assert_int_equal(count_files(), MOST_PROGRESS_FILES + 1);
+    assert_int_equal(count_files(), MOST_COVERAGE_FILES + 1);
     assert_int_equal(access("0001.coverage", F_OK), -1);
     assert_int_equal(access("notes.coverage", F_OK), 0);
 }

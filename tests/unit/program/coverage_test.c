@@ -17,7 +17,7 @@ static pid_t target;
 static struct process *process;
 
 struct trial {
-    struct progress_folder folder;
+    struct coverage_folder folder;
     struct sampler_options options;
     struct stats stats;
     module_vec modules;
@@ -68,8 +68,8 @@ static struct trial *begin(void)
     trial->folder.path = getenv("OUT");
     trial->options.coverage = &trial->folder;
     trial->catalog.modules = &trial->modules;
-    trial->catalog.inventory =
-        (struct inventory){.process = process, .options = &trial->options, .stats = &trial->stats};
+    trial->catalog.scanner = (struct function_scanner){
+        .process = process, .options = &trial->options, .stats = &trial->stats};
     modules_refresh(&trial->modules, process, NULL);
     catalog_add_modules(&trial->catalog);
     return trial;
@@ -113,7 +113,7 @@ static void short_sweeps_add_up_to_a_whole_one(void **state)
     uint64_t whole[2 * SETTERS];
     size_t count = 0;
     struct trial *trial = begin();
-    for (struct store *store; (store = take(trial, QUEUE_SWEEP + STANDING_OWN));)
+    for (struct store *store; (store = take(trial, QUEUE_SWEEP + CODE_CLASS_OWN));)
         whole[count++] = address_of(store);
     end(trial);
     assert_true(count >= SETTERS);
@@ -122,7 +122,7 @@ static void short_sweeps_add_up_to_a_whole_one(void **state)
     for (size_t done = 0; done < 2 * count;) {
         trial = begin();
         for (int i = 0; i < 30; i++)
-            assert_int_equal(address_of(take(trial, QUEUE_SWEEP + STANDING_OWN)),
+            assert_int_equal(address_of(take(trial, QUEUE_SWEEP + CODE_CLASS_OWN)),
                              whole[done++ % count]);
         end(trial);
     }
@@ -192,7 +192,7 @@ static void write_random_marks(struct trial *trial, const struct module *module,
         vec_push(&marks, (struct mark){addresses[random_next(seed) % ARRAY_SIZE(addresses)],
                                        random_next(seed) % (MARK_HOLDS + 2), random_next(seed)});
     }
-    progress_file_write(&trial->folder, module->identity, &marks);
+    coverage_file_write(&trial->folder, module->identity, &marks);
     vec_free(&marks);
 }
 

@@ -79,7 +79,8 @@ static void assert_same_race(const struct race *a, const struct race *b)
         assert_same_sighting(&a->sightings.items[i], &b->sightings.items[i]);
 }
 
-static void assert_same_spot(const struct spot *a, const struct spot *b)
+static void assert_same_shared_variable(const struct shared_variable *a,
+                                        const struct shared_variable *b)
 {
     assert_same_text(variable);
     assert_same(address);
@@ -118,9 +119,9 @@ static void assert_holds(const char *path, const struct run *a)
     assert_same(races.count);
     for (size_t i = 0; i < a->races.count; i++)
         assert_same_race(&a->races.items[i], &b->races.items[i]);
-    assert_same(spots.count);
-    for (size_t i = 0; i < a->spots.count; i++)
-        assert_same_spot(&a->spots.items[i], &b->spots.items[i]);
+    assert_same(variables.count);
+    for (size_t i = 0; i < a->variables.count; i++)
+        assert_same_shared_variable(&a->variables.items[i], &b->variables.items[i]);
     run_free(&run);
 }
 
@@ -129,7 +130,7 @@ static void write_run(const char *path, const struct run *run)
     struct recording_writer *writer;
     assert_ok(recording_create(path, &run->info, &writer));
     assert_ok(recording_write_progress(writer, &run->races, &run->stats));
-    assert_ok(recording_write_spots(writer, &run->spots));
+    assert_ok(recording_write_shared_variables(writer, &run->variables));
     assert_ok(recording_finish(writer));
 }
 
@@ -169,7 +170,7 @@ static struct frame any_frame(uint64_t *seed)
     return frame;
 }
 
-static void keeps_the_container_and_the_spots(void **state)
+static void keeps_the_container_and_the_shared_variables(void **state)
 {
     (void)state;
     uint64_t seed = 5;
@@ -178,17 +179,18 @@ static void keeps_the_container_and_the_spots(void **state)
     run.info.pod = "shop-0";
     run.info.pod_namespace = "staging";
     run.info.build_id = "5f2c9a01";
-    for (int i = 0; i < RUN_MAX_SPOTS; i++) {
-        struct spot spot = {.variable = any_text(&seed), .rate = i / 4.0, .verdict = i % 2};
-        uint64_t *numbers[] = {&spot.address, &spot.writes,           &spot.handovers,
-                               &spot.holds,   &spot.holds_overlapped, &spot.race_id};
+    for (int i = 0; i < MOST_SHARED_VARIABLES; i++) {
+        struct shared_variable shared = {
+            .variable = any_text(&seed), .rate = i / 4.0, .verdict = i % 2};
+        uint64_t *numbers[] = {&shared.address, &shared.writes,           &shared.handovers,
+                               &shared.holds,   &shared.holds_overlapped, &shared.race_id};
         for (size_t n = 0; n < ARRAY_SIZE(numbers); n++)
             *numbers[n] = any_number(&seed);
-        spot.has_more_addresses = i % 3;
-        spot.threads = any_number(&seed);
-        for (int user = 0; user < i % SPOT_MAX_USERS; user++)
-            vec_push(&spot.users, (struct spot_user){any_frame(&seed), user < 2});
-        vec_push(&run.spots, spot);
+        shared.has_more_addresses = i % 3;
+        shared.threads = any_number(&seed);
+        for (int user = 0; user < i % MOST_ACCESSORS; user++)
+            vec_push(&shared.users, (struct accessor){any_frame(&seed), user < 2});
+        vec_push(&run.variables, shared);
     }
     write_run("run", &run);
     assert_holds("run", &run);
@@ -368,7 +370,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opens_a_recording_of_every_version),
-        scratch_test(keeps_the_container_and_the_spots),
+        scratch_test(keeps_the_container_and_the_shared_variables),
         scratch_test(every_call_is_on_disk_when_it_returns),
         scratch_test(a_cut_at_any_byte_keeps_what_came_before),
         scratch_test(a_flipped_bit_never_changes_a_race),

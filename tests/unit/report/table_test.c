@@ -85,8 +85,8 @@ static void names_from_the_target_stay_text(void **state)
     struct access *held = &run.races.items[0].accesses[1];
     held->variable = held->via = run.races.items[0].reason = name;
     held->stack.items[0] = frame;
-    vec_push(&run.spots, (struct spot){.variable = name});
-    spot_add_user(run.spots.items, &(struct spot_user){frame, ACCESS_WRITE});
+    vec_push(&run.variables, (struct shared_variable){.variable = name});
+    shared_variable_add_accessor(run.variables.items, &(struct accessor){frame, ACCESS_WRITE});
 
     struct digest digest = {0};
     digest_add(&digest, &run);

@@ -8,33 +8,33 @@
 
 static const struct go_runtime runtime = {.runtime_folder = RUNTIME_FOLDER};
 
-static void standing_follows_the_package(void **state)
+static void code_class_follows_the_package(void **state)
 {
     (void)state;
     const struct {
-        enum standing standing;
+        enum code_class code_class;
         const char *names[10];
     } groups[] = {
-        {STANDING_OWN, {"main.main", "main.(*server).handle.func1"}},
-        {STANDING_DEPENDENCY,
+        {CODE_CLASS_OWN, {"main.main", "main.(*server).handle.func1"}},
+        {CODE_CLASS_DEPENDENCY,
          {"github.com/a/b.F", "go.uber.org/zap.(*Logger).Info", "golang.org/x/sync/errgroup.Go",
           "example.com/runtime.F", "network.Dial", "syncer.Run", "maintenance.Run"}},
-        {STANDING_STANDARD_LIBRARY,
+        {CODE_CLASS_STANDARD_LIBRARY,
          {"fmt.Sprintf", "net/http.(*conn).serve", "go/ast.Walk", "runtime/pprof.Do",
           "vendor/golang.org/x/net/idna.New", "slices.Sort[example.com/a.T]"}},
-        {STANDING_RUNTIME,
+        {CODE_CLASS_RUNTIME,
          {"runtime.mallocgc", "runtime/internal/atomic.Load", "internal/runtime/maps.(*Map).Put",
           "sync.(*WaitGroup).Add", "sync/atomic.(*Value).Store", "internal/sync.(*Mutex).Lock",
           "internal/bytealg.Count", "crypto/internal/fips140/aes.New"}},
     };
     for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
         for (const char *const *name = groups[i].names; *name; name++) {
-            if (go_standing(&(struct function){.name = *name}) != groups[i].standing)
-                fail_msg("%s does not have standing %d", *name, groups[i].standing);
+            if (go_code_class(&(struct function){.name = *name}) != groups[i].code_class)
+                fail_msg("%s is not of class %d", *name, groups[i].code_class);
         }
     }
     struct function assembly = {.name = "main.add", .is_go_assembly = true};
-    assert_int_equal(go_standing(&assembly), STANDING_RUNTIME);
+    assert_int_equal(go_code_class(&assembly), CODE_CLASS_RUNTIME);
 }
 
 static void the_runtime_is_also_known_by_its_folder(void **state)
@@ -227,7 +227,7 @@ static int close_program(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(standing_follows_the_package),
+        cmocka_unit_test(code_class_follows_the_package),
         cmocka_unit_test(the_runtime_is_also_known_by_its_folder),
         cmocka_unit_test(allocators_and_new_barriers_return_private_memory),
         cmocka_unit_test(helpers_act_for_their_caller),

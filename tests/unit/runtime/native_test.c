@@ -26,27 +26,27 @@ static struct image *compile(const char *compiler)
     return open_scratch("library");
 }
 
-static enum standing standing_of(const char *name, bool in_executable)
+static enum code_class code_class_of(const char *name, bool in_executable)
 {
-    return native_standing(&(struct function){.name = name}, in_executable);
+    return native_code_class(&(struct function){.name = name}, in_executable);
 }
 
-static void standing_follows_the_name_and_then_the_file(void **state)
+static void code_class_follows_the_name_and_then_the_file(void **state)
 {
     (void)state;
     const char *runtime[] = {"malloc",     "free",      "_int_free",          "pthread_mutex_lock",
                              "je_mallocx", "_IO_fputs", "__cxa_guard_acquire"};
     for (size_t i = 0; i < ARRAY_SIZE(runtime); i++)
-        assert_int_equal(standing_of(runtime[i], true), STANDING_RUNTIME);
+        assert_int_equal(code_class_of(runtime[i], true), CODE_CLASS_RUNTIME);
 
     const char *standard[] = {"_ZNSt6vectorIiSaIiEE9push_backEOi", "_ZN4core3fmt5write17h0E"};
     for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
-        assert_int_equal(standing_of(standard[i], true), STANDING_STANDARD_LIBRARY);
+        assert_int_equal(code_class_of(standard[i], true), CODE_CLASS_STANDARD_LIBRARY);
 
     const char *others[] = {"main", "free_item", "item_free", "_ZN6Server4stopEv", NULL};
     for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
-        assert_int_equal(standing_of(others[i], true), STANDING_OWN);
-        assert_int_equal(standing_of(others[i], false), STANDING_DEPENDENCY);
+        assert_int_equal(code_class_of(others[i], true), CODE_CLASS_OWN);
+        assert_int_equal(code_class_of(others[i], false), CODE_CLASS_DEPENDENCY);
     }
 }
 
@@ -145,7 +145,7 @@ static void the_source_settles_a_move(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(standing_follows_the_name_and_then_the_file),
+        cmocka_unit_test(code_class_follows_the_name_and_then_the_file),
         cmocka_unit_test(runtime_libraries_are_known_by_file_name_or_soname),
         cmocka_unit_test(knows_allocators_and_copiers),
         cmocka_unit_test(names_a_callee_through_the_plt),

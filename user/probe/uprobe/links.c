@@ -113,11 +113,11 @@ struct error *links_open(const struct links_request *request, struct links **ope
     struct links *links = *opened = xcalloc(1, sizeof(*links));
     links->request = *request;
     links->events = events;
-    uint64_t threads = allotment_own_task_headroom() / TASK_HEADROOM_SHARE;
+    uint64_t threads = cgroup_limits_own_task_headroom() / TASK_HEADROOM_SHARE;
     links->capacity = events ? RW_BATCHES : CLAMP(threads, LEAST_CAPACITY, RW_BATCHES);
     sched_getaffinity(0, sizeof(links->cpus), &links->cpus);
     CPU_SET(sched_getcpu(), &links->removal_cpu);
-    urgent_mutex_init(&links->mutex);
+    realtime_mutex_init(&links->mutex);
     return NULL;
 }
 
@@ -143,7 +143,7 @@ unsigned links_capacity(const struct links *links)
     return links->capacity;
 }
 
-bool links_are_scarce(const struct links *links)
+bool links_use_tracefs(const struct links *links)
 {
     return links->events;
 }
@@ -158,7 +158,7 @@ static bool start_thread(struct links *links, struct link *link)
     link->links = links;
     sem_init(&link->requested, 0, 0);
     sem_init(&link->answered, 0, 0);
-    link->has_thread = urgent_thread_start(&link->thread, URGENCY_PATCHING, run_link, link);
+    link->has_thread = realtime_thread_start(&link->thread, PRIORITY_PATCHING, run_link, link);
     return link->has_thread;
 }
 

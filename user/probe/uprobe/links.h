@@ -25,8 +25,8 @@ void links_destroy(struct links *links);
 /* Batches are numbered below this, which is RW_BATCHES unless threads are in short supply. */
 unsigned links_capacity(const struct links *links);
 /* Whether only RW_EVENT_BATCHES can exist at once, as on a kernel without uprobe_multi. */
-bool links_are_scarce(const struct links *links);
-/* False while scarce links are being cleared away, when attaching would wait or fail. */
+bool links_use_tracefs(const struct links *links);
+/* False while tracefs events are being cleared away, when attaching would wait or fail. */
 bool links_ready(const struct links *links);
 
 struct link_result {

@@ -59,7 +59,7 @@ struct error *uprobe_events_create(int site_numbers, pid_t watchdog, struct upro
     struct uprobe_events *events = *created = xcalloc(1, sizeof(*events));
     events->group = group;
     events->site_numbers = site_numbers;
-    urgent_mutex_init(&events->anchor_turn);
+    realtime_mutex_init(&events->anchor_turn);
     return NULL;
 }
 
@@ -110,7 +110,7 @@ static int open_anchor(int id)
 {
     struct anchoring anchoring = {.id = id};
     pthread_t thread;
-    if (!urgent_thread_start(&thread, URGENCY_PATCHING, open_on_this_thread, &anchoring)) {
+    if (!realtime_thread_start(&thread, PRIORITY_PATCHING, open_on_this_thread, &anchoring)) {
         errno = EAGAIN;
         return -1;
     }

@@ -22,11 +22,11 @@ static const struct memory_files memory_versions[] = {
 };
 
 /* What one group allows by itself, or INFINITY. */
-typedef double allowance_fn(const struct cgroup *group, int version);
+typedef double limit_fn(const struct cgroup *group, int version);
 
 /* A group is bound by all those above it, and the controller may be of either version. */
 static double least_allowed(const struct cgroup_sources *sources, const char *controller,
-                            allowance_fn *allowed_by)
+                            limit_fn *allowed_by)
 {
     double least = INFINITY;
     for (int version = 1; version <= 2; version++) {
@@ -67,7 +67,7 @@ static double memory_left(const struct cgroup *group, int version)
     return (double)(limit - MIN(limit, used));
 }
 
-uint64_t allotment_memory_headroom(const struct cgroup_sources *sources)
+uint64_t cgroup_limits_memory_headroom(const struct cgroup_sources *sources)
 {
     return as_count(least_allowed(sources, "memory", memory_left));
 }
@@ -84,7 +84,7 @@ static double cores_allowed(const struct cgroup *group, int version)
     return quota && period ? (double)quota / (double)period : INFINITY;
 }
 
-double allotment_cpu_quota(const struct cgroup_sources *sources)
+double cgroup_limits_cpu_quota(const struct cgroup_sources *sources)
 {
     return least_allowed(sources, "cpu", cores_allowed);
 }
@@ -97,7 +97,7 @@ static double tasks_left(const struct cgroup *group, int version)
     return (double)(limit - MIN(limit, used));
 }
 
-uint64_t allotment_own_task_headroom(void)
+uint64_t cgroup_limits_own_task_headroom(void)
 {
     AUTO_CLOSE int self = open("/proc/self", O_PATH | O_CLOEXEC);
     AUTO_CGROUP_SOURCES struct cgroup_sources sources = cgroup_sources_read(self);
@@ -108,14 +108,14 @@ uint64_t process_memory_headroom(const struct process *process)
 {
     AUTO_CGROUP_SOURCES struct cgroup_sources sources =
         cgroup_sources_read(process_directory(process));
-    return allotment_memory_headroom(&sources);
+    return cgroup_limits_memory_headroom(&sources);
 }
 
 double process_cpu_quota(const struct process *process)
 {
     AUTO_CGROUP_SOURCES struct cgroup_sources sources =
         cgroup_sources_read(process_directory(process));
-    return allotment_cpu_quota(&sources);
+    return cgroup_limits_cpu_quota(&sources);
 }
 
 /* Returns how many there are then. */

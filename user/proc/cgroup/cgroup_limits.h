@@ -6,8 +6,8 @@
 #include "proc/cgroup/cgroup.h"
 
 /* These are behind process_memory_headroom() and process_cpu_quota(). */
-uint64_t allotment_memory_headroom(const struct cgroup_sources *sources);
-double allotment_cpu_quota(const struct cgroup_sources *sources);
+uint64_t cgroup_limits_memory_headroom(const struct cgroup_sources *sources);
+double cgroup_limits_cpu_quota(const struct cgroup_sources *sources);
 
 /* How many more threads racewatch's own groups allow, as far as it can see them. */
-uint64_t allotment_own_task_headroom(void);
+uint64_t cgroup_limits_own_task_headroom(void);

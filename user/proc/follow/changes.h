@@ -13,7 +13,7 @@ struct change {
         CHANGE_THREAD_STARTED, /* also for each thread that was there at the start */
         CHANGE_THREAD_ENDED,
         CHANGE_CODE_MAPPED, /* or unmapped; also at the start, and after an exec */
-        /* Every thread ends before it, and starts after it. `id` is 0 unless the journal told. */
+        /* Every thread ends before it, and starts after it. `id` is 0 unless the sideband told. */
         CHANGE_EXECED,
         CHANGE_MAIN_ENDED, /* and other threads run on */
         CHANGE_OVERGROWN,  /* it has `id` threads, which is more than PROCESS_MOST_THREADS */
@@ -23,12 +23,13 @@ struct change {
 
 typedef VEC(struct change) change_vec;
 
-/* For the first `journal_ns`, a descriptor tells at once what the main thread does: see journal.h.
+/* For the first `sideband_ns`, a descriptor tells at once what the main thread does: see
+ * perf_sideband.h.
  */
-struct error *changes_open(struct process *process, int64_t journal_ns, struct changes **opened);
+struct error *changes_open(struct process *process, int64_t sideband_ns, struct changes **opened);
 void changes_close(struct changes *changes);
 
-/* The journal's, or -1. Take after each poll that finds it readable: the next one may not. */
+/* The sideband's, or -1. Take after each poll that finds it readable: the next one may not. */
 int changes_fd(const struct changes *changes);
 /*
  * Replaces the contents of `taken`. Call it again and again: some changes take two calls to show.

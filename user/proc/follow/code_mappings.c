@@ -7,41 +7,41 @@
 
 #include "proc/procfs.h"
 
-void layout_init(struct layout *layout, const struct process *process)
+void code_mappings_init(struct code_mappings *code, const struct process *process)
 {
-    *layout = (struct layout){
+    *code = (struct code_mappings){
         .process = process,
         .memory = openat(process_directory(process), "mem", O_RDONLY | O_CLOEXEC),
     };
 }
 
-void layout_free(struct layout *layout)
+void code_mappings_free(struct code_mappings *code)
 {
-    cleanup_close(&layout->memory);
-    vec_free(&layout->mappings);
-    vec_free(&layout->files);
+    cleanup_close(&code->memory);
+    vec_free(&code->mappings);
+    vec_free(&code->files);
 }
 
-bool layout_is_abandoned(const struct layout *layout)
+bool code_mappings_is_abandoned(const struct code_mappings *code)
 {
     char byte;
-    return layout->memory < 0 || pread(layout->memory, &byte, 1, 0) == 0;
+    return code->memory < 0 || pread(code->memory, &byte, 1, 0) == 0;
 }
 
-static ino_t file_at(const struct layout *layout, const struct mapping *mapping)
+static ino_t file_at(const struct code_mappings *code, const struct mapping *mapping)
 {
     AUTO_FREE char *name =
         xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     struct statx file;
     int flags = AT_STATX_DONT_SYNC; /* or a file server that is down would keep us waiting */
-    return statx(process_directory(layout->process), name, flags, STATX_INO, &file) ? 0
-                                                                                    : file.stx_ino;
+    return statx(process_directory(code->process), name, flags, STATX_INO, &file) ? 0
+                                                                                  : file.stx_ino;
 }
 
-bool layout_is_intact(const struct layout *layout)
+bool code_mappings_is_intact(const struct code_mappings *code)
 {
-    for (size_t i = 0; i < layout->mappings.count; i++) {
-        if (file_at(layout, &layout->mappings.items[i]) != layout->files.items[i])
+    for (size_t i = 0; i < code->mappings.count; i++) {
+        if (file_at(code, &code->mappings.items[i]) != code->files.items[i])
             return false;
     }
     return true;
@@ -58,18 +58,18 @@ static bool are_same(const mapping_vec *these, const mapping_vec *those)
     return true;
 }
 
-bool layout_update(struct layout *layout, uint64_t code_size, bool in_doubt)
+bool code_mappings_update(struct code_mappings *code, uint64_t code_size, bool in_doubt)
 {
-    if (code_size == layout->code_size && !in_doubt)
+    if (code_size == code->code_size && !in_doubt)
         return false;
     mapping_vec mappings = {0};
-    error_free(maps_read_code(layout->process, &mappings));
-    bool changed = !are_same(&mappings, &layout->mappings); /* a JIT changes only the size */
-    vec_free(&layout->mappings);
-    layout->mappings = mappings;
-    layout->code_size = code_size;
-    layout->files.count = 0;
+    error_free(maps_read_code(code->process, &mappings));
+    bool changed = !are_same(&mappings, &code->mappings); /* a JIT changes only the size */
+    vec_free(&code->mappings);
+    code->mappings = mappings;
+    code->code_size = code_size;
+    code->files.count = 0;
     vec_for_each (mapping, &mappings)
-        vec_push(&layout->files, file_at(layout, mapping));
+        vec_push(&code->files, file_at(code, mapping));
     return changed;
 }

@@ -6,7 +6,7 @@
 
 #include "proc/maps.h"
 
-struct layout {
+struct code_mappings {
     const struct process *process;
     int memory; /* /proc/PID/mem, which stays with the address space that it was opened on */
     mapping_vec mappings;
@@ -15,12 +15,12 @@ struct layout {
 };
 
 /* For the program that runs now. Its first update is a change. */
-void layout_init(struct layout *layout, const struct process *process);
-void layout_free(struct layout *layout);
+void code_mappings_init(struct code_mappings *code, const struct process *process);
+void code_mappings_free(struct code_mappings *code);
 
 /* Whether that program has gone, by exec or by exit. */
-bool layout_is_abandoned(const struct layout *layout);
+bool code_mappings_is_abandoned(const struct code_mappings *code);
 /* Whether each file is still where it was. One can replace another and leave the size the same. */
-bool layout_is_intact(const struct layout *layout);
+bool code_mappings_is_intact(const struct code_mappings *code);
 /* Reads the mappings if `code_size` is new or `in_doubt` is set. True if they have changed. */
-bool layout_update(struct layout *layout, uint64_t code_size, bool in_doubt);
+bool code_mappings_update(struct code_mappings *code, uint64_t code_size, bool in_doubt);

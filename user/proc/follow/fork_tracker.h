@@ -7,7 +7,7 @@
 
 #include "proc/pids.h"
 
-struct offspring {
+struct fork_tracker {
     const struct process *process;
     int last_id;             /* for pids_last() */
     struct pid_range recent; /* new at the last look */
@@ -15,9 +15,9 @@ struct offspring {
     unsigned running;        /* of those */
 };
 
-struct error *offspring_open(struct offspring *offspring, const struct process *process);
+struct error *fork_tracker_open(struct fork_tracker *tracker, const struct process *process);
 /* Does nothing to one that is all zero. */
-void offspring_close(struct offspring *offspring);
+void fork_tracker_close(struct fork_tracker *tracker);
 
 /* Sets `found` and `running`. No fork is found twice. */
-void offspring_look(struct offspring *offspring);
+void fork_tracker_look(struct fork_tracker *tracker);

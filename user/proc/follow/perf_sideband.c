@@ -20,7 +20,7 @@ struct record {
     char name[2];
 };
 
-void journal_open(struct journal *journal, pid_t tid)
+void perf_sideband_open(struct perf_sideband *sideband, pid_t tid)
 {
     /* Not `inherit`: an inherited event cannot have a ring. */
     struct perf_event_attr attributes = {
@@ -43,21 +43,21 @@ void journal_open(struct journal *journal, pid_t tid)
         close(fd);
         return;
     }
-    *journal = (struct journal){.fd = fd, .ring = ring};
+    *sideband = (struct perf_sideband){.fd = fd, .ring = ring};
 }
 
-void journal_close(struct journal *journal)
+void perf_sideband_close(struct perf_sideband *sideband)
 {
-    if (!journal->ring)
+    if (!sideband->ring)
         return;
-    munmap(journal->ring, MAPPED_SIZE);
-    close(journal->fd);
-    journal->ring = NULL;
+    munmap(sideband->ring, MAPPED_SIZE);
+    close(sideband->fd);
+    sideband->ring = NULL;
 }
 
-static struct record record_at(const struct journal *journal, uint64_t position)
+static struct record record_at(const struct perf_sideband *sideband, uint64_t position)
 {
-    const char *data = (const char *)journal->ring + PAGE_SIZE;
+    const char *data = (const char *)sideband->ring + PAGE_SIZE;
     struct record record;
     size_t offset = position % RING_SIZE, before_wrap = MIN(sizeof(record), RING_SIZE - offset);
     memcpy(&record, data + offset, before_wrap);
@@ -65,7 +65,7 @@ static struct record record_at(const struct journal *journal, uint64_t position)
     return record;
 }
 
-static void note(const struct record *record, struct news *news)
+static void note(const struct record *record, struct sideband_news *news)
 {
     if (record->header.type == PERF_RECORD_MMAP) /* a JIT's memory is named "//anon" */
         news->code_mapped |= record->name[0] == '/' && record->name[1] != '/';
@@ -73,26 +73,26 @@ static void note(const struct record *record, struct news *news)
         news->execed |= (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
 }
 
-static bool has_hung_up(const struct journal *journal)
+static bool has_hung_up(const struct perf_sideband *sideband)
 {
-    return poll(&(struct pollfd){.fd = journal->fd}, 1, 0) > 0;
+    return poll(&(struct pollfd){.fd = sideband->fd}, 1, 0) > 0;
 }
 
-struct news journal_read(struct journal *journal)
+struct sideband_news perf_sideband_read(struct perf_sideband *sideband)
 {
-    struct news news = {0};
-    struct perf_event_mmap_page *ring = journal->ring;
+    struct sideband_news news = {0};
+    struct perf_event_mmap_page *ring = sideband->ring;
     if (!ring)
         return news;
-    bool ended = has_hung_up(journal); /* first, as this poll takes the wake-up from the next */
+    bool ended = has_hung_up(sideband); /* first, as this poll takes the wake-up from the next */
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
     for (uint64_t position = ring->data_tail; position < head;) {
-        struct record record = record_at(journal, position);
+        struct record record = record_at(sideband, position);
         note(&record, &news);
         position += record.header.size;
     }
     __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
     if (ended)
-        journal_close(journal);
+        perf_sideband_close(sideband);
     return news;
 }

@@ -8,18 +8,18 @@
 #include <sys/types.h>
 
 /* Closed while `ring` is NULL. */
-struct journal {
+struct perf_sideband {
     int fd; /* wakes pollers at each record */
     struct perf_event_mmap_page *ring;
 };
 
-struct news {
+struct sideband_news {
     bool code_mapped, execed;
 };
 
 /* Leaves it closed on failure. */
-void journal_open(struct journal *journal, pid_t tid);
-void journal_close(struct journal *journal);
+void perf_sideband_open(struct perf_sideband *sideband, pid_t tid);
+void perf_sideband_close(struct perf_sideband *sideband);
 
-/* Reads what is unread. Closes the journal once its thread has ended or gained privileges. */
-struct news journal_read(struct journal *journal);
+/* Reads what is unread. Closes the sideband once its thread has ended or gained privileges. */
+struct sideband_news perf_sideband_read(struct perf_sideband *sideband);

@@ -13,107 +13,107 @@
 #define SHORTEST_AUDIT_GAP SECOND
 #define AUDIT_GAP_PER_COST 2000
 
-void headcount_init(struct headcount *headcount, const struct process *process, pid_t last_id)
+void thread_tracker_init(struct thread_tracker *tracker, const struct process *process,
+                         pid_t last_id)
 {
-    *headcount = (struct headcount){
+    *tracker = (struct thread_tracker){
         .process = process,
         .members = xcalloc(PIDS_MOST / 8 + 1, 1),
         .recent = {last_id, last_id},
     };
 }
 
-void headcount_free(struct headcount *headcount)
+void thread_tracker_free(struct thread_tracker *tracker)
 {
-    vec_free(&headcount->threads);
-    free(headcount->members);
+    vec_free(&tracker->threads);
+    free(tracker->members);
 }
 
-static bool is_member(const struct headcount *headcount, pid_t tid)
+static bool is_member(const struct thread_tracker *tracker, pid_t tid)
 {
-    return headcount->members[tid / 8] & 1 << tid % 8;
+    return tracker->members[tid / 8] & 1 << tid % 8;
 }
 
-static void admit(struct headcount *headcount, pid_t tid, change_vec *changes)
+static void admit(struct thread_tracker *tracker, pid_t tid, change_vec *changes)
 {
-    if (is_member(headcount, tid) || headcount->threads.count == PROCESS_MOST_THREADS ||
-        !pid_is_thread_of(process_pid(headcount->process), tid))
+    if (is_member(tracker, tid) || tracker->threads.count == PROCESS_MOST_THREADS ||
+        !pid_is_thread_of(process_pid(tracker->process), tid))
         return;
-    headcount->members[tid / 8] |= 1 << tid % 8;
-    vec_push(&headcount->threads, tid);
+    tracker->members[tid / 8] |= 1 << tid % 8;
+    vec_push(&tracker->threads, tid);
     vec_push(changes, (struct change){CHANGE_THREAD_STARTED, tid});
 }
 
-static void dismiss(struct headcount *headcount, pid_t tid, change_vec *changes)
+static void dismiss(struct thread_tracker *tracker, pid_t tid, change_vec *changes)
 {
-    headcount->members[tid / 8] &= ~(1 << tid % 8);
+    tracker->members[tid / 8] &= ~(1 << tid % 8);
     vec_push(changes, (struct change){CHANGE_THREAD_ENDED, tid});
 }
 
-static void admit_range(struct headcount *headcount, struct pid_range range, change_vec *changes)
+static void admit_range(struct thread_tracker *tracker, struct pid_range range, change_vec *changes)
 {
     tid_vec ids = {0};
     if (!pid_range_spell_out(range, &ids))
-        process_threads(headcount->process, &ids);
+        process_threads(tracker->process, &ids);
     vec_for_each (id, &ids) {
         if (pid_range_has(range, *id))
-            admit(headcount, *id, changes);
+            admit(tracker, *id, changes);
     }
     vec_free(&ids);
 }
 
 /* Asks about the `youngest`, and about older ones while more than `most` are left. */
-static void dismiss_ended(struct headcount *headcount, size_t youngest, size_t most,
+static void dismiss_ended(struct thread_tracker *tracker, size_t youngest, size_t most,
                           change_vec *changes)
 {
-    tid_vec *threads = &headcount->threads;
+    tid_vec *threads = &tracker->threads;
     size_t left = threads->count, first = threads->count;
     while (first > 0 && (threads->count - first < youngest || left > most)) {
         pid_t tid = threads->items[--first];
-        if (!pid_is_thread_of(process_pid(headcount->process), tid)) {
-            dismiss(headcount, tid, changes);
+        if (!pid_is_thread_of(process_pid(tracker->process), tid)) {
+            dismiss(tracker, tid, changes);
             left--;
         }
     }
     for (size_t i = first; i < threads->count; i++) {
-        if (is_member(headcount, threads->items[i]))
+        if (is_member(tracker, threads->items[i]))
             threads->items[first++] = threads->items[i];
     }
     threads->count = left;
 }
 
-static void audit(struct headcount *headcount, pid_t last_id, change_vec *changes)
+static void audit(struct thread_tracker *tracker, pid_t last_id, change_vec *changes)
 {
     int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    dismiss_ended(headcount, SIZE_MAX, 0, changes);
-    admit_range(headcount, (struct pid_range){0, PIDS_MOST}, changes);
+    dismiss_ended(tracker, SIZE_MAX, 0, changes);
+    admit_range(tracker, (struct pid_range){0, PIDS_MOST}, changes);
     int64_t cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-    headcount->audit_ns = clock_now() + MAX(SHORTEST_AUDIT_GAP, cost_ns * AUDIT_GAP_PER_COST);
-    headcount->audited_id = last_id;
+    tracker->audit_ns = clock_now() + MAX(SHORTEST_AUDIT_GAP, cost_ns * AUDIT_GAP_PER_COST);
+    tracker->audited_id = last_id;
 }
 
-void headcount_update(struct headcount *headcount, pid_t last_id, size_t thread_count,
-                      bool lasting_only, change_vec *changes)
+void thread_tracker_update(struct thread_tracker *tracker, pid_t last_id, size_t thread_count,
+                           bool lasting_only, change_vec *changes)
 {
-    struct pid_range fresh = {headcount->recent.last, last_id};
-    size_t count_before = headcount->threads.count;
+    struct pid_range fresh = {tracker->recent.last, last_id};
+    size_t count_before = tracker->threads.count;
     if (count_before == 0)
-        audit(headcount, last_id, changes);
-    admit_range(headcount, headcount->recent, changes);
+        audit(tracker, last_id, changes);
+    admit_range(tracker, tracker->recent, changes);
     if (!lasting_only)
-        admit_range(headcount, fresh, changes);
-    headcount->recent = fresh;
-    if (thread_count != count_before || thread_count != headcount->threads.count)
-        dismiss_ended(headcount, YOUNG_THREADS, thread_count, changes);
+        admit_range(tracker, fresh, changes);
+    tracker->recent = fresh;
+    if (thread_count != count_before || thread_count != tracker->threads.count)
+        dismiss_ended(tracker, YOUNG_THREADS, thread_count, changes);
 
-    bool may_be_wrong =
-        last_id != headcount->audited_id || thread_count != headcount->threads.count;
-    if (may_be_wrong && clock_now() >= headcount->audit_ns)
-        audit(headcount, last_id, changes);
+    bool may_be_wrong = last_id != tracker->audited_id || thread_count != tracker->threads.count;
+    if (may_be_wrong && clock_now() >= tracker->audit_ns)
+        audit(tracker, last_id, changes);
 }
 
-void headcount_clear(struct headcount *headcount, change_vec *changes)
+void thread_tracker_clear(struct thread_tracker *tracker, change_vec *changes)
 {
-    vec_for_each (tid, &headcount->threads)
-        dismiss(headcount, *tid, changes);
-    headcount->threads.count = 0;
+    vec_for_each (tid, &tracker->threads)
+        dismiss(tracker, *tid, changes);
+    tracker->threads.count = 0;
 }

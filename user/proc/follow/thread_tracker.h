@@ -4,7 +4,7 @@
 #include "proc/follow/changes.h"
 #include "proc/pids.h"
 
-struct headcount {
+struct thread_tracker {
     const struct process *process;
     tid_vec threads;         /* oldest first */
     uint8_t *members;        /* a bit for each id */
@@ -14,11 +14,12 @@ struct headcount {
 };
 
 /* It starts out empty, and its first update lists every thread. */
-void headcount_init(struct headcount *headcount, const struct process *process, pid_t last_id);
-void headcount_free(struct headcount *headcount);
+void thread_tracker_init(struct thread_tracker *tracker, const struct process *process,
+                         pid_t last_id);
+void thread_tracker_free(struct thread_tracker *tracker);
 
 /* Both report what they change. `thread_count` is the kernel's, and `lasting_only` is changes.h's.
  */
-void headcount_update(struct headcount *headcount, pid_t last_id, size_t thread_count,
-                      bool lasting_only, change_vec *changes);
-void headcount_clear(struct headcount *headcount, change_vec *changes);
+void thread_tracker_update(struct thread_tracker *tracker, pid_t last_id, size_t thread_count,
+                           bool lasting_only, change_vec *changes);
+void thread_tracker_clear(struct thread_tracker *tracker, change_vec *changes);

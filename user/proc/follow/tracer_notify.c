@@ -4,7 +4,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-int onlookers_open(const struct process *process)
+int tracer_notify_open(const struct process *process)
 {
     char path[32];
     snprintf(path, sizeof(path), "/proc/%d/task", process_pid(process));
@@ -13,7 +13,7 @@ int onlookers_open(const struct process *process)
     return fd;
 }
 
-void onlookers_forget(int fd)
+void tracer_notify_forget(int fd)
 {
     for (char events[4096]; read(fd, events, sizeof(events)) > 0;)
         continue;

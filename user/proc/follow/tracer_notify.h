@@ -7,5 +7,5 @@
 #include "proc/process.h"
 
 /* A descriptor that is readable once somebody has listed them; or -1. */
-int onlookers_open(const struct process *process);
-void onlookers_forget(int fd);
+int tracer_notify_open(const struct process *process);
+void tracer_notify_forget(int fd);
