@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "policy/batches.h"
 #include "probe/thread_starts.h"
-#include "sampler/batches.h"
 
 /* Start with `batches` and `thread_starts` set, and the rest zero. */
 struct creation_stacks {

@@ -5,7 +5,7 @@
 #include "analysis/stacks.h"
 #include "base/clock.h"
 #include "base/util.h"
-#include "sampler/sites.h"
+#include "policy/queues.h"
 #include "symbols/names.h"
 
 #define MOST_STORES (4 * MOST_SHARED_VARIABLES)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probe/guard.h"
-#include "probe/prices.h"
+#include "probe/pricing.h"
 #include "probe/profiler.h"
 #include "probe/ring.h"
 #include "probe/thread_starts.h"

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "analysis/findings.h"
+#include "policy/uprobes.h"
 #include "probe/bpf_session.h"
 #include "sampler/forks.h"
-#include "sampler/survey.h"
 #include "sampler/watchpoint_sampler.h"
 
 /* What lasts through an exec. */

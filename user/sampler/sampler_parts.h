@@ -1,11 +1,11 @@
 /* What sampler.c and sampler_changes.c share. */
 #pragma once
 
+#include "policy/meter.h"
 #include "sampler/change_poller.h"
 #include "sampler/cpu_limits.h"
 #include "sampler/exec_session.h"
 #include "sampler/forks.h"
-#include "sampler/meter.h"
 #include "sampler/reloads.h"
 #include "sampler/sampler.h"
 

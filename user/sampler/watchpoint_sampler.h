@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "policy/queues.h"
 #include "probe/programs.h"
 #include "probe/watchpoints.h"
-#include "sampler/sites.h"
 
 /* Start with all up to `task` set, and the rest zero. */
 struct lookout {

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "policy/turns.h"
-#include "sampler/probe_queue.h"
+#include "policy/hold_queue.h"
+#include "policy/probe_queue.h"
 #include "unit/symbols/native_fixture.h"
 
 #define SETTERS 100 /* in the program and in its library, each with one store */

@@ -1,4 +1,4 @@
-#include "policy/turns.h"
+#include "policy/hold_queue.h"
 
 #include "base/clock.h"
 #include "base/util.h"

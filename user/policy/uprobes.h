@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sampler/batches.h"
+#include "policy/batches.h"
 
 /* Start with `batches` and `process` set, and the rest zero. */
 struct survey {

@@ -1,4 +1,4 @@
-#include "sampler/probe_queue.h"
+#include "policy/probe_queue.h"
 
 #include "base/util.h"
 #include "program/coverage.h"

@@ -1,4 +1,4 @@
-#include "sampler/batches.h"
+#include "policy/batches.h"
 
 #include <errno.h>
 

@@ -3,8 +3,8 @@
 
 #include "analysis/sharing.h"
 #include "model/stats.h"
-#include "policy/turns.h"
-#include "sampler/probe_queue.h"
+#include "policy/hold_queue.h"
+#include "policy/probe_queue.h"
 
 /* What the parts of the sampler that place probes have in common. */
 struct plan {

@@ -6,10 +6,10 @@
  */
 #pragma once
 
+#include "policy/meter.h"
+#include "policy/queues.h"
 #include "probe/programs.h"
 #include "probe/uprobe/links.h"
-#include "sampler/meter.h"
-#include "sampler/sites.h"
 
 enum purpose {
     PURPOSE_NONE,

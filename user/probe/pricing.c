@@ -1,4 +1,4 @@
-#include "probe/prices.h"
+#include "probe/pricing.h"
 
 #include <semaphore.h>
 

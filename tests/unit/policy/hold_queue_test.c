@@ -1,5 +1,5 @@
 /* What must hold however the weights are tuned. */
-#include "policy/turns.h"
+#include "policy/hold_queue.h"
 
 #include "base/clock.h"
 #include "base/util.h"

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "policy/budget.h"
-#include "policy/store.h"
+#include "policy/site.h"
 
 /* Start with `max_pause_ns` set, and the rest zero. */
 struct turns {

@@ -1,4 +1,4 @@
-#include "sampler/survey.h"
+#include "policy/uprobes.h"
 
 #include <sys/user.h>
 

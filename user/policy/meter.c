@@ -1,4 +1,4 @@
-#include "sampler/meter.h"
+#include "policy/meter.h"
 
 #include "base/clock.h"
 #include "base/util.h"

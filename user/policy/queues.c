@@ -1,4 +1,4 @@
-#include "sampler/sites.h"
+#include "policy/queues.h"
 
 #include "base/clock.h"
 #include "base/util.h"
