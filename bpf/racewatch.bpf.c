@@ -54,34 +54,34 @@ static __always_inline __u64 affordable_hold_ns(const struct rw_site *site)
     if (length_ns > RW_SPIN_MAX_NS) {
         if (LOAD(shared.park_credit_ns) > 0)
             return length_ns;
-        if (site->permit != RW_PERMIT_FIRST)
-            return 0;
-        length_ns = RW_SPIN_NS;
+        length_ns = site->fallback_us * 1000ULL;
     }
     return LOAD(shared.spin_credit_ns) > 0 ? length_ns : 0;
 }
 
-static __always_inline void hold(struct rw_site *site, const struct access *access)
+static __always_inline void use_permit(struct rw_site *site, const struct access *access)
 {
     __u64 length_ns = affordable_hold_ns(site);
-    if (!length_ns || current_is_alone())
+    if (!length_ns || current_is_alone()) {
+        __sync_fetch_and_add(
+            length_ns ? &shared.holds_without_partner : &shared.holds_without_credit, 1);
         return;
-    /* Parks leave the last slot to short holds and to globals, where start-up races mostly are. */
+    }
     bool parks = length_ns > RW_SPIN_MAX_NS;
-    __u32 slots = parks && site->extent.base != RW_IP ? RW_SLOTS - 1 : RW_SLOTS;
+    __u32 slots = parks && site->spares_slot ? RW_SLOTS - 1 : RW_SLOTS;
     __u32 number = 0;
     while (number < slots &&
            !(shared.slots[number].role == RW_ROLE_UPROBE && slot_claim(&shared.slots[number])))
         number++;
-    if (number == slots)
+    if (number == slots) {
+        __sync_fetch_and_add(&shared.holds_without_slot, 1);
         return;
+    }
 
     __sync_fetch_and_add(parks ? &shared.park_credit_ns : &shared.spin_credit_ns, -length_ns);
     site->holds++;
-    if (site->extra_holds)
-        site->extra_holds--;
-    else
-        STORE(site->permit, RW_PERMIT_NONE);
+    __u8 left = LOAD(site->holds_left); /* another thread may have used the last meanwhile */
+    STORE(site->holds_left, left ? left - 1 : 0);
 
     struct rw_slot *slot = slot_at(number);
     __u64 serial = RW_SERIAL(slot->state);
@@ -104,7 +104,7 @@ static __always_inline void hold(struct rw_site *site, const struct access *acce
 
 static __always_inline void send_stack(struct rw_site *site, const struct access *access)
 {
-    STORE(site->permit, RW_PERMIT_NONE);
+    STORE(site->wants_stack, false);
     struct rw_snapshot *snapshot = snapshot_take(RW_EVENT_STACK, access);
     if (snapshot)
         bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
@@ -137,7 +137,7 @@ int on_store(struct pt_regs *regs)
         .goroutine = current_goroutine(),
         .position = RW_BEFORE,
     };
-    if (site->permit == RW_PERMIT_STACK) {
+    if (site->wants_stack) {
         send_stack(site, &access);
         return 0;
     }
@@ -147,8 +147,8 @@ int on_store(struct pt_regs *regs)
 
     if (site->skip)
         site->skip--;
-    else if (allowed && LOAD(site->permit))
-        hold(site, &access);
+    else if (allowed && LOAD(site->holds_left))
+        use_permit(site, &access);
     return 0;
 }
 

@@ -13,34 +13,28 @@
 #define RW_STACK_BYTES 16384
 #define RW_OTHER_STACK_BYTES 12288
 
-#define RW_SPIN_NS 1000000     /* an ordinary hold */
 #define RW_SPIN_MAX_NS 5000000 /* a longer hold parks the thread */
 #define RW_TRAP_HOLD_NS 250000 /* a hold with interrupts off */
 
-enum rw_permit {
-    RW_PERMIT_NONE,
-    RW_PERMIT_HOLD,  /* hold once, for `hold_us` */
-    RW_PERMIT_FIRST, /* the same, but spin rather than wait for credit to park with */
-    RW_PERMIT_STACK, /* hold nothing, and send the stack once */
-};
-
-/* One probed instruction. */
+/* One probed instruction. The loader writes some fields while hits write others: no bit-fields. */
 struct rw_site {
     struct rw_extent extent;
     __s32 resume_offset; /* from the instruction to the one that runs next */
-    __u32 hold_us : 28;
-    __u32 extra_holds : 3; /* holds that may follow the first, on the same permit */
-    __u32 never_park : 1;  /* a thread that stopped after it would leave a value half written */
-    __u8 permit;           /* granted by the loader, and taken back here when used */
-    __u8 skip; /* hits to let by first, so that a loop is not always held in its first round */
+    __u16 lead;          /* the probe is so many bytes ahead of the store that the rest describes */
+    __u16 base_slot;     /* if not 0: the base has yet to be loaded, from SP + this - 1 */
+
+    /* The permit, as in policy/orders.h. */
+    __u32 hold_us, fallback_us;
+    __u8 holds_left, skip, spares_slot;
+    __u8 never_park;  /* a thread that stopped after it would leave a value half written */
+    __u8 wants_stack; /* hold nothing, and send the stack once */
+
     __u16 holds;
     __u32 hits;
     __u16 shared_hits;  /* on an address that another thread or goroutine just stored to */
     __u16 private_hits; /* on the goroutine's stack, on nothing, or outside the wanted range */
     __u64 address;      /* of the latest shared hit, or else of the first that was not private */
     __u32 tids[2];      /* the last two threads to make such a hit */
-    __u16 lead;         /* the probe is so many bytes ahead of the store that the rest describes */
-    __u16 base_slot;    /* if not 0: the base has yet to be loaded, from SP + this - 1 */
 };
 
 /* Nothing in the kernel limits a probe, so passing `limit` raises an alarm. */
@@ -112,6 +106,7 @@ struct rw_shared {
 
     /* Counted by the programs. */
     __u64 traps, samples, holds, spun_ns, events_lost;
+    __u64 holds_without_credit, holds_without_slot, holds_without_partner;
     /* Samples that landed in a long `rep movs` or `rep stos`: at full speed, and slowed. */
     __u64 string_samples, slowed_string_samples;
     __u64 stack_is_shared; /* uprobes do nothing, and must go: see bpf/stack.h */

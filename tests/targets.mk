@@ -42,7 +42,7 @@ $(TARGETS)/demo-server: tests/targets/demo/server.go | $(TARGETS)
 # --- C: NAME is built by gcc from NAME.c, and NAME.S if there is one.
 
 C_DIR := tests/targets/c
-C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc user/base/clock.h user/base/util.h
+C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc $(addprefix user/base/,clock.h units.h util.h)
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
 	memset-cover counter-static heap heap-clang suppressed \

@@ -158,17 +158,17 @@ static void write_coverage(FILE *out, const struct totals *totals)
 
 static void write_turns(FILE *out, const struct scheduler *scheduler)
 {
-    static const char *const names[OUTCOME_COUNT] = {
-        [OUTCOME_SAMPLED] = "sampled",
-        [OUTCOME_REFUSED] = "refused",
-        [OUTCOME_FAILED] = "failed",
+    static const char *const names[TURN_OUTCOME_COUNT] = {
+        [TURN_SAMPLED] = "sampled",
+        [TURN_REFUSED] = "refused",
+        [TURN_FAILED] = "failed",
     };
 
     const struct totals *totals = &scheduler->totals;
     write_single(out, "targets", scheduler->targets, "Processes that match a rule.");
     write_single(out, "targets_attached", scheduler->turns.count, "Turns that are running.");
     struct family family = begin_family(out, "turns_total", "Turns that have ended.");
-    for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+    for (size_t outcome = 0; outcome < TURN_OUTCOME_COUNT; outcome++)
         write_sample(family, LABELS("outcome", names[outcome]), totals->outcomes[outcome]);
     write_single(out, "turns_without_uprobes_total", totals->without_uprobes,
                  "Turns that fell back on debug registers, which find fewer races.");

@@ -118,9 +118,9 @@ static void end_turn(struct scheduler *scheduler, struct turn *turn, struct erro
     if (error && (has_recording || process_is_alive(turn->target.pid, turn->target.start_ticks))) {
         log_line("cannot sample %s (pid %d): %s", turn->executable, turn->target.pid,
                  error_text(error));
-        scheduler->totals.outcomes[has_recording ? OUTCOME_FAILED : OUTCOME_REFUSED]++;
+        scheduler->totals.outcomes[has_recording ? TURN_FAILED : TURN_REFUSED]++;
     } else if (has_recording) {
-        scheduler->totals.outcomes[OUTCOME_SAMPLED]++;
+        scheduler->totals.outcomes[TURN_SAMPLED]++;
     }
     error_free(error);
     free(turn->executable);

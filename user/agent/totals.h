@@ -5,11 +5,11 @@
 
 #define TOTALS_MAX_BUILDS 50
 
-enum outcome {
-    OUTCOME_SAMPLED,
-    OUTCOME_REFUSED, /* it never attached */
-    OUTCOME_FAILED,
-    OUTCOME_COUNT,
+enum turn_outcome {
+    TURN_SAMPLED,
+    TURN_REFUSED, /* it never attached */
+    TURN_FAILED,
+    TURN_OUTCOME_COUNT,
 };
 
 struct build {
@@ -18,7 +18,7 @@ struct build {
 };
 
 struct totals {
-    uint64_t outcomes[OUTCOME_COUNT];
+    uint64_t outcomes[TURN_OUTCOME_COUNT];
     uint64_t holds, events_lost, without_uprobes;
     VEC(struct build) builds; /* the latest comes last */
 };

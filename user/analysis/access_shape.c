@@ -1,5 +1,6 @@
 /* What an access looks like: an update, a flag, or part of a larger value. */
 #include "analysis/decoded_access.h"
+#include "program/store.h"
 #include "x86/dataflow.h"
 
 #define MAX_FLAG_VALUE 3
@@ -8,12 +9,13 @@
 static bool is_word_of_value(const struct decoded_access *decoded)
 {
     const struct module *module = decoded->module;
-    if (!module->entries)
+    if (!module->code.function_count)
         return false;
-    const struct function_entry *entry = &module->entries[decoded->function - module->functions];
-    for (uint32_t i = 0; i < entry->store_count; i++)
-        if (entry->stores[i].address + module->bias == decoded->found.instruction.address)
-            return entry->stores[i].never_park;
+    const struct code_function *function =
+        &module->code.functions[decoded->function - module->functions];
+    for (uint32_t i = 0; i < function->site_count; i++)
+        if (store_address(function->sites[i].store) == decoded->found.instruction.address)
+            return function->sites[i].never_park;
     return false;
 }
 

@@ -1,6 +1,13 @@
 #include "analysis/creation_stacks.h"
 
 #include "analysis/stacks.h"
+#include "base/clock.h"
+
+/* The call that starts a goroutine. It is probed as a store of nothing, which meets no hold. */
+struct go_statement {
+    struct store call;
+    struct site site;
+};
 
 void creation_stacks_recall(const struct creation_stacks *creation_stacks,
                             const struct rw_snapshot *snapshot, struct access *access)
@@ -9,8 +16,7 @@ void creation_stacks_recall(const struct creation_stacks *creation_stacks,
         return;
     const struct thread_start *start = thread_starts_find(creation_stacks->thread_starts, snapshot);
     if (start)
-        stack_unwind_thread_start(creation_stacks->batches->plan->catalog.modules, start,
-                                  &access->created_at);
+        stack_unwind_thread_start(creation_stacks->scanner->modules, start, &access->created_at);
 }
 
 /* The return address of the call that started the goroutine; 0 if no more is needed of it. */
@@ -21,55 +27,61 @@ static uint64_t unsampled_creation(const struct access *access)
                : 0;
 }
 
-static uint64_t return_address_of(const struct store *call)
+static uint64_t return_address_of(const struct go_statement *statement)
 {
-    return store_address(call) + call->resume_offset;
+    return store_address(&statement->call) + statement->call.resume_offset;
 }
 
-static void probe_go_statement(struct creation_stacks *creation_stacks, uint64_t return_address)
+/* NULL if it cannot be probed. */
+static struct go_statement *go_statement_before(struct creation_stacks *creation_stacks,
+                                                uint64_t return_address)
 {
-    vec_for_each (probed, &creation_stacks->go_statements) {
-        if ((*probed)->site && return_address_of(*probed) == return_address)
-            return;
+    vec_for_each (known, &creation_stacks->go_statements) {
+        if (return_address_of(*known) == return_address && !(*known)->call.module->gone)
+            return *known;
     }
-    struct catalog *catalog = &creation_stacks->batches->plan->catalog;
-    struct module *module = modules_at(catalog->modules, return_address);
-    const struct function *function = module_function_at(module, return_address);
-    if (!function || !module->may_probe || !catalog->scanner.may_probe_calls ||
-        !function_scan(&catalog->scanner, module, function - module->functions)->is_safe)
-        return;
+    struct function_scanner *scanner = creation_stacks->scanner;
+    struct function_ref function;
+    if (!scanner->may_probe_calls ||
+        !modules_sampled_function_at(scanner->modules, return_address, &function))
+        return NULL;
+    struct module *module = function.module->module;
+    function_scan(scanner, module, function.number);
     struct instruction call;
-    if (!module_call_before(module, return_address, &call) || !call.probeable ||
-        !batches_make_room(creation_stacks->batches, PURPOSE_STACK))
-        return;
+    if (!module->entries[function.number].is_safe ||
+        !module_call_before(module, return_address, &call) || !call.probeable)
+        return NULL;
 
-    struct store *statement = xcalloc(1, sizeof(*statement));
-    *statement = (struct store){
+    struct go_statement *statement = xcalloc(1, sizeof(*statement));
+    statement->call = (struct store){
         .address = call.address,
         .module = module,
-        .function = function - module->functions,
-        .extent = extent_at_register(RW_ZERO, 0), /* empty, so that it meets no hold */
+        .function = function.number,
+        .extent = extent_at_register(RW_ZERO, 0),
         .resume_offset = call.length,
-        .was_probed = true, /* it is no store, and is not to be counted as one */
     };
+    statement->site = site_of_store(&statement->call);
     vec_push(&creation_stacks->go_statements, statement);
-    batches_attach(creation_stacks->batches, PURPOSE_STACK, &statement, 1);
+    return statement;
 }
 
 void creation_stacks_request(struct creation_stacks *creation_stacks, const struct race *race)
 {
     if (creation_stacks->halted || race->verdict != VERDICT_CONFIRMED)
         return;
-    for (int side = 0; side < 2; side++)
-        probe_go_statement(creation_stacks, unsampled_creation(&race->accesses[side]));
+    for (int side = 0; side < 2; side++) {
+        struct go_statement *statement =
+            go_statement_before(creation_stacks, unsampled_creation(&race->accesses[side]));
+        if (statement)
+            policy_request_stack(creation_stacks->policy, &statement->site, clock_now());
+    }
 }
 
 static void complete(const struct creation_stacks *creation_stacks,
                      const struct rw_snapshot *snapshot, struct access *access)
 {
     frame_vec sampled = {0};
-    stack_unwind(creation_stacks->batches->plan->catalog.modules, snapshot,
-                 snapshot->registers[RW_IP], &sampled);
+    stack_unwind(creation_stacks->scanner->modules, snapshot, snapshot->registers[RW_IP], &sampled);
     for (size_t i = access->created_at.count; i < sampled.count; i++)
         vec_push(&access->created_at, sampled.items[i]);
     vec_free(&sampled);
@@ -82,7 +94,7 @@ bool creation_stacks_amend(const struct creation_stacks *creation_stacks,
     bool amended = false;
     vec_for_each (statement, &creation_stacks->go_statements) {
         for (int side = 0; side < 2; side++) {
-            if (store_address(*statement) == snapshot->registers[RW_IP] &&
+            if (store_address(&(*statement)->call) == snapshot->registers[RW_IP] &&
                 return_address_of(*statement) == unsampled_creation(&race->accesses[side])) {
                 complete(creation_stacks, snapshot, &race->accesses[side]);
                 amended = true;
@@ -94,9 +106,9 @@ bool creation_stacks_amend(const struct creation_stacks *creation_stacks,
 
 void creation_stacks_forget(struct creation_stacks *creation_stacks, const struct module *module)
 {
-    store_vec *statements = &creation_stacks->go_statements;
+    typeof(creation_stacks->go_statements) *statements = &creation_stacks->go_statements;
     for (size_t i = statements->count; i-- > 0;) {
-        if (statements->items[i]->module != module)
+        if (statements->items[i]->call.module != module)
             continue;
         free(statements->items[i]);
         vec_swap_remove(statements, i);

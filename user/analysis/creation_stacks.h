@@ -5,15 +5,17 @@
  */
 #pragma once
 
-#include "policy/batches.h"
+#include "policy/policy.h"
 #include "probe/thread_starts.h"
+#include "program/function_scan.h"
 
-/* Start with `batches` and `thread_starts` set, and the rest zero. */
+/* Start with the first three set, and the rest zero. */
 struct creation_stacks {
-    struct batches *batches;
+    struct function_scanner *scanner;
+    struct policy *policy;
     struct thread_starts *thread_starts;
     bool halted; /* no probe may be placed */
-    store_vec go_statements;
+    VEC(struct go_statement *) go_statements;
 };
 
 /* Take the probes out first. */

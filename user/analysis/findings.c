@@ -6,21 +6,19 @@
 #include "analysis/triage.h"
 #include "base/clock.h"
 #include "base/util.h"
-
-/* Until then, a store whose overlaps were all suppressed may yet show one that is not. */
-#define SUPPRESSED_TO_RETIRE 32
+#include "policy/tunables.h"
 
 #define NAMING_SHARE 50 /* naming the shared addresses may take a fiftieth of the budget */
 #define LEAST_NAMING_TIME (10 * MILLISECOND)
 
-static struct store_history *history_of(struct findings *findings, const struct store *store)
+static struct site_overlaps *overlaps_at(struct findings *findings, const struct site *site)
 {
-    vec_for_each (history, &findings->histories) {
-        if (history->store == store)
-            return history;
+    vec_for_each (known, &findings->sites) {
+        if (known->site == site)
+            return known;
     }
-    vec_push(&findings->histories, (struct store_history){.store = store});
-    return vec_last(&findings->histories);
+    vec_push(&findings->sites, (struct site_overlaps){.site = site});
+    return vec_last(&findings->sites);
 }
 
 static void note_suppressed_id(struct run *run, uint64_t id)
@@ -42,36 +40,36 @@ static void count_suppressed_races(struct run *run)
     }
 }
 
-/* Overlaps are suppressed one by one, before the race table groups them. `store` may be NULL. */
-static bool suppress(struct findings *findings, const struct overlap *overlap, struct store *store)
+/* Overlaps are suppressed one by one, before the race table groups them. `site` may be NULL. */
+static bool suppress(struct findings *findings, const struct overlap *overlap, struct site *site)
 {
-    const struct suppressions *rules = findings->plan->catalog.scanner.options->suppressions;
+    const struct suppressions *rules = findings->scanner->options->suppressions;
     if (!rules)
         return false;
     const struct access *partner = &overlap->accesses[0], *held = &overlap->accesses[1];
-    struct store_history *history = history_of(findings, store);
+    struct site_overlaps *known = overlaps_at(findings, site);
     if (!suppressions_match(rules, held) && !suppressions_match(rules, partner)) {
-        history->reported = true;
+        known->reported = true;
         return false;
     }
 
     findings->run->stats.overlaps_suppressed++;
     note_suppressed_id(findings->run, race_id_of(overlap->accesses));
     count_suppressed_races(findings->run);
-    history->suppressed++;
-    if (store && !history->reported)
-        store->retired |=
-            history->suppressed >= SUPPRESSED_TO_RETIRE || suppressions_match_store(rules, held);
+    known->suppressed++;
+    if (site && !known->reported &&
+        (known->suppressed >= SUPPRESSED_TO_RETIRE || suppressions_match_store(rules, held)))
+        policy_note_suppressed(findings->policy, site);
     return true;
 }
 
-static void report(struct findings *findings, struct overlap *overlap, struct store *store)
+static void report(struct findings *findings, struct overlap *overlap, struct site *site)
 {
-    if (overlap->judgement.verdict == VERDICT_CONFIRMED && store && store->running)
-        store->running->in_known_race = true;
+    if (overlap->judgement.verdict == VERDICT_CONFIRMED && site)
+        policy_note_race(findings->policy, site);
     bool is_news;
     const struct race *race = race_table_add(&findings->run->races, overlap, &is_news);
-    sharing_note_race(&findings->plan->sharing, store, race);
+    sharing_note_race(&findings->sharing, site, race);
     if (!is_news)
         return;
     count_suppressed_races(findings->run);
@@ -88,25 +86,25 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
         .time_ns = (int64_t)stats->elapsed_ns,
         .held_ns = (int64_t)partner->held_ns,
     };
-    const module_vec *modules = findings->plan->catalog.modules;
+    const module_vec *modules = findings->scanner->modules;
     struct evidence evidence[2];
-    access_decode(modules, findings->process, partner, &overlap.accesses[0], &evidence[0]);
-    access_decode(modules, findings->process, holder, &overlap.accesses[1], &evidence[1]);
+    access_decode(modules, findings->scanner->process, partner, &overlap.accesses[0], &evidence[0]);
+    access_decode(modules, findings->scanner->process, holder, &overlap.accesses[1], &evidence[1]);
     evidence[0].may_be_first = partner->armed_first;
     evidence[1].may_be_first = partner->holder_past;
     overlap.judgement = judge(&evidence[0], &evidence[1]);
     overlap.kind = triage(&evidence[1], &evidence[0]);
 
-    struct store *store = catalog_store_at(&findings->plan->catalog, holder->registers[RW_IP],
-                                           holder->position == RW_AFTER);
-    sharing_note_overlap(&findings->plan->sharing, store, holder, overlap.accesses);
+    struct site *site = function_scanner_site_at(findings->scanner, holder->registers[RW_IP],
+                                                 holder->position == RW_AFTER);
+    sharing_note_overlap(&findings->sharing, site, holder, overlap.accesses);
     stats->overlaps++;
     if (overlap.judgement.dropped) {
         stats->dropped[overlap.judgement.cause]++;
-    } else if (!suppress(findings, &overlap, store)) {
+    } else if (!suppress(findings, &overlap, site)) {
         creation_stacks_recall(&findings->creation_stacks, partner, &overlap.accesses[0]);
         creation_stacks_recall(&findings->creation_stacks, holder, &overlap.accesses[1]);
-        report(findings, &overlap, store);
+        report(findings, &overlap, site);
         return;
     }
     access_free(&overlap.accesses[0]);
@@ -133,21 +131,20 @@ void findings_add(struct findings *findings, const struct rw_snapshot *snapshot)
 
 void findings_forget(struct findings *findings, const struct module *module)
 {
-    vec_remove_if(history, &findings->histories,
-                  history->store && history->store->module == module);
+    vec_remove_if(known, &findings->sites, known->site && known->site->store->module == module);
     creation_stacks_forget(&findings->creation_stacks, module);
-    sharing_forget(&findings->plan->sharing, module);
+    sharing_forget(&findings->sharing, module);
 }
 
 static void sum_up_sharing(struct findings *findings)
 {
     struct run *run = findings->run;
     int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    sharing_sum_up(&findings->plan->sharing, findings->plan->catalog.modules,
+    sharing_sum_up(&findings->sharing, findings->scanner->modules,
                    MAX((int64_t)run->stats.budget_ns / NAMING_SHARE, LEAST_NAMING_TIME),
                    &run->variables);
     run->stats.cost_own_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-    sharing_free(&findings->plan->sharing);
+    sharing_free(&findings->sharing);
 }
 
 void findings_free(struct findings *findings)
@@ -155,5 +152,5 @@ void findings_free(struct findings *findings)
     sum_up_sharing(findings);
     correlator_free(&findings->correlator);
     creation_stacks_free(&findings->creation_stacks);
-    vec_free(&findings->histories);
+    vec_free(&findings->sites);
 }

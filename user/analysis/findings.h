@@ -3,6 +3,7 @@
 
 #include "analysis/correlator.h"
 #include "analysis/creation_stacks.h"
+#include "analysis/sharing.h"
 #include "model/run.h"
 
 enum race_change {
@@ -12,9 +13,9 @@ enum race_change {
 
 typedef void race_listener(void *context, const struct race *race, enum race_change change);
 
-/* What became of the overlaps at one held store. Kept only if there are suppressions. */
-struct store_history {
-    const struct store *store;
+/* What became of the overlaps at one held site. Kept only if there are suppressions. */
+struct site_overlaps {
+    const struct site *site;
     unsigned suppressed;
     bool reported;
 };
@@ -22,18 +23,19 @@ struct store_history {
 /* Start with all up to `correlator` set, and the rest zero. */
 struct findings {
     struct run *run;
-    const struct process *process;
-    struct plan *plan;
+    struct function_scanner *scanner;
+    struct policy *policy;
     struct creation_stacks creation_stacks;
     race_listener *listener;
     void *listener_context;
 
     struct correlator correlator;
-    VEC(struct store_history) histories;
+    struct sharing sharing;
+    VEC(struct site_overlaps) sites;
 };
 
 void findings_add(struct findings *findings, const struct rw_snapshot *snapshot);
 /* Drops all that points into a module, none of whose stores may be probed any more. */
 void findings_forget(struct findings *findings, const struct module *module);
-/* Leaves the shared addresses in the run. Take the probes out first, and free the plan after. */
+/* Leaves the shared addresses in the run. Take the probes out first, and free the policy after. */
 void findings_free(struct findings *findings);

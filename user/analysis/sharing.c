@@ -4,22 +4,22 @@
 
 #include "base/util.h"
 
-static int compare_stores(const void *first, const void *second)
+static int compare_sites(const void *first, const void *second)
 {
-    const struct store_sharing *a = first, *b = second;
-    return COMPARE((uintptr_t)a->store, (uintptr_t)b->store);
+    const struct site_sharing *a = first, *b = second;
+    return COMPARE((uintptr_t)a->site, (uintptr_t)b->site);
 }
 
-static struct store_sharing *sharing_of(struct sharing *sharing, const struct store *store)
+static struct site_sharing *sharing_of(struct sharing *sharing, const struct site *site)
 {
-    struct store_sharing key = {.store = store};
-    struct store_sharing **known = tfind(&key, &sharing->by_store, compare_stores);
+    struct site_sharing key = {.site = site};
+    struct site_sharing **known = tfind(&key, &sharing->by_site, compare_sites);
     if (known)
         return *known;
-    struct store_sharing *added = xcalloc(1, sizeof(*added));
+    struct site_sharing *added = xcalloc(1, sizeof(*added));
     *added = key;
-    tsearch(added, &sharing->by_store, compare_stores);
-    vec_push(&sharing->stores, added);
+    tsearch(added, &sharing->by_site, compare_sites);
+    vec_push(&sharing->sites, added);
     return added;
 }
 
@@ -44,7 +44,7 @@ const struct frame *sharing_telling_frame(const frame_vec *stack)
 }
 
 /* The first address that is seen shared stands for the store. */
-static void note_address(struct store_sharing *known, uint64_t address, bool is_shared)
+static void note_address(struct site_sharing *known, uint64_t address, bool is_shared)
 {
     known->seen.has_more_addresses |= known->seen.address && known->seen.address != address;
     if (!known->seen.address || (is_shared && !known->address_is_shared)) {
@@ -53,24 +53,24 @@ static void note_address(struct store_sharing *known, uint64_t address, bool is_
     }
 }
 
-void sharing_note_site(struct sharing *sharing, const struct store *store,
-                       const struct rw_site *site)
+void sharing_note_record(struct sharing *sharing, const struct site *site,
+                         const struct rw_site *record)
 {
-    if (!site->hits || !site->address)
+    if (!record->hits || !record->address)
         return;
-    struct store_sharing *known = sharing_of(sharing, store);
-    note_address(known, site->address, site->shared_hits);
-    for (size_t i = 0; i < ARRAY_SIZE(site->tids); i++)
-        thread_set_add(&known->threads, site->tids[i]);
+    struct site_sharing *known = sharing_of(sharing, site);
+    note_address(known, record->address, record->shared_hits);
+    for (size_t i = 0; i < ARRAY_SIZE(record->tids); i++)
+        thread_set_add(&known->threads, record->tids[i]);
 }
 
-void sharing_note_overlap(struct sharing *sharing, const struct store *store,
+void sharing_note_overlap(struct sharing *sharing, const struct site *site,
                           const struct rw_snapshot *holder, const struct access accesses[2])
 {
     const struct access *held = &accesses[1];
-    if (!store || !held->stack.count)
+    if (!site || !held->stack.count)
         return;
-    struct store_sharing *known = sharing_of(sharing, store);
+    struct site_sharing *known = sharing_of(sharing, site);
     uint64_t hold = holder->serial + 1;
     known->seen.holds_overlapped += known->last_holds[holder->slot] != hold;
     known->last_holds[holder->slot] = hold;
@@ -88,15 +88,15 @@ void sharing_note_overlap(struct sharing *sharing, const struct store *store,
     }
 }
 
-void sharing_note_race(struct sharing *sharing, const struct store *store, const struct race *race)
+void sharing_note_race(struct sharing *sharing, const struct site *site, const struct race *race)
 {
-    if (store)
-        shared_variable_add_race(&sharing_of(sharing, store)->seen, race->id, race->verdict);
+    if (site)
+        shared_variable_add_race(&sharing_of(sharing, site)->seen, race->id, race->verdict);
 }
 
-static void store_sharing_free(void *node)
+static void site_sharing_free(void *node)
 {
-    struct store_sharing *known = node;
+    struct site_sharing *known = node;
     vec_free(&known->threads);
     vec_free(&known->seen.users);
     free(known);
@@ -104,19 +104,19 @@ static void store_sharing_free(void *node)
 
 void sharing_forget(struct sharing *sharing, const struct module *module)
 {
-    for (size_t i = sharing->stores.count; i-- > 0;) {
-        struct store_sharing *known = sharing->stores.items[i];
-        if (known->store->module != module)
+    for (size_t i = sharing->sites.count; i-- > 0;) {
+        struct site_sharing *known = sharing->sites.items[i];
+        if (known->site->store->module != module)
             continue;
-        tdelete(known, &sharing->by_store, compare_stores);
-        store_sharing_free(known);
-        vec_swap_remove(&sharing->stores, i);
+        tdelete(known, &sharing->by_site, compare_sites);
+        site_sharing_free(known);
+        vec_swap_remove(&sharing->sites, i);
     }
 }
 
 void sharing_free(struct sharing *sharing)
 {
-    tdestroy(sharing->by_store, store_sharing_free);
-    vec_free(&sharing->stores);
-    sharing->by_store = NULL;
+    tdestroy(sharing->by_site, site_sharing_free);
+    vec_free(&sharing->sites);
+    sharing->by_site = NULL;
 }

@@ -7,15 +7,15 @@
 #pragma once
 
 #include "model/shared_variable.h"
-#include "program/modules.h"
+#include "program/store.h"
 
 #define SHARING_MAX_THREADS 64
 
 typedef VEC(uint32_t) thread_set;
 
-struct store_sharing {
-    const struct store *store;
-    struct shared_variable seen; /* all but the counts that the store itself keeps */
+struct site_sharing {
+    const struct site *site;
+    struct shared_variable seen; /* all but the counts that the site itself keeps */
     bool address_is_shared;
     thread_set threads;
     uint64_t last_holds[RW_SLOTS]; /* to count a hold once, however many came during it */
@@ -23,17 +23,17 @@ struct store_sharing {
 
 /* Starts zeroed. */
 struct sharing {
-    void *by_store;
-    VEC(struct store_sharing *) stores;
+    void *by_site;
+    VEC(struct site_sharing *) sites;
 };
 
-/* Call before the site's counts are taken. */
-void sharing_note_site(struct sharing *sharing, const struct store *store,
-                       const struct rw_site *site);
+/* Call before the record's counts are taken. */
+void sharing_note_record(struct sharing *sharing, const struct site *site,
+                         const struct rw_site *record);
 /* `accesses` are as in struct race, whatever their verdict. */
-void sharing_note_overlap(struct sharing *sharing, const struct store *store,
+void sharing_note_overlap(struct sharing *sharing, const struct site *site,
                           const struct rw_snapshot *holder, const struct access accesses[2]);
-void sharing_note_race(struct sharing *sharing, const struct store *store, const struct race *race);
+void sharing_note_race(struct sharing *sharing, const struct site *site, const struct race *race);
 
 /* Adds the hottest to `variables`. Names from debug information are given up after `most_cpu_ns`.
  */

@@ -5,7 +5,6 @@
 #include "analysis/stacks.h"
 #include "base/clock.h"
 #include "base/util.h"
-#include "policy/queues.h"
 #include "symbols/names.h"
 
 #define MOST_STORES (4 * MOST_SHARED_VARIABLES)
@@ -13,7 +12,7 @@
 
 struct draft {
     struct shared_variable shared; /* first, for shared_variable_compare_heat() */
-    const struct store_sharing *known;
+    const struct site_sharing *known;
     const char *file; /* of the store */
     bool is_global;
     thread_set threads;
@@ -21,15 +20,15 @@ struct draft {
 
 typedef VEC(struct draft) draft_vec;
 
-static struct draft draft_of(const struct store_sharing *known)
+static struct draft draft_of(const struct site_sharing *known)
 {
-    const struct running *running = known->store->running;
-    const struct observation *seen = &running->seen;
+    const struct site_history *history = known->site->history;
+    const struct observation *seen = &history->seen;
     struct shared_variable shared = known->seen;
     shared.users = (typeof(shared.users)){0};
     shared.writes = seen->hits - MIN(seen->hits, seen->private_hits);
     shared.handovers = seen->shared_hits;
-    shared.holds = MAX(running->holds, shared.holds_overlapped);
+    shared.holds = MAX(history->holds, shared.holds_overlapped);
     if (shared.writes >= HITS_FOR_A_RATE && seen->watched_ns > 0)
         shared.rate = (double)shared.writes * SECOND / (double)seen->watched_ns;
     return (struct draft){.shared = shared, .known = known};
@@ -38,9 +37,9 @@ static struct draft draft_of(const struct store_sharing *known)
 static draft_vec hottest_stores(const struct sharing *sharing)
 {
     draft_vec drafts = {0};
-    vec_for_each (each, &sharing->stores) {
-        const struct store *store = (*each)->store;
-        if (!store->running || store->module->gone || !(*each)->seen.address)
+    vec_for_each (each, &sharing->sites) {
+        const struct site *site = (*each)->site;
+        if (!site->history || site->module->gone || !(*each)->seen.address)
             continue;
         struct draft draft = draft_of(*each);
         if (draft.shared.holds || shared_variable_is_shared(&draft.shared))
@@ -103,7 +102,7 @@ static struct frame bare_frame(const struct store *store)
 
 static void name_draft(const module_vec *modules, struct draft *draft, bool has_time)
 {
-    const struct store *store = draft->known->store;
+    const struct store *store = draft->known->site->store;
     struct shared_variable *shared = &draft->shared;
     /* An overlap has named the store already, as its first user. */
     vec_for_each (user, &draft->known->seen.users)

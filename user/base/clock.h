@@ -1,12 +1,10 @@
-/* Time is signed nanoseconds everywhere. */
+/* Reading the clocks, and sleeping. */
 #pragma once
 
 #include <stdint.h>
 #include <time.h>
 
-#define MICROSECOND INT64_C(1000)
-#define MILLISECOND INT64_C(1000000)
-#define SECOND INT64_C(1000000000)
+#include "base/units.h"
 
 /* 0 if the clock cannot be read, as happens to that of a process that has gone. */
 static inline int64_t clock_read(clockid_t clock)

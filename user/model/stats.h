@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "model/outcomes.h"
+
 /* Each name is also the key in JSON and in the recording. */
 #define STATS_COUNTERS(X)                                                                      \
     X(elapsed_ns)                                                                              \
@@ -60,6 +62,7 @@ struct stats {
     STATS_COUNTERS(X)
 #undef X
     uint64_t dropped[DROP_CAUSE_COUNT];
+    uint64_t outcomes[OUTCOME_COUNT];
 };
 
 /* All that a run cost. */

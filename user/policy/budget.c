@@ -1,30 +1,15 @@
 #include "policy/budget.h"
 
-#include "base/clock.h"
 #include "base/util.h"
-
-/* An account saves the income of so long, and no more: saving would mean a burst later. */
-#define SAVING_TIME (100 * MILLISECOND)
-#define LEAST_SAVINGS (4 * MILLISECOND) /* more than is earned between two wake-ups */
-#define OVERDRAFT_TIME (500 * MILLISECOND)
-/* Waking costs something too: waking for any credit at all would use it up. */
-#define WORTH_WAKING_FOR (2 * MILLISECOND)
-
-/* By then the stores that run have had many turns, and finishing the sweep is worth more. */
-#define SWEEP_FIRST_AFTER (60 * SECOND)
-
-/* A debt takes the share of the income that would pay it in this time, within these bounds. */
-#define REPAYMENT_TIME (30 * SECOND)
-#define LEAST_REPAYMENT 0.2
-#define MOST_REPAYMENT 0.5
+#include "policy/tunables.h"
 
 static double weight_of(const struct budget *budget, enum account account)
 {
     if (account != ACCOUNT_SURVEY)
-        return account == ACCOUNT_PARK ? 3 : 1.5;
+        return account == ACCOUNT_PARK ? PARK_WEIGHT : SPIN_WEIGHT;
     if (budget->stage == SURVEY_SWEEPING)
-        return budget->age_ns < SWEEP_FIRST_AFTER ? 1 : 4;
-    return budget->stage == SURVEY_BEHIND ? 3 : 0.3;
+        return budget->age_ns < LATE_SWEEP_AGE ? SWEEP_WEIGHT : LATE_SWEEP_WEIGHT;
+    return budget->stage == SURVEY_BEHIND ? BEHIND_WEIGHT : GLEANING_WEIGHT;
 }
 
 static int64_t room_in(const struct budget *budget, enum account account)

@@ -9,9 +9,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Of `--budget`. The rest is for what nobody can time, such as the caches that sampling cools. */
-#define BUDGET_AIM 0.8
-
 enum account {
     ACCOUNT_SURVEY, /* finding the stores that run */
     ACCOUNT_SPIN,   /* short holds */
@@ -53,7 +50,7 @@ void budget_advance(struct budget *budget, enum account account, int64_t credit_
 
 bool budget_has_advance(const struct budget *budget, enum account account);
 bool budget_in_credit(const struct budget *budget, enum account account);
-/* What holds may still take. It reaches into debt, so that a rare store need not miss its turn. */
+/* What holds may still take. It reaches into debt, so that a rare store is not passed up. */
 int64_t budget_hold_credit_ns(const struct budget *budget, enum account account);
 /* About how long until the account has credit enough to wake for. */
 int64_t budget_wait_ns(const struct budget *budget, enum account account);

@@ -1,10 +1,7 @@
 #include "policy/duty_cycle.h"
 
-#include "base/clock.h"
 #include "base/util.h"
-
-/* Long enough that the ending is not most of the cost. */
-#define SHORTEST_SPELL (2 * SECOND)
+#include "policy/tunables.h"
 
 int64_t duty_cycle_advance(struct duty_cycle *duty, const struct duty_cycle_terms *terms,
                            int64_t elapsed_ns)

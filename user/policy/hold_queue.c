@@ -1,140 +1,143 @@
 #include "policy/hold_queue.h"
 
-#include "base/clock.h"
 #include "base/util.h"
-
-#define CHANCES_TO_HALVE                                                     \
-    16 /* a store that keeps showing nothing backs off, but never to nothing \
-        */
-#define LEAST_CHANCE 0.1
-#define MAX_BACK_OFF 8
-#define MOST_WORDS 6
-#define HITS_TO_CALL_PRIVATE 8
-#define ENCORES 3
-#define LONGEST_ENCORE_GAP (100 * MILLISECOND)
-
-static const double code_class_weights[] = {
-    [CODE_CLASS_OWN] = 16,
-    [CODE_CLASS_DEPENDENCY] = 8,
-    [CODE_CLASS_STANDARD_LIBRARY] = 1,
-};
+#include "policy/tunables.h"
 
 /* Between its runs. */
-static int64_t gap_ns(const struct running *running)
+static int64_t gap_ns(const struct site *site)
 {
-    return running && running->seen.hits ? running->seen.watched_ns / (int64_t)running->seen.hits
+    const struct site_history *history = site->history;
+    return history && history->seen.hits ? history->seen.watched_ns / (int64_t)history->seen.hits
                                          : INT64_MAX;
 }
 
-/* A hold that shows nothing says more of a busy store, if the partner would be about as busy. */
-static double back_off(const struct running *running)
+/* A hold that shows nothing says more of a busy site, if the partner would be about as busy. */
+static double back_off(const struct site *site)
 {
-    double chance = CLAMP((double)RW_SPIN_NS / (double)MAX(gap_ns(running), 1), LEAST_CHANCE, 1);
-    return MIN(1 + running->holds * chance / CHANCES_TO_HALVE, MAX_BACK_OFF);
+    double chance = CLAMP((double)ORDINARY_HOLD / (double)MAX(gap_ns(site), 1), LEAST_CHANCE, 1);
+    double holds = (double)site->earlier_holds + site->history->holds;
+    return MIN(1 + holds * chance / CHANCES_TO_HALVE, MOST_BACK_OFF);
 }
 
-static double weight_of(const struct running *running)
+static double weight_of(const struct site *site)
 {
-    const struct observation *seen = &running->seen;
-    const struct store *store = running->store;
-    double weight = code_class_weights[store->code_class];
+    static const double weights[] = {
+        [CODE_CLASS_OWN] = OWN_WEIGHT,
+        [CODE_CLASS_DEPENDENCY] = DEPENDENCY_WEIGHT,
+        [CODE_CLASS_STANDARD_LIBRARY] = STANDARD_LIBRARY_WEIGHT,
+    };
+    const struct observation *seen = &site->history->seen;
+    double weight = weights[site->code_class];
 
-    if (running->in_known_race)
-        return weight / 4;
+    if (site->in_known_race)
+        return weight * KNOWN_RACE_FACTOR;
     if (seen->private_hits == seen->hits && seen->hits >= HITS_TO_CALL_PRIVATE)
-        return weight / 64;
-    /* A global can be shared with readers alone, which no probe on a store would show. */
-    if (seen->shared_hits || store->extent.base == RW_IP)
-        weight *= 6;
-    /* Only one word is watched in a hold, so a wide store needs more of them to show as much. */
-    double words = CLAMP(store->extent.size / 8.0, 1, MOST_WORDS);
-    return weight * words / back_off(running);
+        return weight * PRIVATE_FACTOR;
+    if (seen->shared_hits || site->is_global)
+        weight *= SHARED_FACTOR;
+    double words = CLAMP(site->size / 8.0, 1, MOST_WORDS);
+    return weight * words / back_off(site);
 }
 
-int64_t turns_hold_ns(const struct turns *turns, const struct store *store)
+/* Held for longer than the gap between its runs, a site would mostly wait for itself. */
+static int64_t hold_ns(const struct hold_queue *queue, const struct site *site)
 {
-    /* Held for longer than the gap between its runs, a store would mostly wait for itself. */
-    int64_t hold_ns = MIN(gap_ns(store->running), store->never_park ? RW_SPIN_MAX_NS : INT64_MAX);
-    return MIN(MAX(hold_ns, RW_SPIN_NS), turns->max_pause_ns);
+    int64_t useful_ns = MIN(gap_ns(site), site->never_park ? queue->longest_spin_ns : INT64_MAX);
+    return MIN(MAX(useful_ns, ORDINARY_HOLD), queue->max_pause_ns);
 }
 
-/*
- * Putting a probe in and taking it out costs as much as a hold, so a turn takes several. Not where
- * they would follow so closely as to delay one request, nor for a store whose probe stays in.
- */
-unsigned turns_extra_holds(const struct turns *turns, const struct store *store)
+static enum account account_of(const struct hold_queue *queue, const struct site *site)
 {
-    int64_t gap = gap_ns(store->running), hold_ns = turns_hold_ns(turns, store);
-    return gap > 2 * hold_ns && gap < LONGEST_ENCORE_GAP && hold_ns <= RW_SPIN_NS ? ENCORES : 0;
+    return hold_ns(queue, site) > queue->longest_spin_ns ? ACCOUNT_PARK : ACCOUNT_SPIN;
 }
 
-static enum account account_of(const struct turns *turns, const struct store *store)
+/* Parks leave the last slot to short holds and to globals, where start-up races mostly are. */
+static struct permit one_hold(const struct hold_queue *queue, const struct site *site)
 {
-    return turns_hold_ns(turns, store) > RW_SPIN_MAX_NS ? ACCOUNT_PARK : ACCOUNT_SPIN;
+    return (struct permit){
+        .hold_ns = hold_ns(queue, site), .holds = 1, .spares_slot = !site->is_global};
 }
 
-void turns_observe(struct turns *turns, struct store *store, const struct observation *seen)
+struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site)
 {
-    if (!store->running) {
-        store->running = xcalloc(1, sizeof(*store->running));
-        store->running->store = store;
-        store->running->holds = store->earlier_holds;
-        vec_push(&turns->running, store->running);
+    struct permit permit = one_hold(queue, site);
+    /* Not where they would follow so closely as to delay one request. */
+    if (permit.hold_ns <= ORDINARY_HOLD && gap_ns(site) > 2 * permit.hold_ns &&
+        gap_ns(site) < LONGEST_EXTRA_GAP)
+        permit.holds += EXTRA_HOLDS;
+    /* Nor is a hit skipped where hits are too few to spare. */
+    const struct site_history *history = site->history;
+    if (history->holds && history->seen.hits > (uint64_t)MOST_SKIPPED * history->holds)
+        permit.skip = random_next(&queue->random) % MOST_SKIPPED;
+    return permit;
+}
+
+struct permit hold_queue_first_permit(const struct hold_queue *queue, const struct site *site)
+{
+    if (site->code_class == CODE_CLASS_STANDARD_LIBRARY)
+        return (struct permit){0};
+    struct permit permit = one_hold(queue, site);
+    permit.fallback_ns = MIN(ORDINARY_HOLD, permit.hold_ns);
+    return permit;
+}
+
+void hold_queue_observe(struct hold_queue *queue, struct site *site, const struct observation *seen)
+{
+    if (!site->history) {
+        site->history = xcalloc(1, sizeof(*site->history));
+        site->history->site = site;
+        vec_push(&queue->histories, site->history);
     }
-    struct running *running = store->running;
-    enum account before = running->seen.hits ? account_of(turns, store) : ACCOUNT_COUNT;
-    running->seen.hits += seen->hits;
-    running->seen.shared_hits += seen->shared_hits;
-    running->seen.private_hits += seen->private_hits;
-    running->seen.watched_ns += seen->watched_ns;
+    struct site_history *history = site->history;
+    enum account before = history->seen.hits ? account_of(queue, site) : ACCOUNT_COUNT;
+    history->seen.hits += seen->hits;
+    history->seen.shared_hits += seen->shared_hits;
+    history->seen.private_hits += seen->private_hits;
+    history->seen.watched_ns += seen->watched_ns;
 
-    /* A newcomer to a queue waits half a stride, so that the weighty ones go first. */
-    enum account account = account_of(turns, store);
+    /* A newcomer to an account waits half a stride, so that the weighty ones go first. */
+    enum account account = account_of(queue, site);
     if (account != before)
-        running->pass =
-            turns->now[account] + (double)turns_hold_ns(turns, store) / weight_of(running) / 2;
+        history->pass = queue->now[account] + (double)hold_ns(queue, site) / weight_of(site) / 2;
 }
 
-struct store *turns_next(struct turns *turns, enum account account)
+struct site *hold_queue_next(struct hold_queue *queue, enum account account)
 {
-    struct running *next = NULL;
-    vec_for_each (each, &turns->running) {
-        struct running *running = *each;
-        if (running->has_turn || running->store->retired || (next && running->pass >= next->pass))
-            continue;
-        if (account_of(turns, running->store) == account)
-            next = running;
+    struct site_history *next = NULL;
+    vec_for_each (each, &queue->histories) {
+        struct site_history *history = *each;
+        const struct site *site = history->site;
+        if ((!next || history->pass < next->pass) &&
+            (site->state == SITE_WAITING || site->state == SITE_STANDING) &&
+            account_of(queue, site) == account)
+            next = history;
     }
     if (!next)
         return NULL;
-    /* Time that a store left unused is not saved up. */
-    turns->now[account] = next->pass = MAX(next->pass, turns->now[account]);
-    next->has_turn = true;
-    return next->store;
+    /* Time that a site left unused is not saved up. */
+    queue->now[account] = next->pass = MAX(next->pass, queue->now[account]);
+    return next->site;
 }
 
-void turns_end(struct turns *turns, struct store *store, unsigned holds, int64_t overhead_ns)
+void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned holds)
 {
-    struct running *running = store->running;
-    running->has_turn = false;
-    running->holds += holds;
-    running->pass +=
-        (double)(holds * turns_hold_ns(turns, store) + overhead_ns) / weight_of(running);
+    site->history->holds += holds;
+    site->history->pass += (double)(holds * hold_ns(queue, site) + PERMIT_COST) / weight_of(site);
 }
 
-void turns_forget(struct turns *turns, const struct module *module)
+void hold_queue_forget(struct hold_queue *queue, const struct code_module *module)
 {
-    for (size_t i = turns->running.count; i-- > 0;) {
-        if (turns->running.items[i]->store->module != module)
+    for (size_t i = queue->histories.count; i-- > 0;) {
+        if (queue->histories.items[i]->site->module != module)
             continue;
-        free(turns->running.items[i]);
-        vec_swap_remove(&turns->running, i);
+        free(queue->histories.items[i]);
+        vec_swap_remove(&queue->histories, i);
     }
 }
 
-void turns_free(struct turns *turns)
+void hold_queue_free(struct hold_queue *queue)
 {
-    vec_for_each (running, &turns->running)
-        free(*running);
-    vec_free(&turns->running);
+    vec_for_each (history, &queue->histories)
+        free(*history);
+    vec_free(&queue->histories);
 }

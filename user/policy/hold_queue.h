@@ -1,33 +1,38 @@
 /*
- * Decides which running store is held next, and for how long.
+ * Decides which of the sites that have run is held next, and for how long.
  *
- * This is stride scheduling: the turn goes to the store that has cost least for its weight. So
- * every store gets turns, also one whose address only readers share, and a rare store, which cannot
- * use its share, always has a turn waiting when it runs.
+ * This is stride scheduling: the permit goes to the site that has cost least for its weight. So
+ * every site gets permits, also one whose address only readers share, and a rare site, which cannot
+ * use its share, always has a permit waiting when it runs.
  */
 #pragma once
 
 #include "policy/budget.h"
-#include "policy/site.h"
+#include "policy/orders.h"
 
-/* Start with `max_pause_ns` set, and the rest zero. */
-struct turns {
+/* Start with the first three set, and the rest zero. */
+struct hold_queue {
     int64_t max_pause_ns;
-    VEC(struct running *) running;
-    double now[ACCOUNT_COUNT]; /* the pass of the latest turn */
+    int64_t longest_spin_ns; /* a longer hold is a park */
+    uint64_t random;
+
+    VEC(struct site_history *) histories;
+    double now[ACCOUNT_COUNT]; /* the pass of the latest permit */
 };
 
-void turns_free(struct turns *turns);
-void turns_forget(struct turns *turns, const struct module *module);
+void hold_queue_free(struct hold_queue *queue);
+void hold_queue_forget(struct hold_queue *queue, const struct code_module *module);
 
-/* Adds to what is known of a store. Its first hit makes it a running one. */
-void turns_observe(struct turns *turns, struct store *store, const struct observation *seen);
+/* Adds to a site's history. The first call gives it one. */
+void hold_queue_observe(struct hold_queue *queue, struct site *site,
+                        const struct observation *seen);
 
-/* The most deserving store whose holds this account pays for, or NULL. It now has a turn. */
-struct store *turns_next(struct turns *turns, enum account account);
-/* Ends a running store's turn, in which it was held `holds` times. */
-void turns_end(struct turns *turns, struct store *store, unsigned holds, int64_t overhead_ns);
+/* The most deserving site without a permit whose holds this account pays for, or NULL. */
+struct site *hold_queue_next(struct hold_queue *queue, enum account account);
+/* Moves a site back for a permit that has ended, after so many holds. */
+void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned holds);
 
-int64_t turns_hold_ns(const struct turns *turns, const struct store *store);
-/* How many more holds a turn has after its first. */
-unsigned turns_extra_holds(const struct turns *turns, const struct store *store);
+/* For a site that has run. */
+struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site);
+/* For a tripwire, whose first run may be its only one. */
+struct permit hold_queue_first_permit(const struct hold_queue *queue, const struct site *site);

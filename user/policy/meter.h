@@ -1,47 +1,79 @@
 /*
- * Measures what sampling costs, charges it to the budget, and tells BPF what is left for holds.
- * What cannot be timed is counted, and priced. docs/cost.md lists each item.
+ * Works out what sampling has cost, and charges it to the budget. What cannot be timed is counted,
+ * and priced. docs/cost.md lists each item.
  */
 #pragma once
 
+#include <stddef.h>
+
+#include "model/prices.h"
 #include "model/stats.h"
 #include "policy/budget.h"
 #include "policy/duty_cycle.h"
-#include "probe/bpf_session.h"
 
-/* Totals since the start. */
 struct reading {
-    int64_t time_ns, target_cpu_ns, own_cpu_ns;
-    int64_t traps_ns, spun_ns, short_parks_ns, parked_ns, disarming_ns;
-    int64_t timed_switches_ns;
-    uint64_t samples, string_samples, slowed_string_samples;
+    /* Totals. */
+    int64_t time_ns, own_cpu_ns;
+    int64_t target_cpu_ns; /* needed only when meter_wants_target_cpu() */
+    uint64_t traps, samples;
+    uint64_t string_samples, slowed_string_samples; /* in a long `rep movs`, at either speed */
+    int64_t spun_ns, parked_ns, short_parks_ns;     /* the short ones stand in for spins */
+    int64_t disarming_ns;
+    int64_t armed_ns;      /* of the debug registers that watches.h drives */
+    double timed_switches; /* of threads that were being profiled */
+
+    /* At this moment. */
+    size_t threads;
+    bool has_switch_rates;
+    double switch_rate;        /* in a nanosecond */
+    double closed_switch_rate; /* of that, in threads that have an event only during a hold */
+    bool is_watching;
 };
 
 struct meter {
-    struct bpf_session *bpf; /* set by the caller, once there is one */
-    struct budget *budget;
+    struct budget budget;
+    struct prices prices;
     struct stats *stats;
-    int64_t began_ns;
-    struct reading last, gauged;        /* `gauged` is the last to have read the target's clock */
+    enum account watch_account; /* pays for armed_ns */
+    double usual_cores;         /* that the target uses */
+    struct duty_cycle watching; /* whether the target's threads are to have perf events */
+    bool is_starting;           /* a launched program */
+
+    double share; /* --budget */
+    int64_t began_ns, start_up_end_ns;
+    struct reading last, gauged;        /* `gauged` is the last to have the target's CPU time */
     double cores;                       /* that the target was using then */
     double armed_samples, lost_samples; /* recent ones, as they would be if all were taken armed */
     int64_t patching_ns; /* lost to probes going in and out, and to mapping their files */
-    struct duty_cycle watching;
+    int64_t gauged_traps_ns;
 };
 
-/* The time from here to meter_start() shows how busy the target usually is. */
-void meter_init(struct meter *meter, const struct process *process, struct budget *budget,
-                struct stats *stats);
-/* What racewatch has used so far, to load and to read the binary, becomes the budget's debt. */
-void meter_start(struct meter *meter);
-void meter_read(struct meter *meter, int64_t now_ns);
-/* Lets holds begin, and the target be watched, as far as the budget has credit for them. */
-void meter_allow_holds(const struct meter *meter);
-void meter_stop_watching(struct meter *meter);
+struct meter_setup {
+    double share;     /* --budget */
+    double cpu_quota; /* the target's, in cores */
+    struct prices prices;
+    struct stats *stats;
+    /* From before loading, to show how busy the target usually is. */
+    int64_t time_ns, target_cpu_ns;
+};
 
-enum account meter_lookout_account(const struct meter *meter);
-/* Charges for taking the probes out too, so that detaching is within the budget. Returns that part.
- */
+void meter_init(struct meter *meter, const struct meter_setup *setup);
+/* What racewatch has used so far, to load and to read the binary, becomes the budget's debt. */
+void meter_start(struct meter *meter, const struct reading *now);
+/* Gives the advance for a launched program. */
+void meter_begin_start_up(struct meter *meter, int64_t now_ns);
+
+bool meter_wants_target_cpu(const struct meter *meter, const struct reading *now);
+void meter_read(struct meter *meter, const struct reading *now);
+
+/* How long holds of this account may take in all, until the next reading. */
+int64_t meter_hold_credit_ns(const struct meter *meter, enum account account);
+/* Past this rate, keeping a thread's event open costs more than opening it for each hold. */
+double meter_high_switch_rate(const struct meter *meter);
+
+/* For CPU time that was spent on overlaps. */
+void meter_note_judging(struct meter *meter, int64_t cpu_ns);
+/* Also charges for taking the probes out, so that detaching is in the budget. Returns that part. */
 int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes);
 void meter_note_closing(struct meter *meter, size_t probes, int64_t deposit_ns);
 /* Returns what it has cost processes to map files with so many probes in all. */

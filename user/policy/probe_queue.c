@@ -1,340 +1,210 @@
 #include "policy/probe_queue.h"
 
 #include "base/util.h"
-#include "program/coverage.h"
-#include "program/hazards.h"
-#include "program/selection.h"
-#include "runtime/native.h"
+#include "policy/tunables.h"
 
-#define NEIGHBOURS 16 /* on each side */
-#define BYTES_SCANNED_IN_A_TAKE 65536
-
-void catalog_free(struct catalog *catalog)
+void probe_queue_free(struct probe_queue *queue)
 {
-    vec_for_each (module, catalog->modules) {
-        if ((*module)->identity)
-            coverage_save(*module, catalog->scanner.options->coverage);
-    }
-    for (int queue = 0; queue < QUEUE_COUNT; queue++)
-        vec_free(&catalog->queues[queue].functions);
-    function_scanner_free(&catalog->scanner);
+    for (enum queue number = 0; number < QUEUE_COUNT; number++)
+        vec_free(&queue->queues[number].functions);
 }
 
-static void enqueue(struct catalog *catalog, enum queue number, struct queued_function function)
+static void enqueue(struct probe_queue *queue, enum queue number, struct queued_function function)
 {
-    struct function_queue *queue = &catalog->queues[number];
-    vec_push(&queue->functions, function);
-    if (queue->head > queue->functions.count / 2) {
-        queue->functions.count -= queue->head;
-        memmove(queue->functions.items, queue->functions.items + queue->head,
-                queue->functions.count * sizeof(function));
-        queue->head = 0;
+    struct function_queue *line = &queue->queues[number];
+    vec_push(&line->functions, function);
+    if (line->head > line->functions.count / 2) {
+        line->functions.count -= line->head;
+        memmove(line->functions.items, line->functions.items + line->head,
+                line->functions.count * sizeof(function));
+        line->head = 0;
     }
 }
 
-static void recall(struct catalog *catalog, struct module *module)
+static enum queue running_queue(const struct code_function *function)
 {
-    coverage_load(module, catalog->scanner.options->coverage);
-    function_number_vec ran = coverage_functions_that_ran(module);
-    vec_for_each (number, &ran) {
-        bool is_standard = module->entries[*number].code_class == CODE_CLASS_STANDARD_LIBRARY;
-        enqueue(catalog, is_standard ? QUEUE_RUNNING_STANDARD : QUEUE_REMEMBERED,
+    return function->code_class == CODE_CLASS_STANDARD_LIBRARY ? QUEUE_RUNNING_STANDARD
+                                                               : QUEUE_RUNNING;
+}
+
+static void enqueue_remembered(struct probe_queue *queue, struct code_module *module)
+{
+    vec_for_each (number, &module->remembered) {
+        enum queue running = running_queue(&module->functions[*number]);
+        enqueue(queue, running == QUEUE_RUNNING ? QUEUE_REMEMBERED : running,
                 (struct queued_function){.module = module, .function = *number});
     }
-    vec_free(&ran);
 }
 
-static void add_module(struct catalog *catalog, struct module *module)
-{
-    const struct sampler_options *options = catalog->scanner.options;
-    /* Debug registers leave the text as it is, so a module that hashes itself can bear them. */
-    if (module->may_probe && !options->no_uprobes && image_checks_itself(module->image))
-        module->may_probe = false;
-    if (!module->may_probe)
-        return;
-
-    if (!options->no_uprobes && !options->force_uprobes)
-        hazards_mark_hookable(module, modules_are_loading(catalog->modules));
-    catalog->scanner.stats->modules++;
-    for (uint32_t number = 0; number < module->function_count; number++) {
-        const struct function *function = &module->functions[number];
-        enum code_class code_class = function->is_go
-                                         ? go_code_class(function)
-                                         : native_code_class(function, module->is_executable);
-        uint64_t start = function->start + module->bias;
-        if (start < module->mapping.start || start + function->size > module->mapping.end)
-            code_class = CODE_CLASS_RUNTIME;
-        module->entries[number].code_class = code_class;
-        catalog->scanner.stats->functions_known += code_class != CODE_CLASS_RUNTIME;
-    }
-    if (options->coverage)
-        recall(catalog, module);
-}
-
-static void enqueue_sweep(struct catalog *catalog, struct module *module,
+static void enqueue_sweep(struct probe_queue *queue, struct code_module *module,
                           enum code_class code_class)
 {
-    /* A run that is steered passes over most stores, so its sweep is no progress for the next. */
-    const struct sampler_options *options = catalog->scanner.options;
-    struct queued_function queued = {
-        .module = module,
-        .moves_sweep = !options->focus.count && !options->has_watch,
-    };
-    for (size_t i = 0; module->may_probe && i < module->function_count; i++) {
+    struct queued_function queued = {.module = module, .moves_sweep = !queue->is_steered};
+    for (size_t i = 0; i < module->function_count; i++) {
         queued.function = (module->sweeps[code_class].next + i) % module->function_count;
-        if (module->entries[queued.function].code_class == code_class)
-            enqueue(catalog, QUEUE_SWEEP + code_class, queued);
+        if (module->functions[queued.function].code_class == code_class)
+            enqueue(queue, QUEUE_SWEEP + code_class, queued);
     }
 }
 
 static int longest_unswept_first(const void *a, const void *b, void *code_class)
 {
-    const struct module *left = *(struct module *const *)a, *right = *(struct module *const *)b;
+    const struct code_module *left = *(struct code_module *const *)a;
+    const struct code_module *right = *(struct code_module *const *)b;
     enum code_class which = *(enum code_class *)code_class;
     return COMPARE(left->sweeps[which].moved_at, right->sweeps[which].moved_at)
                ?: COMPARE(left->serial, right->serial);
 }
 
-void catalog_add_modules(struct catalog *catalog)
+void probe_queue_add(struct probe_queue *queue, struct code_module **modules, size_t count)
 {
-    module_vec added = {0};
-    while (catalog->modules_added < catalog->modules->count) {
-        vec_push(&added, catalog->modules->items[catalog->modules_added++]);
-        add_module(catalog, *vec_last(&added));
+    for (size_t i = 0; i < count; i++)
+        enqueue_remembered(queue, modules[i]);
+    for (enum code_class code_class = 0; count && code_class < CODE_CLASS_RUNTIME; code_class++) {
+        qsort_r(modules, count, sizeof(*modules), longest_unswept_first, &code_class);
+        for (size_t i = 0; i < count; i++)
+            enqueue_sweep(queue, modules[i], code_class);
     }
-    for (enum code_class code_class = 0; added.count && code_class < CODE_CLASS_RUNTIME;
-         code_class++) {
-        qsort_r(added.items, added.count, sizeof(struct module *), longest_unswept_first,
-                &code_class);
-        vec_for_each (module, &added)
-            enqueue_sweep(catalog, *module, code_class);
+}
+
+void probe_queue_forget(struct probe_queue *queue, const struct code_module *module)
+{
+    for (struct function_queue *line = queue->queues; line < queue->queues + QUEUE_COUNT; line++) {
+        const struct queued_function *head = line->functions.items + line->head;
+        if (line->next_site && head->module == module)
+            line->next_site = 0;
+        vec_remove_if(queued, &line->functions, queued < head || queued->module == module);
+        line->head = 0;
     }
-    vec_free(&added);
 }
 
-void catalog_forget(struct catalog *catalog, const struct module *module)
+void probe_queue_promote(struct probe_queue *queue, struct function_ref function)
 {
-    if (module->identity)
-        coverage_save(module, catalog->scanner.options->coverage);
-    for (struct function_queue *queue = catalog->queues; queue < catalog->queues + QUEUE_COUNT;
-         queue++) {
-        const struct queued_function *head = queue->functions.items + queue->head;
-        if (queue->next_store && head->module == module)
-            queue->next_store = 0;
-        vec_remove_if(queued, &queue->functions, queued < head || queued->module == module);
-        queue->head = 0;
-    }
-    catalog->modules_added--;
+    struct code_function *known = function_of(function);
+    if (!known->promoted)
+        enqueue(queue, running_queue(known),
+                (struct queued_function){.module = function.module, .function = function.number});
+    known->promoted = true;
 }
 
-static enum queue running_queue(const struct function_entry *entry)
+static void enqueue_neighbours(struct probe_queue *queue, struct code_module *module, size_t middle)
 {
-    return entry->code_class == CODE_CLASS_STANDARD_LIBRARY ? QUEUE_RUNNING_STANDARD
-                                                            : QUEUE_RUNNING;
-}
-
-static void promote(struct catalog *catalog, struct module *module, uint32_t function)
-{
-    struct function_entry *entry = &module->entries[function];
-    if (!entry->promoted)
-        enqueue(catalog, running_queue(entry),
-                (struct queued_function){.module = module, .function = function});
-    entry->promoted = true;
-}
-
-/* NULL for code that is not sampled. */
-static struct function_entry *entry_at(const struct catalog *catalog, uint64_t address,
-                                       struct module **module)
-{
-    *module = modules_at(catalog->modules, address);
-    const struct function *function = module_function_at(*module, address);
-    if (!function || !(*module)->may_probe)
-        return NULL;
-    struct function_entry *entry = &(*module)->entries[function - (*module)->functions];
-    return entry->code_class == CODE_CLASS_RUNTIME ? NULL : entry;
-}
-
-static void enqueue_neighbours(struct catalog *catalog, struct module *module, size_t function)
-{
-    size_t end = MIN(function + NEIGHBOURS + 1, module->function_count);
-    for (size_t number = function - MIN(function, NEIGHBOURS); number < end; number++) {
-        struct function_entry *entry = &module->entries[number];
-        if (!entry->is_nearby && entry->code_class < CODE_CLASS_STANDARD_LIBRARY)
-            enqueue(catalog, QUEUE_NEARBY,
+    size_t end = MIN(middle + NEIGHBOURS + 1, module->function_count);
+    for (size_t number = middle - MIN(middle, NEIGHBOURS); number < end; number++) {
+        struct code_function *function = &module->functions[number];
+        if (!function->is_nearby && function->code_class < CODE_CLASS_STANDARD_LIBRARY)
+            enqueue(queue, QUEUE_NEARBY,
                     (struct queued_function){.module = module, .function = number});
-        entry->is_nearby = true;
+        function->is_nearby = true;
     }
 }
 
-bool catalog_note_running(struct catalog *catalog, uint64_t address)
+bool probe_queue_note_running(struct probe_queue *queue, struct function_ref function)
 {
-    struct module *module;
-    struct function_entry *entry = entry_at(catalog, address, &module);
-    if (!entry || entry->seen_running)
+    struct code_function *known = function_of(function);
+    if (known->seen_running || function.module->gone)
         return false;
-    entry->seen_running = entry->promoted = true;
-    enqueue(catalog, running_queue(entry),
-            (struct queued_function){module, entry - module->entries, .with_callees = true});
-    enqueue_neighbours(catalog, module, entry - module->entries);
+    known->seen_running = known->promoted = true;
+    enqueue(queue, running_queue(known),
+            (struct queued_function){function.module, function.number, .with_callees = true});
+    enqueue_neighbours(queue, function.module, function.number);
     return true;
 }
 
-static bool has_store_matching(struct catalog *catalog, const char *pattern, struct module *module,
-                               uint32_t function)
+bool probe_queue_is_empty(const struct probe_queue *queue, enum queue number)
 {
-    const struct function_entry *entry = function_scan(&catalog->scanner, module, function);
-    for (uint32_t i = 0; i < entry->store_count; i++) {
-        if (selection_names_address(pattern, module, entry->stores[i].address))
-            return true;
-    }
-    return false;
+    return queue->queues[number].head == queue->queues[number].functions.count;
 }
 
-/* Only if no function matches by itself is all the code scanned, for what is inlined into it. */
-static bool promote_matches(struct catalog *catalog, const char *pattern, bool inlined)
+enum queue probe_queue_pick(struct probe_queue *queue)
 {
-    bool found = false;
-    vec_for_each (each, catalog->modules) {
-        struct module *module = *each;
-        for (uint32_t number = 0; module->may_probe && number < module->function_count; number++) {
-            if (module->entries[number].code_class == CODE_CLASS_RUNTIME ||
-                (!inlined &&
-                 !selection_names_function(pattern, module, &module->functions[number])))
-                continue;
-            if ((found && !inlined) || has_store_matching(catalog, pattern, module, number)) {
-                promote(catalog, module, number);
-                found = true;
-            }
-        }
-    }
-    return found;
-}
-
-struct error *catalog_apply_patterns(struct catalog *catalog)
-{
-    const struct sampler_options *options = catalog->scanner.options;
-    vec_for_each (pattern, &options->focus) {
-        if (!promote_matches(catalog, *pattern, false) && !promote_matches(catalog, *pattern, true))
-            return selection_no_match("--focus", *pattern, catalog->modules);
-    }
-    vec_for_each (pattern, &options->exclude) {
-        if (!selection_names_any_code(*pattern, catalog->modules))
-            return selection_no_match("--exclude", *pattern, catalog->modules);
-    }
-    return NULL;
-}
-
-bool catalog_is_empty(const struct catalog *catalog, enum queue queue)
-{
-    return catalog->queues[queue].head == catalog->queues[queue].functions.count;
-}
-
-enum queue catalog_pick_queue(struct catalog *catalog)
-{
-    /* A queue is picked once in so many rounds. */
     static const unsigned strides[QUEUE_COUNT] = {
-        [QUEUE_RUNNING] = 1,
-        [QUEUE_SWEEP + CODE_CLASS_OWN] = 4,
-        [QUEUE_REMEMBERED] = 4,
-        [QUEUE_NEARBY] = 6,
-        [QUEUE_SWEEP + CODE_CLASS_DEPENDENCY] = 12,
-        [QUEUE_RUNNING_STANDARD] = 24,
-        [QUEUE_SWEEP + CODE_CLASS_STANDARD_LIBRARY] = 48,
+        [QUEUE_RUNNING] = RUNNING_STRIDE,
+        [QUEUE_RUNNING_STANDARD] = RUNNING_STANDARD_STRIDE,
+        [QUEUE_REMEMBERED] = REMEMBERED_STRIDE,
+        [QUEUE_NEARBY] = NEARBY_STRIDE,
+        [QUEUE_SWEEP + CODE_CLASS_OWN] = OWN_SWEEP_STRIDE,
+        [QUEUE_SWEEP + CODE_CLASS_DEPENDENCY] = DEPENDENCY_SWEEP_STRIDE,
+        [QUEUE_SWEEP + CODE_CLASS_STANDARD_LIBRARY] = STANDARD_SWEEP_STRIDE,
     };
     enum queue picked = QUEUE_COUNT;
     for (enum queue number = 0; number < QUEUE_COUNT; number++) {
-        struct function_queue *queue = &catalog->queues[number];
-        if (catalog_is_empty(catalog, number))
-            queue->last_round = catalog->round;
-        else if (picked == QUEUE_COUNT || queue->last_round + strides[number] <
-                                              catalog->queues[picked].last_round + strides[picked])
+        struct function_queue *line = &queue->queues[number];
+        if (probe_queue_is_empty(queue, number))
+            line->last_round = queue->round;
+        else if (picked == QUEUE_COUNT || line->last_round + strides[number] <
+                                              queue->queues[picked].last_round + strides[picked])
             picked = number;
     }
     if (picked != QUEUE_COUNT)
-        catalog->round = catalog->queues[picked].last_round += strides[picked];
+        queue->round = queue->queues[picked].last_round += strides[picked];
     return picked;
 }
 
-/* Returns whether the function has no store left to give. */
-static bool take_from(const struct function_entry *entry, uint32_t *next, size_t wanted,
-                      store_vec *stores)
+/* Returns whether the function has no site left to give. */
+static bool take_from(const struct code_function *function, uint32_t *next, size_t wanted,
+                      site_vec *sites)
 {
-    for (; *next < entry->store_count; ++*next) {
-        struct store *store = &entry->stores[*next];
-        if (store->taken || store->running || store->retired)
+    for (; *next < function->site_count; ++*next) {
+        struct site *site = &function->sites[*next];
+        if (site->state != SITE_QUEUED)
             continue;
-        if (stores->count == wanted)
+        if (sites->count == wanted)
             return false;
-        store->taken = true;
-        vec_push(stores, store);
+        site_change(site, SITE_GETS_PROBE);
+        vec_push(sites, site);
     }
     return true;
 }
 
-void catalog_take(struct catalog *catalog, enum queue number, size_t wanted, store_vec *stores)
+int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wanted,
+                         site_vec *sites)
 {
-    struct function_queue *queue = &catalog->queues[number];
+    struct function_queue *line = &queue->queues[number];
     size_t scanned = 0;
-    while (!catalog_is_empty(catalog, number) && scanned < BYTES_SCANNED_IN_A_TAKE) {
-        struct queued_function next = queue->functions.items[queue->head];
-        if (stores->count && stores->items[0]->module != next.module)
-            return;
-        if (next.module->gone) {
-            queue->head++;
-            queue->next_store = 0;
-            continue;
+    int64_t cpu_ns = 0;
+    while (!probe_queue_is_empty(queue, number) && scanned < BYTES_SCANNED_IN_A_TAKE) {
+        struct queued_function next = line->functions.items[line->head];
+        if (sites->count && sites->items[0]->module != next.module)
+            break;
+        const struct code_function *function = &next.module->functions[next.function];
+        if (!function->scanned) {
+            struct order scan = {ORDER_SCAN, .function = {next.module, next.function}};
+            cpu_ns += order_issue(queue->executor, scan).cpu_ns;
+            scanned += function->size;
         }
-        if (!next.module->entries[next.function].scanned)
-            scanned += next.module->functions[next.function].size;
-        const struct function_entry *entry =
-            function_scan(&catalog->scanner, next.module, next.function);
-        if (!take_from(entry, &queue->next_store, wanted, stores))
-            return;
-        queue->head++;
-        queue->next_store = 0;
+        if (!take_from(function, &line->next_site, wanted, sites))
+            break;
+        line->head++;
+        line->next_site = 0;
         if (next.moves_sweep)
-            next.module->sweeps[entry->code_class] =
+            next.module->sweeps[function->code_class] =
                 (struct sweep){.next = next.function + 1, .has_moved = true};
-        for (uint32_t i = 0; next.with_callees && i < entry->callee_count; i++)
-            promote(catalog, next.module, entry->callees[i]);
+        for (uint32_t i = 0; next.with_callees && i < function->callee_count; i++)
+            probe_queue_promote(queue, (struct function_ref){next.module, function->callees[i]});
     }
+    return cpu_ns;
 }
 
-void catalog_put_back(struct catalog *catalog, struct store *store, bool soon)
+void probe_queue_put_back(struct probe_queue *queue, const struct site *site, bool soon)
 {
-    const struct function_entry *entry = &store->module->entries[store->function];
-    enum queue number = QUEUE_SWEEP + entry->code_class;
-    if (soon || entry->promoted)
-        number = running_queue(entry);
-    const struct function_queue *queue = &catalog->queues[number];
-    store->taken = false;
+    const struct code_function *function = &site->module->functions[site->function];
+    enum queue number = QUEUE_SWEEP + function->code_class;
+    if (soon || function->promoted)
+        number = running_queue(function);
+    const struct function_queue *line = &queue->queues[number];
 
-    size_t first_untouched = queue->head + (queue->next_store > 0);
-    bool is_queued = first_untouched < queue->functions.count &&
-                     vec_last(&queue->functions)->module == store->module &&
-                     vec_last(&queue->functions)->function == store->function;
+    size_t first_untouched = line->head + (line->next_site > 0);
+    bool is_queued = first_untouched < line->functions.count &&
+                     vec_last(&line->functions)->module == site->module &&
+                     vec_last(&line->functions)->function == site->function;
     if (!is_queued)
-        enqueue(catalog, number,
-                (struct queued_function){.module = store->module, .function = store->function});
+        enqueue(queue, number,
+                (struct queued_function){.module = site->module, .function = site->function});
 }
 
-bool catalog_is_remote(const struct store *store)
+bool site_is_remote(const struct site *site)
 {
-    const struct function_entry *entry = &store->module->entries[store->function];
-    return !entry->promoted && !entry->is_nearby;
-}
-
-struct store *catalog_store_at(struct catalog *catalog, uint64_t address, bool ending)
-{
-    struct module *module;
-    struct function_entry *entry = entry_at(catalog, address, &module);
-    if (!entry)
-        return NULL;
-    function_scan(&catalog->scanner, module, entry - module->entries);
-    for (uint32_t i = 0; i < entry->store_count; i++) {
-        struct store *store = &entry->stores[i];
-        if (store->address + module->bias + (ending ? store->resume_offset : 0) == address)
-            return store;
-    }
-    return NULL;
+    const struct code_function *function = &site->module->functions[site->function];
+    return !function->promoted && !function->is_nearby;
 }

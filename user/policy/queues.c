@@ -1,76 +1,70 @@
 #include "policy/queues.h"
 
-#include "base/clock.h"
 #include "base/util.h"
 
-/* About what it takes to put a probe in and take it out, so that a wasted turn is not free. */
-#define TURN_OVERHEAD (300 * MICROSECOND)
+#define LEAST_WATCHED_PART 8 /* holds on several threads can add up to more than the time */
 
-#define TAKE(counter) __atomic_exchange_n(&(counter), 0, __ATOMIC_RELAXED)
-
-void site_bind(struct plan *plan, struct store *store, struct rw_site *site)
+void queues_note_probed(struct queues *queues, struct site *site)
 {
-    *site = (struct rw_site){.extent = store->extent,
-                             .resume_offset = store->resume_offset,
-                             .never_park = store->never_park,
-                             .lead = store->lead,
-                             .base_slot = store->base_slot};
-    store->site = site;
-    store->module->probed_stores++;
-    plan->stats->stores_probed += !store->was_probed;
-    store->was_probed = true;
+    queues->stats->stores_probed += !site->was_probed;
+    site->was_probed = true;
 }
 
-static void observe(struct plan *plan, struct store *store, const struct observation *seen)
+static void observe(struct queues *queues, struct site *site, const struct observation *seen)
 {
-    if (!store->running) {
-        plan->stats->stores_run++;
-        catalog_note_running(&plan->catalog, store_address(store));
+    if (!site->history) {
+        queues->stats->stores_run++;
+        probe_queue_note_running(&queues->probes,
+                                 (struct function_ref){site->module, site->function});
     }
-    if (seen->shared_hits && !(store->running && store->running->seen.shared_hits))
-        plan->stats->stores_shared++;
-    turns_observe(&plan->turns, store, seen);
+    if (seen->shared_hits && !(site->history && site->history->seen.shared_hits))
+        queues->stats->stores_shared++;
+    site_change(site, SITE_RUNS);
+    hold_queue_observe(&queues->holds, site, seen);
 }
 
-void site_note_writer(struct plan *plan, struct store *store)
+void queues_note_report(struct queues *queues, struct site *site, const struct site_report *report,
+                        int64_t watched_ns)
 {
-    store->code_class = CODE_CLASS_OWN;
-    if (!store->running)
-        observe(plan, store, &(struct observation){0});
-}
-
-void site_note_holds(struct plan *plan, struct store *store, unsigned holds)
-{
-    plan->stats->stores_held += holds && !store->running->holds;
-    turns_end(&plan->turns, store, holds, TURN_OVERHEAD);
-}
-
-void site_collect(struct plan *plan, struct store *store, int64_t watched_ns)
-{
-    struct rw_site *site = store->site;
-    if (!site->hits && !store->running)
+    if (!report->hits && !site->history)
         return;
-    sharing_note_site(&plan->sharing, store, site);
-    unsigned holds = TAKE(site->holds);
     struct observation seen = {
-        .hits = TAKE(site->hits),
-        .shared_hits = TAKE(site->shared_hits),
-        .private_hits = TAKE(site->private_hits),
-        /* Time in a hold says nothing of how often the store would have run. */
-        .watched_ns =
-            MAX(watched_ns - (int64_t)holds * site->hold_us * MICROSECOND, watched_ns / 8),
+        .hits = report->hits,
+        .shared_hits = report->shared_hits,
+        .private_hits = report->private_hits,
+        /* Time in a hold says nothing of how often the site would have run. */
+        .watched_ns = MAX(watched_ns - report->held_ns, watched_ns / LEAST_WATCHED_PART),
     };
-    observe(plan, store, &seen);
-    if (holds)
-        site_note_holds(plan, store, holds);
+    observe(queues, site, &seen);
+    if (!report->holds)
+        return;
+    queues->stats->stores_held += !site->history->holds;
+    queues->stats->outcomes[OUTCOME_permit_used] += site->state == SITE_PERMITTED;
+    hold_queue_charge(&queues->holds, site, report->holds);
+    site_change(site, SITE_IS_HELD);
 }
 
-void site_unbind(struct plan *plan, struct store *store)
+void queues_note_writer(struct queues *queues, struct site *site)
 {
-    store->site->permit = RW_PERMIT_NONE;
-    store->site = NULL;
-    store->module->probed_stores--;
-    store->retired |= store->module->gone;
-    if (store->running && store->running->has_turn)
-        site_note_holds(plan, store, 0);
+    site->code_class = CODE_CLASS_OWN;
+    if (!site->history)
+        observe(queues, site, &(struct observation){0});
+}
+
+void queues_release(struct queues *queues, struct site *site, bool soon)
+{
+    if (site->state == SITE_PERMITTED) {
+        queues->stats->outcomes[OUTCOME_permit_lapsed]++;
+        hold_queue_charge(&queues->holds, site, 0);
+    }
+    site_change(site, SITE_LOSES_PROBE);
+    if (site->state == SITE_QUEUED)
+        probe_queue_put_back(&queues->probes, site, soon);
+}
+
+void queues_retire(struct queues *queues, struct site *site, enum outcome why)
+{
+    queues->stats->outcomes[why] += site->state != SITE_RETIRED;
+    queues->stats->outcomes[OUTCOME_permit_lapsed] += site->state == SITE_PERMITTED;
+    site_change(site, SITE_RETIRES);
 }

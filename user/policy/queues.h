@@ -1,37 +1,23 @@
-/* Between a store and the record that the BPF programs keep of it while it is probed. */
+/* Keeps both queues, and the counters, in step with what befalls each site. */
 #pragma once
 
-#include "analysis/sharing.h"
 #include "model/stats.h"
 #include "policy/hold_queue.h"
 #include "policy/probe_queue.h"
 
-/* What the parts of the sampler that place probes have in common. */
-struct plan {
-    struct catalog catalog;
-    struct turns turns;
-    struct sharing sharing;
-    struct budget *budget;
+struct queues {
+    struct probe_queue probes; /* sites that have not been seen to run */
+    struct hold_queue holds;   /* those that have */
     struct stats *stats;
-    uint64_t random;
 };
 
-static inline uint64_t store_address(const struct store *store)
-{
-    return store->address + store->module->bias;
-}
-
-static inline uint64_t store_probe_address(const struct store *store)
-{
-    return store_address(store) - store->lead;
-}
-
-void site_bind(struct plan *plan, struct store *store, struct rw_site *site);
-/* Moves the site's counts to the store. `watched_ns` is the time in which they were gathered. */
-void site_collect(struct plan *plan, struct store *store, int64_t watched_ns);
-void site_unbind(struct plan *plan, struct store *store);
-
-/* Notes that a watchpoint saw the store write the variable that the user asked about. */
-void site_note_writer(struct plan *plan, struct store *store);
-/* Counts holds at a running store, which end its turn. */
-void site_note_holds(struct plan *plan, struct store *store, unsigned holds);
+/* Its probe, or a breakpoint in its place, is in. */
+void queues_note_probed(struct queues *queues, struct site *site);
+/* `watched_ns` is the time in which the report was gathered. */
+void queues_note_report(struct queues *queues, struct site *site, const struct site_report *report,
+                        int64_t watched_ns);
+/* It writes the variable that the user asked about. */
+void queues_note_writer(struct queues *queues, struct site *site);
+/* Its probe has gone, or never went in. `soon` is for probe_queue_put_back(). */
+void queues_release(struct queues *queues, struct site *site, bool soon);
+void queues_retire(struct queues *queues, struct site *site, enum outcome why);

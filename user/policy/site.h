@@ -1,44 +1,67 @@
-/* A store in the target, and what sampling has learned of it. */
+/* A site is what the policy knows of one store instruction. */
 #pragma once
 
-#include "abi.h"
+#include <stdbool.h>
+#include <stdint.h>
+
 #include "base/vec.h"
-#include "model/evidence.h"
 
-struct module;
+struct code_module;
+struct store; /* the executor's own record of it */
 
-/* Hits of a store, seen over some time. */
+enum site_state {
+    SITE_QUEUED,    /* never seen to run; waits for a tripwire */
+    SITE_TRIPWIRE,  /* never seen to run; probed */
+    SITE_WAITING,   /* has run; waits for a permit, and the probe that comes with it */
+    SITE_STANDING,  /* has run; waits for a permit, with its probe still in */
+    SITE_PERMITTED, /* has run; will be held when it runs again */
+    SITE_RETIRED,
+};
+
+enum site_event {
+    SITE_GETS_PROBE,
+    SITE_RUNS,
+    SITE_GETS_PERMIT,
+    SITE_IS_HELD,
+    SITE_LOSES_PROBE,
+    SITE_RETIRES,
+};
+
+/* Hits of a site, seen over some time. */
 struct observation {
     uint64_t hits, shared_hits, private_hits;
     int64_t watched_ns;
 };
 
-struct store {
-    uint64_t address; /* of the instruction, as linked */
-    struct module *module;
-    struct rw_extent extent;
-    int32_t resume_offset;
-    uint16_t lead, base_slot; /* as in struct rw_site */
-    uint32_t function;        /* its number in the module */
-    uint32_t earlier_holds;   /* in earlier runs of this build */
+/* What is kept only for the few sites that run. */
+struct site_history {
+    struct site *site;
+    struct observation seen;
+    uint32_t holds; /* in this run */
+    double pass;    /* the cost of its permits so far, over its weight */
+};
+
+struct site {
+    /* Set by the executor, which leaves the rest zero. */
+    const struct store *store;
+    struct code_module *module;
+    uint32_t function;      /* its number in the module */
+    uint32_t probe_offset;  /* from the start of the module's first page */
+    uint32_t earlier_holds; /* in earlier runs of this build */
+    uint16_t size;          /* of what it writes */
     uint8_t code_class;
+    bool is_global;
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
-    bool retired; /* the kernel refused it, no page was left for it, or its module has gone */
-    bool taken;   /* from the catalog, to be surveyed */
+
+    uint8_t state;
     bool was_probed;
-    struct rw_site *site;    /* while it is probed */
-    struct running *running; /* once it has been hit */
+    bool in_known_race;           /* a confirmed one */
+    uint32_t probe;               /* the number of its uprobe, while it has one */
+    struct site_history *history; /* once it has run */
 };
 
-/* What is kept only for the few stores that run. */
-struct running {
-    struct store *store;
-    struct observation seen;
-    uint32_t holds;
-    bool has_turn;      /* granted, and not yet used */
-    bool in_known_race; /* a confirmed one */
-    double pass;        /* the cost of its turns so far, over its weight */
-};
+typedef VEC(struct site *) site_vec;
 
-typedef VEC(struct store *) store_vec;
+/* The only way in which a site's state changes. */
+void site_change(struct site *site, enum site_event event);

@@ -1,25 +1,18 @@
-/* Spends the budget on uprobes: tripwires for stores that have not run, turns for those that have.
+/* Spends the budget on uprobes: tripwires for sites that have not run, permits for those that have.
  */
 #pragma once
 
 #include "policy/batches.h"
+#include "policy/pages.h"
 
-/* Start with `batches` and `process` set, and the rest zero. */
-struct survey {
-    struct batches *batches;
-    const struct process *process;
-    size_t pages_patched, pages_allowed;
-    int64_t pages_checked_ns, park_offered_ns;
+/* Start with `batches` as it asks, and the rest zero. */
+struct uprobes {
+    struct batches batches;
+    struct pages pages;
+    int64_t park_permitted_ns;
 };
 
-/* Each returns whether it has more to do once its account is in credit. */
-bool survey_explore(struct survey *survey, int64_t now_ns);
-bool survey_give_turns(struct survey *survey, enum account account, int64_t now_ns);
-
-/* Takes out their probes, and lets other modules have their pages. */
-void survey_forget_gone_modules(struct survey *survey);
-
-enum survey_stage survey_stage(const struct survey *survey);
-
+/* Spends what each account has. Returns how long until one that has more to do is in credit. */
+int64_t uprobes_advance(struct uprobes *uprobes, int64_t now_ns);
 /* Sets tripwires, unpaced, on the code of a program that has yet to start. */
-void survey_prime(struct survey *survey, int64_t now_ns);
+void uprobes_prime(struct uprobes *uprobes, int64_t now_ns);

@@ -1,11 +1,7 @@
 #include "probe/stall.h"
 
 #include "base/clock.h"
-
-/* Quiet means nothing until the program would usually have done this much work. */
-#define USUAL_WORK MILLISECOND
-#define SHORTEST_WINDOW (20 * MILLISECOND)
-#define STALLED_SHARE 0.05
+#include "policy/tunables.h"
 
 void stall_begin(struct stall *stall, const struct stall_signs *signs, uint64_t goroutine)
 {
@@ -32,7 +28,7 @@ static bool gone_quiet(struct stall *stall, int64_t now_ns)
 {
     double usual = stall->signs->usual_cores;
     int64_t window_ns = now_ns - stall->since_ns;
-    if (stall->signs->starting || window_ns < SHORTEST_WINDOW ||
+    if (stall->signs->starting || window_ns < SHORTEST_STALL ||
         usual * (double)window_ns < USUAL_WORK)
         return false;
     int64_t cpu_ns = process_cpu_ns(stall->signs->process);

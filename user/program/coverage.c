@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "program/store.h"
 #include "symbols/identity.h"
 
 #define MOST_REMEMBERED_HOLDS (1 << 30) /* leaves room to count on */
@@ -13,24 +14,12 @@ static bool find_function(const struct module *module, uint64_t address, uint32_
     if (!function || function->start != address)
         return false;
     *number = function - module->functions;
-    return module->entries[*number].code_class != CODE_CLASS_RUNTIME;
+    return module->code.functions[*number].code_class != CODE_CLASS_RUNTIME;
 }
 
 static bool is_sweep(const struct mark *mark)
 {
     return mark->kind >= MARK_SWEEP && mark->kind < MARK_SWEEP + CODE_CLASS_RUNTIME;
-}
-
-void coverage_load(struct module *module, const struct coverage_folder *folder)
-{
-    module->identity = image_identity(module->image);
-    module->marks = coverage_file_read(folder, module->identity);
-    vec_for_each (mark, &module->marks) {
-        uint32_t last;
-        if (is_sweep(mark) && find_function(module, mark->address, &last))
-            module->sweeps[mark->kind - MARK_SWEEP] =
-                (struct sweep){.next = last + 1, .moved_at = mark->value};
-    }
 }
 
 static int by_time(const void *a, const void *b)
@@ -39,7 +28,7 @@ static int by_time(const void *a, const void *b)
     return COMPARE(left->value, right->value) ?: mark_compare(a, b);
 }
 
-function_number_vec coverage_functions_that_ran(const struct module *module)
+static function_number_vec functions_that_ran(const struct module *module)
 {
     mark_vec ran = {0};
     vec_for_each (mark, &module->marks) {
@@ -56,6 +45,19 @@ function_number_vec coverage_functions_that_ran(const struct module *module)
     }
     vec_free(&ran);
     return numbers;
+}
+
+void coverage_load(struct module *module, const struct coverage_folder *folder)
+{
+    module->identity = image_identity(module->image);
+    module->marks = coverage_file_read(folder, module->identity);
+    vec_for_each (mark, &module->marks) {
+        uint32_t last;
+        if (is_sweep(mark) && find_function(module, mark->address, &last))
+            module->code.sweeps[mark->kind - MARK_SWEEP] =
+                (struct sweep){.next = last + 1, .moved_at = mark->value};
+    }
+    module->code.remembered = functions_that_ran(module);
 }
 
 static const struct mark *find_mark(const struct module *module, enum mark_kind kind,
@@ -76,23 +78,22 @@ uint32_t coverage_earlier_holds(const struct module *module, uint64_t address)
 static void mark_function(const struct module *module, uint32_t number, uint32_t now,
                           mark_vec *marks)
 {
-    const struct function_entry *entry = &module->entries[number];
+    const struct code_function *function = &module->code.functions[number];
     uint64_t start = module->functions[number].start;
-    if (entry->seen_running || (entry->scanned && find_mark(module, MARK_RAN, start)))
-        vec_push(marks, (struct mark){start, MARK_RAN, entry->scanned ? now : 0});
+    if (function->seen_running || (function->scanned && find_mark(module, MARK_RAN, start)))
+        vec_push(marks, (struct mark){start, MARK_RAN, function->scanned ? now : 0});
 
-    for (uint32_t i = 0; i < entry->store_count; i++) {
-        const struct store *store = &entry->stores[i];
-        uint32_t holds = store->running ? store->running->holds - store->earlier_holds : 0;
-        if (holds)
-            vec_push(marks, (struct mark){store->address, MARK_HOLDS, holds});
+    for (uint32_t i = 0; i < function->site_count; i++) {
+        const struct site *site = &function->sites[i];
+        if (site->history && site->history->holds)
+            vec_push(marks, (struct mark){site->store->address, MARK_HOLDS, site->history->holds});
     }
 }
 
 static void mark_sweep(const struct module *module, enum code_class code_class, uint32_t now,
                        mark_vec *marks)
 {
-    const struct sweep *sweep = &module->sweeps[code_class];
+    const struct sweep *sweep = &module->code.sweeps[code_class];
     struct mark moved = {module->functions[sweep->next - 1].start, MARK_SWEEP + code_class, now};
     for (size_t i = marks->count; i-- > 0;) {
         if (marks->items[i].kind == moved.kind)
@@ -120,13 +121,15 @@ static void combine(mark_vec *marks)
 
 void coverage_save(const struct module *module, struct coverage_folder *folder)
 {
+    if (!module->identity)
+        return;
     uint32_t now = clock_read(CLOCK_REALTIME) / SECOND;
     mark_vec marks = coverage_file_read(folder, module->identity);
     for (enum code_class code_class = 0; code_class < CODE_CLASS_RUNTIME; code_class++) {
-        if (module->sweeps[code_class].has_moved)
+        if (module->code.sweeps[code_class].has_moved)
             mark_sweep(module, code_class, now, &marks);
     }
-    for (uint32_t number = 0; number < module->function_count; number++)
+    for (uint32_t number = 0; number < module->code.function_count; number++)
         mark_function(module, number, now, &marks);
     combine(&marks);
     if (marks.count)

@@ -6,14 +6,10 @@
 
 #include "program/modules.h"
 
-typedef VEC(uint32_t) function_number_vec;
-
-/* Both are for a module that may be probed, once the classes of its functions are known. */
+/* For a module that may be probed, once the classes of its functions are known. */
 void coverage_load(struct module *module, const struct coverage_folder *folder);
-/* Adds to what the file holds by now, since others may be sampling the same build. */
+/* Adds to what the file holds by now, as others may be sampling the build. Only after a load. */
 void coverage_save(const struct module *module, struct coverage_folder *folder);
 
-/* The functions that were seen to run, those that were surveyed longest ago first. */
-function_number_vec coverage_functions_that_ran(const struct module *module);
 /* How often the store at a link-time address has been held. */
 uint32_t coverage_earlier_holds(const struct module *module, uint64_t address);

@@ -29,16 +29,12 @@ static bool call_stores(const struct module *module, const struct function *call
 
 static void add_store(const struct function_scanner *scanner, struct store store, found_vec *found)
 {
-    const struct sampler_options *options = scanner->options;
-    const struct function_entry *entry = &store.module->entries[store.function];
     if (store.address - store.lead - store.module->functions[store.function].start <
-        entry->hookable_bytes)
+        store.module->entries[store.function].hookable_bytes)
         return;
-    store.code_class = options->focus.count ? CODE_CLASS_OWN : entry->code_class;
-    store.earlier_holds = coverage_earlier_holds(store.module, store.address);
     uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;
     if (!profile_counters_may_hold(&store.module->counters, &store.extent, global) &&
-        selection_admits(options, store.module, store.address))
+        selection_admits(scanner->options, store.module, store.address))
         vec_push(found, store);
 }
 
@@ -100,22 +96,54 @@ static void find_storing_calls(const struct function_scanner *scanner, struct mo
 }
 
 static void note_callees(const struct scan *scan, const struct module *module,
-                         struct function_entry *entry)
+                         struct code_function *function)
 {
-    entry->callees = xcalloc(scan->calls.count, sizeof(*entry->callees));
+    uint32_t *callees = xcalloc(scan->calls.count, sizeof(*callees));
     vec_for_each (call, &scan->calls) {
         const struct function *callee = image_function_at(module->image, call->instruction.target);
-        if (callee && module->entries[callee - module->functions].code_class != CODE_CLASS_RUNTIME)
-            entry->callees[entry->callee_count++] = callee - module->functions;
+        if (callee &&
+            module->code.functions[callee - module->functions].code_class != CODE_CLASS_RUNTIME)
+            callees[function->callee_count++] = callee - module->functions;
     }
-    entry->callees = xreallocarray(entry->callees, entry->callee_count, sizeof(*entry->callees));
+    function->callees = xreallocarray(callees, function->callee_count, sizeof(*callees));
+}
+
+struct site site_of_store(const struct store *store)
+{
+    struct module *module = store->module;
+    return (struct site){
+        .store = store,
+        .module = &module->code,
+        .function = store->function,
+        .probe_offset = store_probe_address(store) - module->mapping.start,
+        .earlier_holds = coverage_earlier_holds(module, store->address),
+        .size = store->extent.size,
+        .code_class = module->code.functions[store->function].code_class,
+        .is_global = store->extent.base == RW_IP,
+        .never_park = store->never_park,
+        .in_tight_loop = store->in_tight_loop,
+    };
+}
+
+static void keep_stores(const struct function_scanner *scanner, struct module *module,
+                        uint32_t number, const found_vec *found)
+{
+    struct store *stores = xreallocarray(found->items, found->count, sizeof(*stores));
+    struct code_function *function = &module->code.functions[number];
+    module->entries[number].stores = stores;
+    function->sites = xcalloc(found->count, sizeof(*function->sites));
+    function->site_count = found->count;
+    for (size_t i = 0; i < found->count; i++) {
+        function->sites[i] = site_of_store(&stores[i]);
+        if (scanner->options->focus.count)
+            function->sites[i].code_class = CODE_CLASS_OWN;
+    }
 }
 
 /* False if the function is not safe to probe. */
 static bool take(struct function_scanner *scanner, struct module *module, uint32_t number)
 {
     const struct function *function = &module->functions[number];
-    struct function_entry *entry = &module->entries[number];
     struct scan_request request = {
         .code = image_bytes(module->image, function->start, function->size),
         .size = function->size,
@@ -125,7 +153,7 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
     };
     if (!request.code || !scan_function(&request, &scanner->scan))
         return false;
-    note_callees(&scanner->scan, module, entry);
+    note_callees(&scanner->scan, module, &module->code.functions[number]);
 
     if (function_is_hazardous(scanner->process, module, function, &scanner->scan))
         return false;
@@ -136,30 +164,81 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
     find_stores(scanner, module, number, &found);
     if (scanner->may_probe_calls)
         find_storing_calls(scanner, module, number, &found);
-    if (!found.count)
-        return true;
-    entry->stores = xreallocarray(found.items, found.count, sizeof(*found.items));
-    entry->store_count = found.count;
+    if (found.count)
+        keep_stores(scanner, module, number, &found);
     return true;
 }
 
-struct function_entry *function_scan(struct function_scanner *scanner, struct module *module,
-                                     uint32_t function)
+void function_scan(struct function_scanner *scanner, struct module *module, uint32_t function)
 {
-    struct function_entry *entry = &module->entries[function];
-    if (entry->scanned || entry->code_class == CODE_CLASS_RUNTIME)
-        return entry;
-    entry->scanned = true;
+    struct code_function *known = &module->code.functions[function];
+    if (known->scanned || known->code_class == CODE_CLASS_RUNTIME)
+        return;
+    known->scanned = true;
     scanner->stats->functions_scanned++;
 
     const struct function *code = &module->functions[function];
     if (code->is_go &&
         go_is_runtime(&module->go, code->name, image_function_file(module->image, code)))
-        return entry;
-    entry->is_safe = take(scanner, module, function);
-    scanner->stats->functions_skipped += !entry->is_safe;
-    scanner->stats->stores_known += entry->store_count;
-    return entry;
+        return;
+    module->entries[function].is_safe = take(scanner, module, function);
+    scanner->stats->functions_skipped += !module->entries[function].is_safe;
+    scanner->stats->stores_known += known->site_count;
+}
+
+struct site *function_scanner_site_at(struct function_scanner *scanner, uint64_t address,
+                                      bool ending)
+{
+    struct function_ref found;
+    if (!modules_sampled_function_at(scanner->modules, address, &found))
+        return NULL;
+    function_scan(scanner, found.module->module, found.number);
+    const struct code_function *function = function_of(found);
+    for (uint32_t i = 0; i < function->site_count; i++) {
+        const struct store *store = function->sites[i].store;
+        if (store_address(store) + (ending ? store->resume_offset : 0) == address)
+            return &function->sites[i];
+    }
+    return NULL;
+}
+
+static enum code_class class_of(const struct module *module, const struct function *function)
+{
+    uint64_t start = function->start + module->bias;
+    if (start < module->mapping.start || start + function->size > module->mapping.end)
+        return CODE_CLASS_RUNTIME;
+    return function->is_go ? go_code_class(function)
+                           : native_code_class(function, module->is_executable);
+}
+
+void function_scanner_add_module(struct function_scanner *scanner, struct module *module)
+{
+    const struct sampler_options *options = scanner->options;
+    /* Debug registers leave the text as it is, so a module that hashes itself can bear them. */
+    if (!module->may_probe || (!options->no_uprobes && image_checks_itself(module->image)))
+        return;
+
+    size_t pages = (module->mapping.end - module->mapping.start) / CODE_PAGE_BYTES;
+    module->entries = xcalloc(module->function_count, sizeof(*module->entries));
+    module->code = (struct code_module){
+        .module = module,
+        .serial = module->serial,
+        .functions = xcalloc(module->function_count, sizeof(struct code_function)),
+        .function_count = module->function_count,
+        .patched_pages = xcalloc(pages, sizeof(bool)),
+        .page_count = pages,
+    };
+    scanner->stats->modules++;
+    for (size_t number = 0; number < module->function_count; number++) {
+        struct code_function *function = &module->code.functions[number];
+        function->size = module->functions[number].size;
+        function->code_class = class_of(module, &module->functions[number]);
+        scanner->stats->functions_known += function->code_class != CODE_CLASS_RUNTIME;
+    }
+    if (!options->no_uprobes && !options->force_uprobes)
+        hazards_mark_hookable(module, modules_are_loading(scanner->modules));
+    if (options->coverage)
+        coverage_load(module, options->coverage);
 }
 
 void function_scanner_free(struct function_scanner *scanner)

@@ -1,16 +1,15 @@
-/* Takes stock of a function: the stores in it that may be sampled, and the functions that it calls.
- */
+/* Finds the stores in a function that may be sampled, and the functions that it calls. */
 #pragma once
 
-#include "model/options.h"
 #include "model/stats.h"
-#include "program/modules.h"
+#include "program/store.h"
 #include "x86/scan.h"
 
 /* Start with `scan` zero. */
 struct function_scanner {
     const struct process *process;
     const struct sampler_options *options;
+    const module_vec *modules;
     struct stats *stats;
     bool may_probe_calls;
     struct scan scan;
@@ -18,6 +17,13 @@ struct function_scanner {
 
 void function_scanner_free(struct function_scanner *scanner);
 
-/* Scans the function unless that has been done, and returns its entry. */
-struct function_entry *function_scan(struct function_scanner *scanner, struct module *module,
-                                     uint32_t function);
+/* Fills in a new module's `code`, if it may be probed. */
+void function_scanner_add_module(struct function_scanner *scanner, struct module *module);
+/* Does nothing if the function has been scanned, or is the runtime's. */
+void function_scan(struct function_scanner *scanner, struct module *module, uint32_t function);
+
+/* The site at an address in the target, or (if `ending`) just before it; or NULL. */
+struct site *function_scanner_site_at(struct function_scanner *scanner, uint64_t address,
+                                      bool ending);
+/* A site for a store, before anything is learned of it. */
+struct site site_of_store(const struct store *store);

@@ -1,7 +1,7 @@
 /* Code that decodes well, and that a probe or a hold would still break. */
 #pragma once
 
-#include "program/modules.h"
+#include "program/store.h"
 #include "x86/scan.h"
 
 /* Whether the code around a store has been patched since it was scanned. Ask before each probe. */

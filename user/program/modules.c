@@ -1,7 +1,6 @@
 #include "program/modules.h"
 
 #include <inttypes.h>
-#include <sys/user.h>
 
 #include "base/util.h"
 #include "runtime/native.h"
@@ -97,22 +96,23 @@ static struct module *module_open(const struct process *process, const struct sp
     module->may_probe = mapping->patchable && !module->is_runtime_library;
     if (image_go(module->image))
         go_runtime_find(module->image, &module->go);
-    if (module->may_probe) {
+    if (module->may_probe)
         module->counters = profile_counters_find(module->image);
-        module->entries = xcalloc(module->function_count, sizeof(*module->entries));
-        module->patched_pages = xcalloc((mapping->end - mapping->start) / PAGE_SIZE, 1);
-    }
     return module;
 }
 
 void module_free(struct module *module)
 {
-    for (size_t i = 0; module->entries && i < module->function_count; i++) {
+    struct code_module *code = &module->code;
+    for (size_t i = 0; i < code->function_count; i++) {
         free(module->entries[i].stores);
-        free(module->entries[i].callees);
+        free(code->functions[i].sites);
+        free(code->functions[i].callees);
     }
     free(module->entries);
-    free(module->patched_pages);
+    free(code->functions);
+    free(code->patched_pages);
+    vec_free(&code->remembered);
     vec_free(&module->marks);
     image_close(module->image);
     free(module);
@@ -280,6 +280,17 @@ struct module *modules_at(const module_vec *modules, uint64_t address)
 const struct function *module_function_at(const struct module *module, uint64_t address)
 {
     return module ? image_function_at(module->image, address - module->bias) : NULL;
+}
+
+bool modules_sampled_function_at(const module_vec *modules, uint64_t address,
+                                 struct function_ref *found)
+{
+    struct module *module = modules_at(modules, address);
+    const struct function *function = module_function_at(module, address);
+    if (!function || !module->code.function_count)
+        return false;
+    *found = (struct function_ref){&module->code, function - module->functions};
+    return function_of(*found)->code_class != CODE_CLASS_RUNTIME;
 }
 
 bool module_call_before(const struct module *module, uint64_t return_address,

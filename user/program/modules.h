@@ -2,31 +2,17 @@
 #pragma once
 
 #include "model/options.h"
-#include "policy/site.h"
+#include "policy/code.h"
 #include "proc/maps.h"
 #include "program/coverage_file.h"
 #include "runtime/go.h"
 #include "runtime/profile_counters.h"
 
-/* What the catalog knows of one function. */
+/* What the scan keeps of one function, beside what it tells the policy. */
 struct function_entry {
-    struct store *stores;
-    uint32_t *callees;
-    uint32_t store_count, callee_count;
-    uint8_t code_class;
+    struct store *stores;   /* one for each of its sites */
     uint8_t hookable_bytes; /* at its start, which get no probe */
-    bool scanned;
-    bool is_safe;  /* to probe */
-    bool promoted; /* to the queue of what probably runs */
-    bool seen_running;
-    bool is_nearby; /* one that was */
-};
-
-/* How far the sweep of a module's functions of one class has come. */
-struct sweep {
-    uint32_t next;
-    uint32_t moved_at; /* in an earlier run, in seconds since 1970; 0 if never */
-    bool has_moved;    /* in this one */
+    bool is_safe;           /* to probe */
 };
 
 struct module {
@@ -41,17 +27,16 @@ struct module {
     bool gone; /* unmapped; it stays until none of its stores is probed */
     bool is_partly_writable;
     bool has_no_patching_sign; /* it has been searched for one */
-    unsigned probed_stores;
-    int watch; /* these two are for sampler/open_counter.h */
+    int watch;                 /* these two are for sampler/open_counter.h */
     unsigned opens;
     struct go_runtime go;
     struct profile_counters counters;
 
     const struct function *functions;
-    struct function_entry *entries; /* beside `functions`, if `may_probe` */
     size_t function_count;
-    uint8_t *patched_pages; /* a flag for each page of the mapping */
-    struct sweep sweeps[CODE_CLASS_RUNTIME];
+    /* These two are beside `functions`, if it may be probed. */
+    struct function_entry *entries;
+    struct code_module code;
 
     const char *identity; /* these two only with --coverage */
     mark_vec marks;
@@ -87,6 +72,9 @@ const char *modules_executable_identity(const struct process *process);
 struct module *modules_at(const module_vec *modules, uint64_t address);
 /* The function at an address in the target, or NULL. */
 const struct function *module_function_at(const struct module *module, uint64_t address);
+/* The same, as the policy knows it. False for code that is not sampled. */
+bool modules_sampled_function_at(const module_vec *modules, uint64_t address,
+                                 struct function_ref *found);
 /* The call, in link-time addresses, that returns to an address in the target. False if it is none.
  */
 bool module_call_before(const struct module *module, uint64_t return_address,

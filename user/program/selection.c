@@ -92,14 +92,14 @@ struct error *selection_no_match(const char *flag, const char *pattern, const mo
     struct suggestions suggestions = {.wanted = pattern};
     vec_for_each (each, modules) {
         const struct module *module = *each;
-        for (size_t i = 0; module->may_probe && i < module->function_count; i++) {
+        for (size_t i = 0; i < module->code.function_count; i++) {
             const struct function *function = &module->functions[i];
-            if (module->entries[i].code_class == CODE_CLASS_RUNTIME)
+            if (module->code.functions[i].code_class == CODE_CLASS_RUNTIME)
                 continue;
             suggestions_offer(&suggestions, readable_name(function->name));
             suggestions_offer(&suggestions, image_function_file(module->image, function));
         }
-        suggestions_offer(&suggestions, module->may_probe ? module->mapping.path : NULL);
+        suggestions_offer(&suggestions, module->code.function_count ? module->mapping.path : NULL);
     }
     AUTO_FREE char *near = suggestions_text(&suggestions);
     return error_new("%s '%s' matches no function, file or module of the target%s", flag, pattern,

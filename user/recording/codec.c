@@ -11,6 +11,12 @@ static const char *const drop_keys[] = {
 #undef X
 };
 
+static const char *const outcome_keys[] = {
+#define X(name) [OUTCOME_##name] = #name,
+    OUTCOMES(X)
+#undef X
+};
+
 void encode_run_info(byte_vec *out, const struct run_info *info)
 {
     field_put_text(out, "host", info->host);
@@ -241,6 +247,11 @@ void encode_stats(byte_vec *out, const struct stats *before, const struct stats 
     for (size_t i = 0; i < DROP_CAUSE_COUNT; i++)
         put_if_changed(out, drop_keys[i], before->dropped[i], now->dropped[i]);
     field_end_group(out, group);
+
+    group = field_begin_group(out, "outcomes");
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
+        put_if_changed(out, outcome_keys[i], before->outcomes[i], now->outcomes[i]);
+    field_end_group(out, group);
 }
 
 static void decode_stats(struct fields fields, struct stats *stats)
@@ -253,6 +264,10 @@ static void decode_stats(struct fields fields, struct stats *stats)
     struct fields dropped = field_group(fields, "dropped");
     for (size_t i = 0; i < DROP_CAUSE_COUNT; i++)
         stats->dropped[i] = field_number_or(dropped, drop_keys[i], stats->dropped[i]);
+
+    struct fields outcomes = field_group(fields, "outcomes");
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
+        stats->outcomes[i] = field_number_or(outcomes, outcome_keys[i], stats->outcomes[i]);
 }
 
 struct tally race_tally(const struct race *race)

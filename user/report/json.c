@@ -213,15 +213,19 @@ static json_t *info_object(const struct run_info *info)
 
 static json_t *stats_object(const struct stats *stats)
 {
-    json_t *object = json_object(), *dropped = json_object();
+    json_t *object = json_object(), *dropped = json_object(), *outcomes = json_object();
 #define X(name) set(object, #name, number(stats->name));
     STATS_COUNTERS(X)
 #undef X
 #define X(name, words) set(dropped, #name, number(stats->dropped[DROP_##name]));
     DROP_CAUSES(X)
 #undef X
+#define X(name) set(outcomes, #name, number(stats->outcomes[OUTCOME_##name]));
+    OUTCOMES(X)
+#undef X
     set(object, "cost", json_real(cost_share(stats)));
     set(object, "dropped", dropped);
+    set(object, "outcomes", outcomes);
     return object;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "policy/tunables.h"
 
-#define BUDGET_SHARE 0.15
 #define MOST_CREDIT (5 * MILLISECOND)
 #define BRISK_INTERVAL (5 * MILLISECOND)
 #define BRISK_TIME (100 * MILLISECOND) /* after a thread has started */
@@ -84,7 +84,7 @@ const change_vec *change_poller_take(struct change_poller *poller, bool readable
         }
     }
 
-    double income = pace * BUDGET_SHARE;
+    double income = pace * FOLLOWING_SHARE;
     int64_t earned_ns = (int64_t)(income * (double)(now_ns - poller->taken_ns));
     poller->credit_ns = CLAMP(poller->credit_ns + earned_ns, -MOST_CREDIT, MOST_CREDIT) - cost_ns;
     poller->taken_ns = now_ns;

@@ -4,17 +4,18 @@
  */
 #pragma once
 
-#include "probe/bpf_session.h"
+#include "model/stats.h"
+#include "probe/uprobe_hold.h"
 
-/* Start with all zero. */
+/* Start with the first three set, and the rest zero. */
 struct cpu_limits {
+    const struct process *process;
+    const struct stats *stats;
+    struct hold_settings *hold_settings;
+
     int64_t review_ns;
     uint64_t holds, parks; /* when parking was last seen to be possible */
 };
 
-/* The share of a core that the budget is a share of, when the target uses less. */
-double cpu_limits_budget_scale(const struct process *process);
-
 /* Call it often. Fails if holds can only harm. */
-struct error *cpu_limits_review(struct cpu_limits *cpu_limits, struct bpf_session *bpf,
-                                int64_t now_ns);
+struct error *cpu_limits_review(struct cpu_limits *limits, int64_t now_ns);

@@ -1,98 +1,140 @@
 #include "sampler/exec_session.h"
 
+#include "base/clock.h"
 #include "base/util.h"
+#include "program/coverage.h"
+#include "program/focus.h"
 #include "program/variable.h"
-#include "sampler/open_counter.h"
+#include "sampler/uprobe_sampler.h"
+#include "sampler/watchpoint_sampler.h"
 
-#define SHORTEST_REST (2 * MILLISECOND)
-#define USUAL_REST (60 * MILLISECOND)
-#define LONGEST_REST (250 * MILLISECOND)
-#define CLEARING_REST (30 * MILLISECOND)
-/* A wake-up, with cold caches, costs about a tenth of this. */
-#define INCOME_IN_A_REST (3 * MILLISECOND)
+#define HEADROOM_INTERVAL (2 * SECOND)
 
-#define BURST_TIME (10 * MILLISECOND)
-#define INCOME_BETWEEN_BURSTS \
-    (25 * MILLISECOND) /* so that they leave the survey most of its share */
-#define SHORTEST_BURST_GAP (200 * MILLISECOND)
-#define LONGEST_BURST_GAP (5 * SECOND)
+_Static_assert(MOST_WATCHES == RW_SLOTS, "without uprobes, each slot is a watch");
 
 struct exec_session {
-    struct exec_session_setup setting;
+    struct exec_session_setup setup;
     module_vec modules;
-    struct plan plan;
-    struct batches batches;
-    struct survey survey;
+    size_t modules_added; /* to the policy */
+    struct function_scanner scanner;
+    struct policy *policy;
     struct findings findings;
-    struct lookout lookouts[RW_SLOTS];
-    unsigned lookout_count;
-
-    bool in_burst, burst_had_news;
-    int64_t burst_change_ns, burst_gap_ns;
+    struct uprobe_sampler *uprobes;
+    VEC(struct watchpoint_sampler) watches;
+    int64_t headroom_due_ns;
 };
 
-static const struct process *process_of(const struct exec_session *session)
+/* --- The policy's orders. */
+
+static struct result dispatch(struct exec_session *session, const struct order *order)
 {
-    return session->setting.bpf->request.process;
+    switch (order->kind) {
+    case ORDER_SCAN:
+        function_scan(&session->scanner, order->function.module->module, order->function.number);
+        break;
+    case ORDER_ATTACH:
+    case ORDER_ATTACH_STACK:
+    case ORDER_PERMIT:
+    case ORDER_RAISE_LIMIT:
+    case ORDER_DETACH:
+        return uprobe_sampler_execute(session->uprobes, order);
+    case ORDER_START_PROFILE:
+    case ORDER_STOP_PROFILE:
+        bpf_session_profile(session->setup.bpf, order->kind == ORDER_START_PROFILE);
+        break;
+    case ORDER_LEARN_ADDRESS:
+    case ORDER_WATCH_ADDRESS:
+    case ORDER_WATCH_VARIABLE:
+        watchpoint_sampler_execute(&session->watches.items[order->watch], order);
+        break;
+    }
+    return (struct result){0};
 }
 
-static void post_lookouts(struct exec_session *session)
+static struct result execute(void *session, const struct order *order)
 {
-    struct bpf_session *bpf = session->setting.bpf;
-    struct rw_shared *shared = bpf->programs->shared;
-    for (unsigned slot = bpf->request.uprobe_slots; slot < bpf->request.slots; slot++)
-        session->lookouts[session->lookout_count++] = (struct lookout){
-            .plan = &session->plan,
+    int64_t began_ns = clock_now(), cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct result result = dispatch(session, order);
+    result.began_ns = began_ns;
+    result.cpu_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    return result;
+}
+
+/* --- Beginning and ending. */
+
+static void create_watches(struct exec_session *session)
+{
+    struct bpf_session *bpf = session->setup.bpf;
+    struct rw_shared *shared = bpf_session_programs(bpf)->shared;
+    for (unsigned slot = 0; slot < RW_SLOTS; slot++) {
+        struct watchpoints *watchpoints = bpf_session_spare_watchpoints(bpf, slot);
+        if (!watchpoints)
+            continue;
+        struct watchpoint_sampler watch = {
+            .number = session->watches.count,
             .slot = &shared->slots[slot],
             .hit_limit = &shared->hit_limits[RW_SLOT_HIT_LIMIT(slot)],
-            .watchpoints = bpf->watchpoints[slot],
+            .watchpoints = watchpoints,
+            .scanner = &session->scanner,
+            .sharing = &session->findings.sharing,
         };
+        vec_push(&session->watches, watch);
+    }
 }
 
-struct exec_session *exec_session_create(const struct exec_session_setup *setting)
+static struct policy *create_policy(struct exec_session *session)
 {
-    const struct sampler_options *options = setting->options;
-    struct bpf_session *bpf = setting->bpf;
-    const struct process *process = bpf->request.process;
+    const struct sampler_options *options = session->setup.options;
+    const struct links *links = bpf_session_links(session->setup.bpf);
+    return policy_create(&(struct policy_setup){
+        .executor = {execute, session},
+        .meter = session->setup.meter,
+        .seed = clock_now(),
+        .max_pause_ns =
+            MIN(options->max_pause_ns, options->no_uprobes ? RW_TRAP_HOLD_NS : INT64_MAX),
+        .longest_spin_ns = RW_SPIN_MAX_NS,
+        .batches = links_capacity(links),
+        .watches = session->watches.count,
+        .no_uprobes = options->no_uprobes,
+        .uses_tracefs = links_use_tracefs(links),
+        .is_steered = options->focus.count || options->has_watch,
+    });
+}
+
+struct exec_session *exec_session_create(const struct exec_session_setup *setup)
+{
+    const struct sampler_options *options = setup->options;
     struct exec_session *session = xcalloc(1, sizeof(*session));
-    session->setting = *setting;
-    session->modules = *setting->opened;
-    *setting->opened = (module_vec){0};
-
-    struct plan *plan = &session->plan;
-    plan->budget = setting->meter->budget;
-    plan->stats = &setting->run->stats;
-    plan->random = clock_now();
-    plan->turns.max_pause_ns =
-        MIN(options->max_pause_ns, options->no_uprobes ? RW_TRAP_HOLD_NS : INT64_MAX);
-    plan->catalog.modules = &session->modules;
-    plan->catalog.scanner = (struct function_scanner){
-        .process = process,
+    session->setup = *setup;
+    session->modules = *setup->opened;
+    *setup->opened = (module_vec){0};
+    session->scanner = (struct function_scanner){
+        .process = setup->process,
         .options = options,
-        .stats = plan->stats,
+        .modules = &session->modules,
+        .stats = &setup->run->stats,
         /* The kernel emulates a probed call, and forgets the shadow stack when it does. */
-        .may_probe_calls = !options->no_uprobes && !process_has_shadow_stack(process),
+        .may_probe_calls = !options->no_uprobes && !process_has_shadow_stack(setup->process),
     };
-    session->batches.programs = bpf->programs;
-    session->batches.links = bpf->links;
-    session->batches.pid = process_pid(process);
-    session->batches.plan = plan;
-    session->batches.meter = setting->meter;
-    session->batches.open_counter = open_counter_create();
-    session->survey = (struct survey){.batches = &session->batches, .process = process};
+    create_watches(session);
+    session->uprobes = uprobe_sampler_create(setup->bpf, setup->process, &session->modules,
+                                             &session->findings.sharing);
+    session->policy = create_policy(session);
     session->findings = (struct findings){
-        .run = setting->run,
-        .process = process,
-        .plan = plan,
-        .creation_stacks = {.batches = &session->batches, .thread_starts = bpf->thread_starts},
-        .listener = setting->listener,
-        .listener_context = setting->listener_context,
+        .run = setup->run,
+        .scanner = &session->scanner,
+        .policy = session->policy,
+        .creation_stacks = {.scanner = &session->scanner,
+                            .policy = session->policy,
+                            .thread_starts = bpf_session_thread_starts(setup->bpf)},
+        .listener = setup->listener,
+        .listener_context = setup->listener_context,
     };
-    post_lookouts(session);
 
-    bpf->programs->shared->max_pause_ns = options->max_pause_ns;
-    bpf->programs->shared->only_from = 0;
-    bpf->programs->shared->only_to = options->has_watch ? 0 : UINT64_MAX;
+    struct rw_shared *shared = bpf_session_programs(setup->bpf)->shared;
+    shared->max_pause_ns = options->max_pause_ns;
+    shared->only_from = 0;
+    shared->only_to = options->has_watch ? 0 : UINT64_MAX;
     exec_session_refresh_modules(session, NULL);
     return session;
 }
@@ -102,30 +144,41 @@ void exec_session_destroy(struct exec_session *session)
     if (!session)
         return;
     exec_session_withdraw(session);
-    cleanup_close(&session->batches.open_counter);
+    uprobe_sampler_destroy(session->uprobes);
+    vec_free(&session->watches);
     findings_free(&session->findings);
-    catalog_free(&session->plan.catalog);
-    turns_free(&session->plan.turns);
+    vec_for_each (module, &session->modules)
+        coverage_save(*module, session->setup.options->coverage);
+    policy_destroy(session->policy);
+    function_scanner_free(&session->scanner);
     modules_free(&session->modules);
     free(session);
 }
 
-struct error *exec_session_aim(struct exec_session *session)
+static struct error *aim_at_variable(struct exec_session *session)
 {
-    const struct sampler_options *options = session->setting.options;
-    TRY(modules_check_executable(&session->modules, process_of(session)));
-    TRY(catalog_apply_patterns(&session->plan.catalog));
-    if (!options->has_watch)
-        return NULL;
-
-    struct lookout *lookout = &session->lookouts[0];
-    TRY(variable_find(&options->watch, &session->modules, process_of(session), &lookout->variable,
-                      &lookout->variable_size));
-    struct rw_shared *shared = session->setting.bpf->programs->shared;
-    shared->only_from = lookout->variable;
-    shared->only_to = lookout->variable + lookout->variable_size;
+    struct watchpoint_sampler *watch = session->watches.items;
+    TRY(variable_find(&session->setup.options->watch, &session->modules, session->setup.process,
+                      &watch->variable, &watch->variable_size));
+    struct rw_shared *shared = bpf_session_programs(session->setup.bpf)->shared;
+    shared->only_from = watch->variable;
+    shared->only_to = watch->variable + watch->variable_size;
+    policy_note_variable(session->policy);
     return NULL;
 }
+
+struct error *exec_session_aim(struct exec_session *session)
+{
+    TRY(modules_check_executable(&session->modules, session->setup.process));
+    function_ref_vec focus = {0};
+    struct error *error = focus_find(&session->scanner, &focus);
+    vec_for_each (function, &focus)
+        policy_note_focus(session->policy, *function);
+    vec_free(&focus);
+    return error || !session->setup.options->has_watch ? error : aim_at_variable(session);
+}
+
+/* --- The program's modules. */
 
 const module_vec *exec_session_modules(const struct exec_session *session)
 {
@@ -146,150 +199,111 @@ bool exec_session_is_go(const struct exec_session *session)
     return go_executable(session);
 }
 
-bool exec_session_has_probes(const struct exec_session *session)
-{
-    return session->batches.probes;
-}
-
 static void publish_go_runtime(const struct exec_session *session)
 {
-    struct bpf_session *bpf = session->setting.bpf;
     const struct module *module = go_executable(session);
     struct go_runtime go = module ? module->go : (struct go_runtime){0};
-    bpf->programs->shared->go = go.layout;
-    bpf->hold_settings.signs.g_preempt_stop = go.g_preempt_stop;
-    bpf->hold_settings.signs.gc_waiting = go.gc_waiting ? go.gc_waiting + module->bias : 0;
+    bpf_session_programs(session->setup.bpf)->shared->go = go.layout;
+    struct stall_signs *signs = &bpf_session_hold_settings(session->setup.bpf)->signs;
+    signs->g_preempt_stop = go.g_preempt_stop;
+    signs->gc_waiting = go.gc_waiting ? go.gc_waiting + module->bias : 0;
+}
+
+static void add_new_modules(struct exec_session *session)
+{
+    VEC(struct code_module *) added = {0};
+    while (session->modules_added < session->modules.count) {
+        struct module *module = session->modules.items[session->modules_added++];
+        function_scanner_add_module(&session->scanner, module);
+        vec_push(&added, &module->code);
+    }
+    policy_add_modules(session->policy, added.items, added.count);
+    vec_free(&added);
 }
 
 bool exec_session_refresh_modules(struct exec_session *session, const mapping_vec *put_off)
 {
-    bool any_gone = modules_refresh(&session->modules, process_of(session), put_off);
-    modules_set_debug_search(&session->modules, process_of(session),
-                             &session->setting.options->debug_folders);
-    catalog_add_modules(&session->plan.catalog);
-    survey_forget_gone_modules(&session->survey);
+    const struct process *process = session->setup.process;
+    bool any_gone = modules_refresh(&session->modules, process, put_off);
+    modules_set_debug_search(&session->modules, process, &session->setup.options->debug_folders);
+    add_new_modules(session);
+    vec_for_each (module, &session->modules) {
+        if ((*module)->gone)
+            policy_note_unloaded(session->policy, &(*module)->code);
+    }
     publish_go_runtime(session);
     return any_gone;
 }
 
-/* A server that reloads its plugins would otherwise leave a file open, and its tables, each time.
- */
+/* Or a server that reloads its plugins would leave a file open, and its tables, each time. */
 static void free_gone_modules(struct exec_session *session)
 {
     module_vec *modules = &session->modules;
     for (size_t i = modules->count; i-- > 0;) {
         struct module *module = modules->items[i];
-        if (!module->gone || module->probed_stores)
+        if (!module->gone || module->code.probed_sites)
             continue;
         findings_forget(&session->findings, module);
-        catalog_forget(&session->plan.catalog, module);
-        turns_forget(&session->plan.turns, module);
+        coverage_save(module, session->setup.options->coverage);
+        policy_forget(session->policy, &module->code);
         vec_remove_if(each, modules, *each == module);
+        session->modules_added--;
         module_free(module);
     }
+}
+
+/* --- Events for the policy. */
+
+bool exec_session_has_probes(const struct exec_session *session)
+{
+    return policy_has_probes(session->policy);
 }
 
 /* A preloaded library that has yet to be seen may copy all the code as soon as it is there. */
 static bool may_probe_now(const struct exec_session *session)
 {
-    return !session->setting.options->no_uprobes &&
-           !(modules_are_loading(&session->modules) && process_preloads(process_of(session)));
+    return !session->setup.options->no_uprobes &&
+           !(modules_are_loading(&session->modules) && process_preloads(session->setup.process));
+}
+
+static void report_headroom(struct exec_session *session, int64_t now_ns)
+{
+    if (now_ns < session->headroom_due_ns || session->setup.options->no_uprobes)
+        return;
+    session->headroom_due_ns = now_ns + HEADROOM_INTERVAL;
+    policy_note_headroom(session->policy, process_memory_headroom(session->setup.process));
 }
 
 void exec_session_prime(struct exec_session *session)
 {
+    report_headroom(session, clock_now());
     if (may_probe_now(session))
-        survey_prime(&session->survey, clock_now());
-}
-
-/* Bursts grow rarer while they show nothing new. */
-static int64_t tend_profiler(struct exec_session *session, int64_t now_ns)
-{
-    struct bpf_session *bpf = session->setting.bpf;
-    if (now_ns < session->burst_change_ns)
-        return session->burst_change_ns - now_ns;
-
-    if (session->in_burst) {
-        profiler_stop(&bpf->profiler);
-        int64_t gap_ns = session->burst_gap_ns * 3 / (session->burst_had_news ? 4 : 2);
-        gap_ns = MAX(gap_ns, (int64_t)(INCOME_BETWEEN_BURSTS / session->plan.budget->pace));
-        session->burst_gap_ns = CLAMP(gap_ns, SHORTEST_BURST_GAP, LONGEST_BURST_GAP);
-        session->burst_change_ns = now_ns + session->burst_gap_ns;
-        session->in_burst = session->burst_had_news = false;
-    } else if (!bpf->watching) {
-        return LONGEST_REST;
-    } else if (budget_in_credit(session->plan.budget, ACCOUNT_SURVEY)) {
-        profiler_start(&bpf->profiler, &bpf->thread_stats);
-        session->burst_change_ns = now_ns + BURST_TIME;
-        session->in_burst = true;
-    } else {
-        return budget_wait_ns(session->plan.budget, ACCOUNT_SURVEY);
-    }
-    return session->burst_change_ns - now_ns;
-}
-
-/* Returns whether the account has more to do. */
-static bool spend(struct exec_session *session, enum account account, int64_t now_ns)
-{
-    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    bool has_more = account == ACCOUNT_SURVEY
-                        ? survey_explore(&session->survey, now_ns)
-                        : survey_give_turns(&session->survey, account, now_ns);
-    budget_assign(session->plan.budget, account, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
-    return has_more;
-}
-
-static int64_t tend_uprobes(struct exec_session *session, int64_t now_ns)
-{
-    struct budget *budget = session->plan.budget;
-    budget->stage = survey_stage(&session->survey);
-    int64_t rest_ns = LONGEST_REST;
-    batches_collect(&session->batches, now_ns);
-    if (!links_ready(session->batches.links))
-        return CLEARING_REST;
-    for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
-        if (spend(session, account, now_ns))
-            rest_ns = MIN(rest_ns, budget_wait_ns(budget, account));
-    }
-    return rest_ns;
-}
-
-static int64_t tend_lookout(struct exec_session *session, struct lookout *lookout, int64_t now_ns)
-{
-    if (!session->setting.bpf->watching) {
-        lookout_stop(lookout);
-        return LONGEST_REST;
-    }
-    /* As mere overhead, its scanning would never be charged to an account that is full. */
-    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    int64_t wait_ns = lookout_tend(lookout, now_ns);
-    budget_assign(session->plan.budget, meter_lookout_account(session->setting.meter),
-                  clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
-    return wait_ns;
+        policy_prime(session->policy, clock_now());
 }
 
 int64_t exec_session_advance(struct exec_session *session, int64_t now_ns)
 {
+    struct bpf_session *bpf = session->setup.bpf;
     session->findings.creation_stacks.halted = false;
     free_gone_modules(session);
-    int64_t thrifty_ns = (int64_t)(INCOME_IN_A_REST / session->plan.budget->pace);
-    int64_t rest_ns = CLAMP(thrifty_ns, USUAL_REST, LONGEST_REST);
-    int64_t burst_ns = tend_profiler(session, now_ns);
-    rest_ns = MIN(rest_ns, session->in_burst ? burst_ns : MAX(burst_ns, thrifty_ns));
-    /* The first samples say where to begin, and probes placed before them would be wasted. */
-    bool is_looking =
-        session->in_burst || !thread_stats_has_rates(&session->setting.bpf->thread_stats);
-    if (!is_looking && may_probe_now(session)) {
-        int64_t wait_ns = tend_uprobes(session, now_ns);
-        rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns / 2));
+    report_headroom(session, now_ns);
+    uprobe_sampler_report(session->uprobes, session->policy);
+    vec_for_each (watch, &session->watches) {
+        if (bpf_session_is_watching(bpf))
+            watchpoint_sampler_report(watch, session->policy);
+        else
+            watchpoint_sampler_withdraw(watch, session->policy);
     }
-    for (unsigned i = 0; i < session->lookout_count; i++) {
-        int64_t wait_ns = tend_lookout(session, &session->lookouts[i], now_ns);
-        rest_ns = MIN(rest_ns, wait_ns);
-    }
-    if (!thread_stats_has_rates(&session->setting.bpf->thread_stats))
-        rest_ns = MIN(rest_ns, session->setting.bpf->thread_stats.due_ns - now_ns);
-    return MAX(rest_ns, SHORTEST_REST);
+
+    int64_t rates_due_ns = bpf_session_first_rates_due_ns(bpf);
+    struct conditions conditions = {
+        .now_ns = now_ns,
+        .is_watching = bpf_session_is_watching(bpf),
+        .may_probe = !rates_due_ns && may_probe_now(session),
+        .is_clearing = !links_ready(bpf_session_links(bpf)),
+    };
+    int64_t rest_ns = policy_advance(session->policy, &conditions);
+    return rates_due_ns ? CLAMP(rates_due_ns - now_ns, 0, rest_ns) : rest_ns;
 }
 
 void exec_session_add_event(struct exec_session *session, const void *event)
@@ -299,22 +313,24 @@ void exec_session_add_event(struct exec_session *session, const void *event)
         findings_add(&session->findings, event);
         return;
     }
-    for (unsigned i = 0; i < MIN(sample->count, RW_SAMPLE_FRAMES); i++)
-        session->burst_had_news |= catalog_note_running(&session->plan.catalog, sample->ips[i]);
+    for (unsigned i = 0; i < MIN(sample->count, RW_SAMPLE_FRAMES); i++) {
+        struct function_ref function;
+        if (modules_sampled_function_at(&session->modules, sample->ips[i], &function))
+            policy_note_sample(session->policy, function);
+    }
 }
 
 void exec_session_withdraw(struct exec_session *session)
 {
     session->findings.creation_stacks.halted = true;
-    profiler_stop(&session->setting.bpf->profiler);
-    for (unsigned i = 0; i < session->lookout_count; i++)
-        lookout_stop(&session->lookouts[i]);
-    batches_clear(&session->batches);
+    bpf_session_profile(session->setup.bpf, false);
+    vec_for_each (watch, &session->watches)
+        watchpoint_sampler_withdraw(watch, session->policy);
+    uprobe_sampler_withdraw(session->uprobes, session->policy);
 }
 
-void exec_session_free_forks(struct exec_session *session, const struct fork_exposure *exposure)
+void exec_session_free_forks(struct exec_session *session, unsigned cores, int64_t time_ns)
 {
-    struct batches *batches = &session->batches;
-    batches_charge_stall(batches, exposure->cores * (exposure->time_ns + batches->removal_ns));
+    policy_note_forks(session->policy, cores, time_ns);
     exec_session_withdraw(session);
 }

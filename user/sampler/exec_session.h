@@ -1,15 +1,16 @@
-/* The sampling of one program, from attach or exec to the next exec: what it knows and does next.
+/*
+ * The sampling of one program, from attach or exec to the next exec. It joins the policy to the
+ * program's code, to the kernel and to the analysis, and decides nothing itself.
  */
 #pragma once
 
 #include "analysis/findings.h"
-#include "policy/uprobes.h"
+#include "policy/meter.h"
 #include "probe/bpf_session.h"
-#include "sampler/forks.h"
-#include "sampler/watchpoint_sampler.h"
 
 /* What lasts through an exec. */
 struct exec_session_setup {
+    const struct process *process;
     const struct sampler_options *options;
     module_vec *opened; /* modules that it need not open again; it leaves this empty */
     struct bpf_session *bpf;
@@ -22,7 +23,7 @@ struct exec_session_setup {
 struct exec_session;
 
 /* It places no probe until it is advanced or primed. */
-struct exec_session *exec_session_create(const struct exec_session_setup *setting);
+struct exec_session *exec_session_create(const struct exec_session_setup *setup);
 void exec_session_destroy(struct exec_session *session);
 
 /* Fails if the executable cannot be read, or if --focus, --exclude or --watch names nothing. */
@@ -42,5 +43,5 @@ void exec_session_add_event(struct exec_session *session, const void *event);
 
 /* Takes every probe out, and waits for that. It can be advanced again. */
 void exec_session_withdraw(struct exec_session *session);
-/* The same, which frees the forks too, and charges for what those have lost. */
-void exec_session_free_forks(struct exec_session *session, const struct fork_exposure *exposure);
+/* The same, which frees the forks too, after they have had the probes for so long. */
+void exec_session_free_forks(struct exec_session *session, unsigned cores, int64_t time_ns);

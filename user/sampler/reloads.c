@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "policy/tunables.h"
 
-#define BUDGET_SHARE 0.25
 #define MOST_REMEMBERED 1024
 
 void reloads_forget(struct reloads *reloads)
@@ -21,8 +21,8 @@ const mapping_vec *reloads_put_off(struct reloads *reloads)
 void reloads_note(struct reloads *reloads, const module_vec *modules, int64_t cost_ns, double pace)
 {
     if (!reloads->waiting)
-        reloads->due_ns =
-            MAX(reloads->due_ns, clock_now() + (int64_t)((double)cost_ns / (pace * BUDGET_SHARE)));
+        reloads->due_ns = MAX(reloads->due_ns,
+                              clock_now() + (int64_t)((double)cost_ns / (pace * RELOADING_SHARE)));
     if (reloads->unloaded.count > MOST_REMEMBERED)
         reloads->unloaded.count = 0;
     vec_for_each (module, modules) {

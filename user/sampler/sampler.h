@@ -24,7 +24,7 @@ struct error *sampler_create(const struct sampler_request *request, struct sampl
 /* Takes every probe out, and judges the last overlaps. NULL is fine. */
 void sampler_destroy(struct sampler *sampler);
 
-/* Places the first probes. */
+/* Begins to follow the target. A launched one gets its tripwires now, and any other in a step. */
 struct error *sampler_start(struct sampler *sampler);
 
 /*

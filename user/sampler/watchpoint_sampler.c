@@ -1,155 +1,92 @@
 #include "sampler/watchpoint_sampler.h"
 
 #include "base/clock.h"
-#include "base/util.h"
+#include "sampler/site_record.h"
 
-#define TEND_INTERVAL (10 * MILLISECOND)
-#define EXPLORE_TIME (20 * MILLISECOND)
-#define TASK_TIME (100 * MILLISECOND)
-#define ARMING_TIME MILLISECOND
-#define LEARN_HITS 4
-#define WATCH_HITS 16
+#define ARMING_TIME MILLISECOND /* for the threads that are not the most active */
 
-static void begin(struct lookout *lookout, enum rw_role role, struct aim *aim, int64_t time_ns)
+static struct aim aim_at_site(struct watchpoint_sampler *sampler)
 {
-    struct rw_slot *slot = lookout->slot;
-    lookout->task = role == RW_ROLE_BREAKPOINT ? TASK_LEARN : TASK_WATCH;
-    lookout->began_ns = clock_now();
-    lookout->until_ns = lookout->began_ns + time_ns;
-    hit_limit_grant(lookout->hit_limit, role == RW_ROLE_BREAKPOINT ? LEARN_HITS : WATCH_HITS);
-
-    slot->role = role;
-    slot->watched = aim->address;
-    slot->watched_size = aim->size;
-    slot->last_ip = 0;
-    SHARED_STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), RW_FREE));
-    aim->give_up_ns = lookout->until_ns;
-    aim->give_up_rest_ns = lookout->began_ns + ARMING_TIME;
-    watchpoints_arm(lookout->watchpoints, aim);
+    site_record_init(&sampler->slot->site, sampler->site);
+    return (struct aim){.kind = AIM_EXECUTE, .address = store_probe_address(sampler->site->store)};
 }
 
-static void begin_learning(struct lookout *lookout, struct store *store, int64_t time_ns)
+static struct aim aim_at_learned_address(struct watchpoint_sampler *sampler)
 {
-    lookout->store = store;
-    site_bind(lookout->plan, store, &lookout->slot->site);
-    begin(lookout, RW_ROLE_BREAKPOINT,
-          &(struct aim){.kind = AIM_EXECUTE, .address = store_probe_address(store)}, time_ns);
-}
-
-static void begin_watching_store(struct lookout *lookout)
-{
-    struct rw_slot *slot = lookout->slot;
-    const struct store *store = lookout->store;
+    struct rw_slot *slot = sampler->slot;
+    const struct store *store = sampler->site->store;
     slot->trigger_ip = store_address(store) + store->resume_offset;
-    begin(lookout, RW_ROLE_WATCH,
-          &(struct aim){.kind = AIM_ACCESS, .address = slot->watched, .size = slot->watched_size},
-          TASK_TIME);
+    return (struct aim){.kind = AIM_ACCESS, .address = slot->watched, .size = slot->watched_size};
 }
 
-/* Takes the variable's aligned parts in turn, and only to learn which stores write them. */
-static void begin_watching_variable(struct lookout *lookout)
+/* Takes the variable's aligned parts one after another. */
+static struct aim aim_at_variable(struct watchpoint_sampler *sampler)
 {
     struct aim aim = {
-        .kind = AIM_WRITE, .address = lookout->variable + lookout->next_offset, .size = 8};
-    while (aim.address % aim.size || lookout->next_offset + aim.size > lookout->variable_size)
+        .kind = AIM_WRITE, .address = sampler->variable + sampler->next_offset, .size = 8};
+    while (aim.address % aim.size || sampler->next_offset + aim.size > sampler->variable_size)
         aim.size /= 2;
-    lookout->next_offset = (lookout->next_offset + aim.size) % lookout->variable_size;
-    lookout->slot->trigger_ip = 0;
-    begin(lookout, RW_ROLE_WATCH, &aim, TASK_TIME);
+    sampler->next_offset = (sampler->next_offset + aim.size) % sampler->variable_size;
+    sampler->slot->trigger_ip = 0;
+    return aim;
 }
 
-static struct store *next_unknown_store(struct plan *plan)
+void watchpoint_sampler_execute(struct watchpoint_sampler *sampler, const struct order *order)
 {
-    store_vec stores = {0};
-    enum queue queue = catalog_pick_queue(&plan->catalog);
-    if (queue != QUEUE_COUNT)
-        catalog_take(&plan->catalog, queue, 1, &stores);
-    struct store *store = stores.count ? stores.items[0] : NULL;
-    vec_free(&stores);
-    return store;
+    struct rw_slot *slot = sampler->slot;
+    sampler->site = order->count ? order->sites[0] : NULL;
+    struct aim aim = !sampler->site                       ? aim_at_variable(sampler)
+                     : order->kind == ORDER_LEARN_ADDRESS ? aim_at_site(sampler)
+                                                          : aim_at_learned_address(sampler);
+    sampler->is_armed = true;
+    sampler->began_ns = clock_now();
+    sampler->until_ns = sampler->began_ns + order->time_ns;
+    hit_limit_grant(sampler->hit_limit, order->hit_limit);
+
+    slot->role = aim.kind == AIM_EXECUTE ? RW_ROLE_BREAKPOINT : RW_ROLE_WATCH;
+    slot->watched = aim.address;
+    slot->watched_size = aim.size;
+    slot->last_ip = 0;
+    SHARED_STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), RW_FREE));
+    aim.give_up_ns = sampler->until_ns;
+    aim.give_up_rest_ns = sampler->began_ns + ARMING_TIME;
+    watchpoints_arm(sampler->watchpoints, &aim);
 }
 
-static void begin_next(struct lookout *lookout)
+static bool has_learned(const struct watchpoint_sampler *sampler)
 {
-    struct plan *plan = lookout->plan;
-    if (lookout->variable_size) {
-        bool alone = plan->catalog.scanner.options->no_uprobes;
-        if (alone ? budget_in_credit(plan->budget, ACCOUNT_SPIN)
-                  : budget_hold_credit_ns(plan->budget, ACCOUNT_SURVEY) > 0)
-            begin_watching_variable(lookout);
-        return;
-    }
-    if (!plan->catalog.scanner.options->no_uprobes || !budget_in_credit(plan->budget, ACCOUNT_SPIN))
-        return;
-    struct store *store =
-        lookout->tasks_begun++ % 4 ? NULL : turns_next(&plan->turns, ACCOUNT_SPIN);
-    if (store && !store->site && !(store->retired |= store->module->gone))
-        begin_learning(lookout, store, TASK_TIME);
-    else if ((store = next_unknown_store(plan)))
-        begin_learning(lookout, store, EXPLORE_TIME);
+    return sampler->slot->role == RW_ROLE_BREAKPOINT && SHARED_LOAD(sampler->slot->watched_size);
 }
 
-static void hand_over_writer(struct lookout *lookout)
+static void end_order(struct watchpoint_sampler *sampler, struct policy *policy, bool may_go_on)
 {
-    struct catalog *catalog = &lookout->plan->catalog;
-    uint64_t ip = lookout->slot->last_ip;
-    struct store *store = catalog_store_at(catalog, ip, true);
-    if (store)
-        site_note_writer(lookout->plan, store);
-}
-
-static void disarm(struct lookout *lookout)
-{
-    struct rw_slot *slot = lookout->slot;
-    watchpoints_disarm(lookout->watchpoints);
+    struct rw_slot *slot = sampler->slot;
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    watchpoints_disarm(sampler->watchpoints);
     SHARED_STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), RW_OFF));
-    if (lookout->store) {
-        int64_t until_ns = (int64_t)lookout->hit_limit->passed_ns ?: clock_now();
-        site_collect(lookout->plan, lookout->store,
-                     lookout->task == TASK_LEARN ? until_ns - lookout->began_ns : 0);
-    } else {
-        hand_over_writer(lookout);
-    }
+    sampler->is_armed = false;
+
+    struct watch_report report = {
+        .has_address = may_go_on && has_learned(sampler),
+        .watched_ns = ((int64_t)sampler->hit_limit->passed_ns ?: clock_now()) - sampler->began_ns,
+    };
+    if (sampler->site)
+        report.site = site_record_take(&slot->site, sampler->site, sampler->sharing);
+    else
+        report.writer = function_scanner_site_at(sampler->scanner, slot->last_ip, true);
+    report.cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    policy_note_watch(policy, sampler->number, &report);
 }
 
-static void release_store(struct lookout *lookout)
+void watchpoint_sampler_report(struct watchpoint_sampler *sampler, struct policy *policy)
 {
-    struct store *store = lookout->store;
-    lookout->task = TASK_NONE;
-    lookout->store = NULL;
-    if (!store)
-        return;
-    site_unbind(lookout->plan, store);
-    if (!store->running && !store->retired)
-        catalog_put_back(&lookout->plan->catalog, store, false);
+    if (sampler->is_armed && (has_learned(sampler) || clock_now() >= sampler->until_ns ||
+                              !SHARED_LOAD(sampler->hit_limit->limit)))
+        end_order(sampler, policy, true);
 }
 
-static bool is_done(const struct lookout *lookout, int64_t now_ns)
+void watchpoint_sampler_withdraw(struct watchpoint_sampler *sampler, struct policy *policy)
 {
-    bool learned = lookout->task == TASK_LEARN && SHARED_LOAD(lookout->slot->watched_size);
-    return learned || now_ns >= lookout->until_ns || !SHARED_LOAD(lookout->hit_limit->limit);
-}
-
-int64_t lookout_tend(struct lookout *lookout, int64_t now_ns)
-{
-    if (lookout->task != TASK_NONE && is_done(lookout, now_ns)) {
-        disarm(lookout);
-        if (lookout->task == TASK_LEARN && lookout->slot->watched_size)
-            begin_watching_store(lookout);
-        else
-            release_store(lookout);
-    }
-    if (lookout->task == TASK_NONE)
-        begin_next(lookout);
-    if (lookout->variable_size)
-        return TASK_TIME;
-    return MAX(TEND_INTERVAL, budget_wait_ns(lookout->plan->budget, ACCOUNT_SPIN));
-}
-
-void lookout_stop(struct lookout *lookout)
-{
-    if (lookout->task == TASK_NONE)
-        return;
-    disarm(lookout);
-    release_store(lookout);
+    if (sampler->is_armed)
+        end_order(sampler, policy, false);
 }

@@ -1,33 +1,30 @@
-/*
- * Sampling with one debug register and no patched code. A watchpoint sampler puts a breakpoint on a
- * store to learn where it writes, then watches that address; or it keeps watch on the user's
- * variable, and brings each store that writes it forward.
- */
+/* Carries out the policy's orders for one debug register, and reports what becomes of them. */
 #pragma once
 
-#include "policy/queues.h"
+#include "analysis/sharing.h"
+#include "policy/policy.h"
 #include "probe/programs.h"
 #include "probe/watchpoints.h"
+#include "program/function_scan.h"
 
-/* Start with all up to `task` set, and the rest zero. */
-struct lookout {
-    struct plan *plan;
+/* Start with all up to `variable` set, and the rest zero. */
+struct watchpoint_sampler {
+    unsigned number; /* as the policy knows it */
     struct rw_slot *slot;
     struct rw_hit_limit *hit_limit;
     struct watchpoints *watchpoints;
-    uint64_t variable, variable_size; /* 0 if there is none to guard */
+    struct function_scanner *scanner;
+    struct sharing *sharing;
+    uint64_t variable, variable_size; /* set these before ORDER_WATCH_VARIABLE */
 
-    enum {
-        TASK_NONE,
-        TASK_LEARN,
-        TASK_WATCH
-    } task;
-    struct store *store; /* NULL when the variable is watched */
+    bool is_armed;
+    const struct site *site; /* NULL when the variable is watched */
     int64_t began_ns, until_ns;
     uint64_t next_offset; /* in the variable */
-    unsigned tasks_begun;
 };
 
-/* Ends a task that is done and begins the next. Returns how long it can be left alone. */
-int64_t lookout_tend(struct lookout *lookout, int64_t now_ns);
-void lookout_stop(struct lookout *lookout);
+void watchpoint_sampler_execute(struct watchpoint_sampler *sampler, const struct order *order);
+/* Ends an order that is done. */
+void watchpoint_sampler_report(struct watchpoint_sampler *sampler, struct policy *policy);
+/* Ends any. */
+void watchpoint_sampler_withdraw(struct watchpoint_sampler *sampler, struct policy *policy);

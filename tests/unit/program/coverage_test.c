@@ -1,4 +1,5 @@
-/* The order in which the catalog offers the stores of a real process, from one run to the next. */
+/* The order in which the policy is offered the stores of a real process, from one run to the next.
+ */
 #include "program/coverage.h"
 
 #include <signal.h>
@@ -9,6 +10,7 @@
 #include "base/clock.h"
 #include "policy/hold_queue.h"
 #include "policy/probe_queue.h"
+#include "program/function_scan.h"
 #include "unit/symbols/native_fixture.h"
 
 #define SETTERS 100 /* in the program and in its library, each with one store */
@@ -21,8 +23,10 @@ struct trial {
     struct sampler_options options;
     struct stats stats;
     module_vec modules;
-    struct catalog catalog;
-    struct turns turns;
+    struct function_scanner scanner;
+    struct executor executor;
+    struct probe_queue probes;
+    struct hold_queue holds;
 };
 
 static int start_target(void **state)
@@ -62,36 +66,54 @@ static int forget(void **state)
     return system("rm -f $OUT/*.coverage");
 }
 
+static struct result scan(void *scanner, const struct order *order)
+{
+    function_scan(scanner, order->function.module->module, order->function.number);
+    return (struct result){0};
+}
+
 static struct trial *begin(void)
 {
     struct trial *trial = xcalloc(1, sizeof(*trial));
     trial->folder.path = getenv("OUT");
     trial->options.coverage = &trial->folder;
-    trial->catalog.modules = &trial->modules;
-    trial->catalog.scanner = (struct function_scanner){
-        .process = process, .options = &trial->options, .stats = &trial->stats};
+    trial->scanner = (struct function_scanner){.process = process,
+                                               .options = &trial->options,
+                                               .modules = &trial->modules,
+                                               .stats = &trial->stats};
+    trial->executor = (struct executor){scan, &trial->scanner};
+    trial->probes.executor = &trial->executor;
     modules_refresh(&trial->modules, process, NULL);
-    catalog_add_modules(&trial->catalog);
+    VEC(struct code_module *) added = {0};
+    vec_for_each (module, &trial->modules) {
+        function_scanner_add_module(&trial->scanner, *module);
+        vec_push(&added, &(*module)->code);
+    }
+    probe_queue_add(&trial->probes, added.items, added.count);
+    vec_free(&added);
     return trial;
 }
 
 static void end(struct trial *trial)
 {
-    catalog_free(&trial->catalog);
-    turns_free(&trial->turns);
+    vec_for_each (module, &trial->modules)
+        coverage_save(*module, &trial->folder);
+    probe_queue_free(&trial->probes);
+    hold_queue_free(&trial->holds);
+    function_scanner_free(&trial->scanner);
     modules_free(&trial->modules);
     assert_ok(trial->folder.error);
     free(trial);
 }
 
 /* NULL once the queue is empty. */
-static struct store *take(struct trial *trial, enum queue queue)
+static const struct store *take(struct trial *trial, enum queue queue)
 {
-    store_vec stores = {0};
-    while (!stores.count && !catalog_is_empty(&trial->catalog, queue))
-        catalog_take(&trial->catalog, queue, 1, &stores);
-    struct store *store = stores.count ? stores.items[0] : NULL;
-    vec_free(&stores);
+    site_vec sites = {0};
+    while (!sites.count && !probe_queue_is_empty(&trial->probes, queue))
+        probe_queue_take(&trial->probes, queue, 1, &sites);
+    const struct store *store = sites.count ? sites.items[0]->store : NULL;
+    vec_free(&sites);
     return store;
 }
 
@@ -107,13 +129,20 @@ static uint64_t setter(const struct trial *trial, const char *name)
     return function_named(program->image, name)->start + program->bias;
 }
 
+static void note_running(struct trial *trial, const char *name)
+{
+    struct function_ref function;
+    assert_true(modules_sampled_function_at(&trial->modules, setter(trial, name), &function));
+    probe_queue_note_running(&trial->probes, function);
+}
+
 static void short_sweeps_add_up_to_a_whole_one(void **state)
 {
     (void)state;
     uint64_t whole[2 * SETTERS];
     size_t count = 0;
     struct trial *trial = begin();
-    for (struct store *store; (store = take(trial, QUEUE_SWEEP + CODE_CLASS_OWN));)
+    for (const struct store *store; (store = take(trial, QUEUE_SWEEP + CODE_CLASS_OWN));)
         whole[count++] = address_of(store);
     end(trial);
     assert_true(count >= SETTERS);
@@ -128,19 +157,19 @@ static void short_sweeps_add_up_to_a_whole_one(void **state)
     }
 }
 
-static void what_ran_comes_first_and_takes_turns(void **state)
+static void what_ran_comes_first_in_rotation(void **state)
 {
     (void)state;
     struct trial *trial = begin();
     assert_null(take(trial, QUEUE_REMEMBERED));
-    catalog_note_running(&trial->catalog, setter(trial, "main_20"));
-    catalog_note_running(&trial->catalog, setter(trial, "main_70"));
+    note_running(trial, "main_20");
+    note_running(trial, "main_70");
     assert_int_equal(address_of(take(trial, QUEUE_RUNNING)), setter(trial, "main_20"));
-    catalog_note_running(&trial->catalog, setter(trial, "main_90"));
+    note_running(trial, "main_90");
     end(trial);
 
     trial = begin();
-    assert_int_equal(catalog_pick_queue(&trial->catalog), QUEUE_REMEMBERED);
+    assert_int_equal(probe_queue_pick(&trial->probes), QUEUE_REMEMBERED);
     assert_int_equal(address_of(take(trial, QUEUE_REMEMBERED)), setter(trial, "main_90"));
     assert_non_null(take(trial, QUEUE_REMEMBERED));
     assert_non_null(take(trial, QUEUE_REMEMBERED));
@@ -150,10 +179,11 @@ static void what_ran_comes_first_and_takes_turns(void **state)
 
 static uint32_t hold(struct trial *trial, unsigned times)
 {
-    struct store *store = catalog_store_at(&trial->catalog, setter(trial, "main_5"), false);
-    turns_observe(&trial->turns, store, &(struct observation){.hits = 1});
-    turns_end(&trial->turns, store, times, 0);
-    return store->running->holds;
+    struct site *site = function_scanner_site_at(&trial->scanner, setter(trial, "main_5"), false);
+    hold_queue_observe(&trial->holds, site, &(struct observation){.hits = 1});
+    hold_queue_charge(&trial->holds, site, times);
+    assert_int_equal(site->history->holds, times); /* the summary counts this run's alone */
+    return site->earlier_holds + site->history->holds;
 }
 
 static void runs_side_by_side_lose_no_holds(void **state)
@@ -177,7 +207,7 @@ static uint64_t take_all(struct trial *trial)
 {
     uint64_t sum = 0;
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
-        for (struct store *store; (store = take(trial, queue));)
+        for (const struct store *store; (store = take(trial, queue));)
             sum += random_next(&(uint64_t){address_of(store)});
     }
     return sum;
@@ -218,7 +248,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(short_sweeps_add_up_to_a_whole_one, forget),
-        cmocka_unit_test_setup(what_ran_comes_first_and_takes_turns, forget),
+        cmocka_unit_test_setup(what_ran_comes_first_in_rotation, forget),
         cmocka_unit_test_setup(runs_side_by_side_lose_no_holds, forget),
         cmocka_unit_test_setup(no_marks_change_which_stores_are_offered, forget),
     };

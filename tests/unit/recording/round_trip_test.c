@@ -251,6 +251,7 @@ static void every_call_is_on_disk_when_it_returns(void **state)
         STATS_COUNTERS(X)
 #undef X
         run.stats.dropped[second % DROP_CAUSE_COUNT] = any_number(&seed);
+        run.stats.outcomes[second % OUTCOME_COUNT] = any_number(&seed);
         if (second % 20)
             change_race(writer, &run.races.items[random_next(&seed) % run.races.count], &seed);
         assert_ok(recording_write_progress(writer, &run.races, &run.stats));

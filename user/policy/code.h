@@ -1,0 +1,57 @@
+/* What the policy knows of the target's code. The executor owns it, and fills in each first part.
+ */
+#pragma once
+
+#include "model/evidence.h"
+#include "policy/site.h"
+
+#define CODE_PAGE_BYTES 4096
+
+struct module; /* the executor's own record */
+
+typedef VEC(uint32_t) function_number_vec;
+
+struct code_function {
+    uint32_t size;
+    uint8_t code_class;
+    bool scanned; /* which sets the next four */
+    uint32_t site_count, callee_count;
+    struct site *sites;
+    uint32_t *callees;
+
+    bool seen_running;
+    bool is_nearby; /* one that was */
+    bool promoted;  /* to the queue of what probably runs */
+};
+
+/* How far the sweep of a module's functions of one class has come. */
+struct sweep {
+    uint32_t next;
+    uint32_t moved_at; /* in an earlier run, in seconds since 1970; 0 if never */
+    bool has_moved;    /* in this one */
+};
+
+struct code_module {
+    struct module *module;
+    uint64_t serial;                 /* in the order of loading */
+    struct code_function *functions; /* in order of address; none if it may not be probed */
+    size_t function_count;
+    bool *patched_pages; /* all false at first */
+    size_t page_count;
+    /* From earlier runs of this build. */
+    struct sweep sweeps[CODE_CLASS_RUNTIME];
+    function_number_vec remembered; /* as running; those surveyed longest ago first */
+
+    unsigned probed_sites; /* it must not be freed until this is 0 */
+    bool gone;
+};
+
+struct function_ref {
+    struct code_module *module;
+    uint32_t number;
+};
+
+static inline struct code_function *function_of(struct function_ref function)
+{
+    return &function.module->functions[function.number];
+}

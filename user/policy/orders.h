@@ -1,0 +1,101 @@
+/*
+ * All that passes between the policy and its executor, which is the sampler or the simulator.
+ * model/outcomes.h lists how orders end.
+ */
+#pragma once
+
+#include "policy/code.h"
+
+#define MOST_BATCHES 1024
+#define BATCH_SITES                                                              \
+    128 /* a site's probe is number BATCH_SITES * batch + its place in the batch \
+         */
+#define MOST_WATCHES 3
+
+/*
+ * Leave to hold a thread at a site. A hit uses it if the account for that length of hold has credit
+ * (see meter_hold_credit_ns()), a debug register is free, and there is another thread.
+ */
+struct permit {
+    int64_t hold_ns;
+    int64_t fallback_ns; /* a spin to make instead of a park that has no credit; or 0 */
+    uint8_t holds;       /* 0 is no permit */
+    uint8_t skip;        /* hits to let by first */
+    bool spares_slot;    /* a park must leave the last debug register to others */
+};
+
+enum order_kind {
+    ORDER_SCAN,          /* find the sites and callees of `function` */
+    ORDER_ATTACH,        /* probe `sites` as `batch`, with `permits`, until `hit_limit` */
+    ORDER_ATTACH_STACK,  /* the same, to hold nothing, and send one stack */
+    ORDER_PERMIT,        /* give the first of `sites`, which is probed, the first of `permits` */
+    ORDER_RAISE_LIMIT,   /* let `batch` go on to `hit_limit`, unless it has passed the last one */
+    ORDER_DETACH,        /* `batch` */
+    ORDER_START_PROFILE, /* take timer samples */
+    ORDER_STOP_PROFILE,
+    /* These use debug register `watch`, for `time_ns` or until `hit_limit`. */
+    ORDER_LEARN_ADDRESS,  /* find where the first of `sites` writes */
+    ORDER_WATCH_ADDRESS,  /* watch that, and hold the threads that write it from the site */
+    ORDER_WATCH_VARIABLE, /* find a site that writes the user's variable */
+};
+
+struct order {
+    enum order_kind kind;
+    struct function_ref function;
+    unsigned batch, watch;
+    struct site *const *sites;
+    const struct permit *permits;
+    size_t count;
+    uint32_t hit_limit;
+    int64_t time_ns;
+};
+
+/* What comes of an order at once. Only attaching can fail. */
+struct result {
+    enum {
+        RESULT_DONE,
+        RESULT_REFUSED,  /* some site cannot be probed */
+        RESULT_DEFERRED, /* none is to blame */
+    } status;
+    int64_t began_ns;
+    int64_t cpu_ns;      /* racewatch's, in all its threads */
+    int64_t patching_ns; /* of that, placing probes; taking them out will be about as slow */
+};
+
+struct executor {
+    struct result (*execute)(void *context, const struct order *order);
+    void *context;
+};
+
+static inline struct result order_issue(const struct executor *executor, struct order order)
+{
+    return executor->execute(executor->context, &order);
+}
+
+/* What a site has done since its last report. */
+struct site_report {
+    uint32_t hits, shared_hits, private_hits, holds;
+    int64_t held_ns;
+};
+
+/* Of each batch that has been attached, before each step, until it is gone. */
+struct batch_report {
+    enum batch_state {
+        BATCH_GONE,
+        BATCH_OPEN,
+        BATCH_CLOSING, /* its sites are reported for the last time */
+    } state;
+    uint32_t hits;       /* since it was attached */
+    uint32_t file_opens; /* by any process, since the last report */
+    int64_t time_ns;
+    int64_t passed_ns;               /* when it passed its hit limit, which closes it; or 0 */
+    const struct site_report *sites; /* in order; NULL if it is open and has no new hits */
+};
+
+/* Of a debug register whose order has ended. */
+struct watch_report {
+    bool has_address;    /* ORDER_LEARN_ADDRESS has found one */
+    struct site *writer; /* that ORDER_WATCH_VARIABLE has found, or NULL */
+    struct site_report site;
+    int64_t watched_ns, cpu_ns;
+};

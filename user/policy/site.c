@@ -1,0 +1,32 @@
+#include "policy/site.h"
+
+#include "policy/code.h"
+
+static enum site_state state_after(enum site_state state, enum site_event event)
+{
+    if (state == SITE_RETIRED)
+        return state;
+    switch (event) {
+    case SITE_GETS_PROBE:
+        return state == SITE_QUEUED ? SITE_TRIPWIRE : SITE_STANDING;
+    case SITE_RUNS:
+        if (state == SITE_QUEUED) /* --watch has seen it */
+            return SITE_WAITING;
+        return state == SITE_TRIPWIRE ? SITE_STANDING : state;
+    case SITE_GETS_PERMIT:
+        return SITE_PERMITTED;
+    case SITE_IS_HELD:
+        return SITE_STANDING;
+    case SITE_LOSES_PROBE:
+        return state == SITE_TRIPWIRE ? SITE_QUEUED : SITE_WAITING;
+    case SITE_RETIRES:
+        break;
+    }
+    return SITE_RETIRED;
+}
+
+void site_change(struct site *site, enum site_event event)
+{
+    site->state = state_after(site->state, event);
+    site->module->probed_sites += (event == SITE_GETS_PROBE) - (event == SITE_LOSES_PROBE);
+}

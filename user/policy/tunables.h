@@ -1,0 +1,149 @@
+/*
+ * Every number that steers sampling. Times are in nanoseconds, a share is a fraction of what its
+ * comment names, and the rest are counts. Try a change in the simulator first: see tests/sim/.
+ */
+#pragma once
+
+#include "base/units.h"
+
+/* --- Income (budget.c) */
+
+#define BUDGET_AIM 0.8 /* of --budget; the rest is for what nobody can time, like cooled caches */
+#define SMALLEST_CPU_QUOTA 0.25 /* in cores; a share of less would all go on racewatch's waking */
+#define SAVING_TIME (100 * MILLISECOND)    /* of income: saving more would mean a burst later */
+#define LEAST_SAVINGS (4 * MILLISECOND)    /* more than is earned between two wake-ups */
+#define OVERDRAFT_TIME (500 * MILLISECOND) /* of income, so that a rare store is not passed up */
+#define WORTH_WAKING_FOR (2 * MILLISECOND) /* waking for any credit at all would use it up */
+#define REPAYMENT_TIME (30 * SECOND)       /* in which a debt is to be paid */
+#define LEAST_REPAYMENT 0.2                /* of the income, so that a small debt ends */
+#define MOST_REPAYMENT 0.5                 /* of the income, so that sampling goes on */
+#define LONGEST_JUDGING (20 * MILLISECOND) /* any more is reading debug information: a debt */
+#define START_UP_CREDIT_TIME (60 * SECOND) /* of income, in advance: a start-up comes only once */
+#define START_UP_SHORT_SHARE 0.05          /* of that advance, for the survey and for spins */
+#define START_UP_TIME (10 * SECOND)        /* for which a launched program is starting */
+
+/* --- Its split among the accounts that are in use, by weight (budget.c) */
+
+#define SPIN_WEIGHT 1.5
+#define PARK_WEIGHT 3       /* one park costs as much as many spins */
+#define BEHIND_WEIGHT 3     /* the survey's, while code that is known to run waits for probes */
+#define SWEEP_WEIGHT 1      /* while the program's own code is still being swept */
+#define LATE_SWEEP_WEIGHT 4 /* by then, the sites that run have been held many times */
+#define LATE_SWEEP_AGE (60 * SECOND)
+#define GLEANING_WEIGHT 0.3 /* when only the standard library, or a second pass, is left */
+
+/* --- The most of the income that standing costs may take */
+
+#define STANDING_PROBES_SHARE 0.15  /* hits on probes that stay in (batches.c) */
+#define WATCHING_SHARE 0.4          /* slower context switches (meter.c) */
+#define FOLLOWING_SHARE 0.15        /* keeping up with threads (sampler/change_poller.c) */
+#define RELOADING_SHARE 0.25        /* reading a library again (sampler/reloads.c) */
+#define SHORTEST_SPELL (2 * SECOND) /* of watching, so that its ending is not most of its cost */
+
+/* --- What is priced by rule of thumb, or measured only now and then (meter.c) */
+
+#define LINK_CLOSING_COST (100 * MICROSECOND)
+#define PROBE_MAPPING_COST 300             /* for each probe, when any process maps its file */
+#define REOPENING_COST (20 * MICROSECOND)  /* opening a watchpoint for one hold, and closing it */
+#define PERMIT_COST (300 * MICROSECOND)    /* a probe in and out: a wasted permit is not free */
+#define MARK_LINGERS SECOND                /* perf's hooks stay in the scheduler after last use */
+#define GAUGE_INTERVAL (200 * MILLISECOND) /* a running thread's CPU time advances in steps */
+#define GAUGE_INTERVAL_PER_THREAD (500 * MICROSECOND) /* the kernel adds up every thread */
+#define USUAL_USE_TIME SECOND                         /* over which the target's load is averaged */
+#define SAMPLES_REMEMBERED 1000                       /* to tell the time spent in `rep movs` */
+#define LONGEST_OWN_STALL (10 * MILLISECOND) /* of forks; a small account would owe for minutes */
+
+/* --- Waking (policy.c) */
+
+#define SHORTEST_REST (2 * MILLISECOND)
+#define USUAL_REST (60 * MILLISECOND)
+#define LONGEST_REST (250 * MILLISECOND)
+#define CLEARING_REST (30 * MILLISECOND)   /* half the time that a tracefs event takes to end */
+#define INCOME_IN_A_REST (3 * MILLISECOND) /* a wake-up, with cold caches, costs a tenth of it */
+
+/* --- Timer samples, which tell what runs (profiles.c) */
+
+#define PROFILE_TIME (10 * MILLISECOND)
+#define INCOME_BETWEEN_PROFILES (25 * MILLISECOND) /* leaves the survey most of its share */
+#define SHORTEST_PROFILE_GAP (200 * MILLISECOND)
+#define LONGEST_PROFILE_GAP (5 * SECOND)
+#define GAP_AFTER_NEWS 0.75 /* times the last gap */
+#define GAP_AFTER_NO_NEWS 1.5
+
+/* --- Which sites get a tripwire next (probe_queue.c). A queue is served once in so many rounds. */
+
+#define RUNNING_STRIDE 1
+#define OWN_SWEEP_STRIDE 4
+#define REMEMBERED_STRIDE 4
+#define NEARBY_STRIDE 6
+#define DEPENDENCY_SWEEP_STRIDE 12
+#define RUNNING_STANDARD_STRIDE 24
+#define STANDARD_SWEEP_STRIDE 48
+#define NEIGHBOURS 16 /* functions on each side: a rare setter is written beside its getter */
+#define BYTES_SCANNED_IN_A_TAKE 65536 /* a few milliseconds of decoding */
+
+/* --- Batches of probes (batches.c, uprobes.c) */
+
+#define SMALL_BATCH 32          /* sites, where hits are likely: one hot site takes its batch out */
+#define SMALL_SWEEP_BATCHES 128 /* after so many, the sweep needs full ones to go round */
+#define PRIMED_SITES 20000      /* before a launched program starts; under a second of waiting */
+#define MOST_SURVEY_BATCHES 704 /* of MOST_BATCHES; they take 55 MB of the kernel's memory */
+#define MOST_PERMIT_BATCHES 256
+#define MOST_STACK_BATCHES 32
+#define MOST_TRACEFS_SURVEY_BATCHES 7 /* of 16 events, which leaves the three of one step */
+#define MOST_TRACEFS_PERMIT_BATCHES 4
+#define MOST_TRACEFS_STACK_BATCHES 2
+#define SURVEY_HIT_LIMIT 24 /* between two reviews; enough to tell a rate by */
+#define PERMIT_HIT_LIMIT 8  /* the skipped hits, and the holds */
+#define REVIEW_INTERVAL SECOND
+#define SHORTEST_STAY SECOND             /* of a tripwire that is not hit */
+#define REMOVAL_TIME (800 * MILLISECOND) /* for all probes: it bounds an exit, and a clean-up */
+#define FEWEST_PROBES 2048               /* however slow they are to remove */
+
+/* --- The private copies of its code that probes give the target (pages.c) */
+
+#define MOST_PATCHED_BYTES (64 << 20)
+#define HEADROOM_SHARE 0.25      /* of what its memory cgroup has left */
+#define RUNNING_PAGES_SHARE 0.25 /* of the pages, kept for code that is seen to run */
+
+/* --- Which site is held next (hold_queue.c). Each gets hold time in proportion to its weight. */
+
+#define OWN_WEIGHT 16 /* races are likeliest in the program's own code */
+#define DEPENDENCY_WEIGHT 8
+#define STANDARD_LIBRARY_WEIGHT 1
+#define SHARED_FACTOR 6 /* also for globals, which may be shared with readers alone */
+#define KNOWN_RACE_FACTOR 0.25
+#define PRIVATE_FACTOR (1.0 / 64)
+#define HITS_TO_CALL_PRIVATE 8
+#define MOST_WORDS 6            /* a hold watches one word, so a wide store needs more of them */
+#define CHANCES_TO_HALVE 16     /* a site that keeps showing nothing backs off, */
+#define MOST_BACK_OFF 8         /* but never to nothing */
+#define LEAST_CHANCE 0.1        /* that one hold at a rare site counts for */
+#define SUPPRESSED_TO_RETIRE 32 /* overlaps; until then, a site may yet show one that is not */
+
+/* --- And for how long, and how often (hold_queue.c, uprobes.c) */
+
+#define ORDINARY_HOLD MILLISECOND /* several times what it takes to arm the watchpoints */
+#define EXTRA_HOLDS 3             /* on one permit: a probe in and out costs as much as a hold */
+#define LONGEST_EXTRA_GAP (100 * MILLISECOND) /* the probe of a rarer site stays in anyway */
+#define MOST_SKIPPED 4                        /* hits, so a loop is not always held in round one */
+#define PERMITS_IN_A_STEP 8
+#define PARK_PERMIT_INTERVAL (100 * MILLISECOND) /* a rare site needs a while to use its permit */
+#define START_UP_PARK_PERMIT_INTERVAL SECOND     /* the advance is meant for first runs */
+
+/* --- A park ends early if the rest of the program only waits for it (probe/stall.c) */
+
+#define STALLED_SHARE 0.05 /* of the target's usual CPU use */
+#define SHORTEST_STALL (20 * MILLISECOND)
+#define USUAL_WORK                                                                \
+    MILLISECOND /* quiet means nothing until it would usually have done this much \
+                 */
+
+/* --- Debug registers in place of probes (watches.c) */
+
+#define EXPLORE_TIME (20 * MILLISECOND) /* to wait for a site that has never run */
+#define WATCH_TIME (100 * MILLISECOND)  /* for one that has, or on an address */
+#define WATCH_REST (10 * MILLISECOND)
+#define LEARN_HIT_LIMIT 4
+#define WATCH_HIT_LIMIT 16
+#define EXPLORES_FOR_A_PERMIT 3 /* most sites never run, and only one is tried at a time */

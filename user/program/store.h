@@ -1,0 +1,25 @@
+/* An instruction that writes, as a probe needs to know it. policy/site.h has what is learned of it.
+ */
+#pragma once
+
+#include "program/modules.h"
+
+struct store {
+    uint64_t address; /* of the instruction, as linked */
+    struct module *module;
+    struct rw_extent extent;
+    int32_t resume_offset;
+    uint32_t function;        /* its number in the module */
+    uint16_t lead, base_slot; /* as in struct rw_site */
+    bool never_park, in_tight_loop;
+};
+
+static inline uint64_t store_address(const struct store *store)
+{
+    return store->address + store->module->bias;
+}
+
+static inline uint64_t store_probe_address(const struct store *store)
+{
+    return store_address(store) - store->lead;
+}

@@ -1,0 +1,41 @@
+#include "sampler/site_record.h"
+
+#include "base/units.h"
+#include "probe/programs.h"
+
+#define TAKE(counter) __atomic_exchange_n(&(counter), 0, __ATOMIC_RELAXED)
+
+void site_record_init(struct rw_site *record, const struct site *site)
+{
+    const struct store *store = site->store;
+    *record = (struct rw_site){
+        .extent = store->extent,
+        .resume_offset = store->resume_offset,
+        .lead = store->lead,
+        .base_slot = store->base_slot,
+        .never_park = store->never_park,
+    };
+}
+
+void site_record_permit(struct rw_site *record, const struct permit *permit)
+{
+    record->hold_us = permit->hold_ns / MICROSECOND;
+    record->fallback_us = permit->fallback_ns / MICROSECOND;
+    record->skip = permit->skip;
+    record->spares_slot = permit->spares_slot;
+    SHARED_STORE(record->holds_left, permit->holds);
+}
+
+struct site_report site_record_take(struct rw_site *record, const struct site *site,
+                                    struct sharing *sharing)
+{
+    if (!SHARED_LOAD(record->hits) && !SHARED_LOAD(record->holds))
+        return (struct site_report){0};
+    sharing_note_record(sharing, site, record);
+    struct site_report report = {.holds = TAKE(record->holds)};
+    report.hits = TAKE(record->hits);
+    report.shared_hits = TAKE(record->shared_hits);
+    report.private_hits = TAKE(record->private_hits);
+    report.held_ns = (int64_t)report.holds * record->hold_us * MICROSECOND;
+    return report;
+}
