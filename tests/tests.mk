@@ -76,7 +76,8 @@ lint-shell:
 	@echo shellcheck
 	@shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(call files_in,scripts,*) \
 		$(call files_in,tests,*.bats) $(call files_in,tests packaging,*.bash) \
-		packaging/static/fetch-source packaging/debian/postrm $(addprefix tests/kernels/,boot check-log fetch init run soak)
+		packaging/static/fetch-source packaging/debian/postrm tests/released/make-fixtures \
+		$(addprefix tests/kernels/,boot check-log fetch init run soak)
 
 # The loopvar shape is the very bug that vet's loopclosure looks for.
 lint-go:
