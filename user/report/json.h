@@ -1,4 +1,4 @@
-/* The parts of the JSON report, for others that embed them. docs/reports.md describes every key. */
+/* The parts of the JSON report, for others that embed them. docs/exports.md describes every key. */
 #pragma once
 
 #include <jansson.h>
