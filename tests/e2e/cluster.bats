@@ -17,7 +17,7 @@ teardown() {
     containers_teardown
 }
 
-# deploy [COMPONENT...]: as docs/kubernetes.md says to.
+# deploy [COMPONENT...]: as docs/containers.md says to.
 deploy() {
     start_kubernetes
     cp -R "$ROOT/packaging/kubernetes" manifests
@@ -144,7 +144,7 @@ permissions_of() {
     create_pod shop web "$NODE" "$(new_container_id)"
     local words
     read -ra words < <(sed -n 's/POD/web/; s/CONTAINER/app/; s/"$IMAGE"/racewatch/; s/^ *kubectl debug -it //p' \
-        "$ROOT/docs/kubernetes.md")
+        "$ROOT/docs/containers.md")
     kubectl --namespace shop debug "${words[@]}"
     kubectl --namespace shop get pod web --output json | jq --exit-status '.spec.ephemeralContainers[0]
         | .targetContainerName == "app" and .securityContext.privileged

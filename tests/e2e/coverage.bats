@@ -4,7 +4,7 @@
 
 load helpers
 
-# The sum of the marks of kind 17, as docs/containers.md lays them out.
+# The sum of the marks of kind 17, as docs/recording.md lays them out.
 remembered_holds() {
     od --address-radix n --format u4 --width=16 --skip-bytes 16 "kept/$(report_query .run.build_id).coverage" |
         awk '$3 == 17 { sum += $4 } END { print sum + 0 }'

@@ -1,4 +1,4 @@
-# A base: an overlay names the image. See docs/kubernetes.md.
+# A base: an overlay names the image. See docs/containers.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: racewatch

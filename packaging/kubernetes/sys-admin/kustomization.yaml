@@ -1,4 +1,4 @@
-# For nodes whose kernel grants perf events or uprobes only to CAP_SYS_ADMIN. See docs/kubernetes.md.
+# For nodes whose kernel grants perf events or uprobes only to CAP_SYS_ADMIN. See docs/containers.md.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
