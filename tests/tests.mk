@@ -45,7 +45,7 @@ include tests/targets.mk
 
 JOBS ?= $(shell nproc)
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
-LINTS := lint-format lint-layers lint-shell lint-go lint-tidy
+LINTS := lint-format lint-layers lint-policy lint-shell lint-go lint-tidy
 
 export BUILD
 .PHONY: test lint $(LINTS)
@@ -71,6 +71,10 @@ lint-format:
 lint-layers:
 	@echo layers
 	@scripts/check-layers $(foreach layer,$(LAYERS),'$(layer): $(USES_$(layer))')
+
+lint-policy: $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,policy))
+	@echo policy
+	@scripts/check-policy $^
 
 lint-shell:
 	@echo shellcheck

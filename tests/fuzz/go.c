@@ -40,7 +40,7 @@ static void ask_about_functions(const struct go_image *go, uint64_t segment_end)
 
 void fuzz(const uint8_t *data, size_t size)
 {
-    struct go_segment segment = {SEGMENT_ADDRESS, data, size, .writable = true, .executable = true};
+    struct segment segment = {SEGMENT_ADDRESS, data, size, .writable = true, .executable = true};
     struct go_image *go = go_image_open(&(struct go_source){
         .segments = &segment,
         .segment_count = 1,

@@ -6,6 +6,7 @@
 #include "source/operands.h"
 #include "source/statement.h"
 #include "x86/dataflow.h"
+#include "x86/listing.h"
 #include "x86/scan.h"
 
 #define MAX_INSTRUCTIONS 32

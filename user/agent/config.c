@@ -1,6 +1,5 @@
 #include "agent/config.h"
 
-#include "agent/settings.h"
 #include "base/clock.h"
 #include "base/util.h"
 

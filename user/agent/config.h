@@ -1,20 +1,10 @@
 /* The configuration, as docs/agent.md describes it. */
 #pragma once
 
-#include <sys/socket.h>
-
 #include "agent/rules.h"
+#include "agent/settings.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/racewatch/agent.yaml"
-
-typedef VEC(const char *) path_vec;
-
-struct listen_address {
-    const char *text, *where;
-    struct sockaddr_storage address;
-    socklen_t size;       /* 0 for none */
-    bool is_any_protocol; /* `address` is [::], and stands for IPv4's addresses too */
-};
 
 struct http_config {
     struct listen_address listen;

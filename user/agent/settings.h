@@ -1,10 +1,22 @@
 /* The kinds of value in the configuration, and what each may be. */
 #pragma once
 
-#include "agent/config.h"
+#include <stdbool.h>
+#include <sys/socket.h>
+
 #include "agent/document.h"
+#include "base/vec.h"
 
 #define MIB (UINT64_C(1) << 20)
+
+typedef VEC(const char *) path_vec;
+
+struct listen_address {
+    const char *text, *where;
+    struct sockaddr_storage address;
+    socklen_t size;       /* 0 for none */
+    bool is_any_protocol; /* `address` is [::], and stands for IPv4's addresses too */
+};
 
 /* Into a `const char *`. */
 value_reader read_name, read_path, read_token_file, read_server, read_unit, read_label;

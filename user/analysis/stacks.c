@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "runtime/names.h"
-#include "symbols/dwarf/cfi.h"
+#include "symbols/unwind.h"
 
 _Static_assert((int)RW_SP == UNWIND_SP && (int)RW_IP == UNWIND_IP, "both are in DWARF's order");
 

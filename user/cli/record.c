@@ -5,7 +5,6 @@
 
 #include "base/util.h"
 #include "cli/commands.h"
-#include "cli/record_group.h"
 #include "cli/record_output.h"
 #include "cli/record_signals.h"
 #include "cli/shared_options.h"
@@ -164,18 +163,4 @@ struct record_outcome record_target(const struct record_options *options, int pr
     cleanup_close(&recorder.signal_fd);
     run_free(&recorder.run);
     return outcome;
-}
-
-int command_record(int argc, char **argv)
-{
-    struct record_options options;
-    struct error *error = record_options_parse(argc, argv, &options);
-    int status = EXIT_NO_RACE;
-    if (error)
-        status = command_fail(EXIT_USAGE, error);
-    else if (!options.help)
-        status = record_options_choose_group(&options) ? record_group(&options)
-                                                       : record_target(&options, -1).status;
-    record_options_free(&options);
-    return status;
 }

@@ -2,11 +2,12 @@
  */
 #pragma once
 
+#include "base/vec.h"
 #include "model/evidence.h"
-#include "policy/site.h"
 
 #define CODE_PAGE_BYTES 4096
 
+struct site;
 struct module; /* the executor's own record */
 
 typedef VEC(uint32_t) function_number_vec;

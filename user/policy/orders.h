@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/code.h"
+#include "policy/site.h"
 
 #define MOST_BATCHES 1024
 #define BATCH_SITES                                                              \

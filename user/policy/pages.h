@@ -1,7 +1,7 @@
 /* The kernel gives the target a private copy of each page that it patches. This bounds them. */
 #pragma once
 
-#include "policy/code.h"
+#include "policy/site.h"
 
 /* A zeroed one allows none. */
 struct pages {

@@ -1,7 +1,5 @@
 #include "policy/site.h"
 
-#include "policy/code.h"
-
 static enum site_state state_after(enum site_state state, enum site_event event)
 {
     if (state == SITE_RETIRED)

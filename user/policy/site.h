@@ -4,9 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/vec.h"
+#include "policy/code.h"
 
-struct code_module;
 struct store; /* the executor's own record of it */
 
 enum site_state {

@@ -4,9 +4,15 @@
  */
 #pragma once
 
-#include "proc/process.h"
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
 
 #define PIDS_MOST (1 << 22) /* the kernel's bound on pid_max */
+
+typedef VEC(pid_t) tid_vec;
 
 /* The ids after `after`, up to and including `last`. They wrap around. */
 struct pid_range {

@@ -6,13 +6,11 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "proc/pids.h"
 
 #define PROCESS_MOST_THREADS 8192
 
 struct process;
-
-typedef VEC(pid_t) tid_vec;
 
 /*
  * Refuses what cannot be sampled: no such pid, a thread's id, a kernel thread, a zombie, a process
@@ -35,6 +33,8 @@ struct error *process_too_many_threads(const struct process *process, int count)
 
 /* The thread through which its memory and files are reached: the main one, while that lives. */
 pid_t process_living_thread(const struct process *process);
+/* Its folder in /proc, which stays with this process even if the id is reused. */
+int process_directory(const struct process *process);
 bool process_has_lost_main_thread(const struct process *process);
 /* For when that thread has ended. False if they all have. */
 bool process_turn_to_living_thread(struct process *process);

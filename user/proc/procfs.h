@@ -1,7 +1,9 @@
 /* Reading /proc, for the files of this folder. Names are relative to the process's directory. */
 #pragma once
 
-#include "proc/process.h"
+#include <stdint.h>
+
+#include "proc/pids.h"
 
 /* The kernel's PF_* bits, as proc(5) shows them in `stat`. */
 #define TASK_EXITING 0x4
@@ -15,9 +17,6 @@ struct task_stat {
     int threads;                      /* in its process, counting an ended main thread */
     uint64_t code_start, stack_start; /* 0 once it has ended */
 };
-
-/* That of process_living_thread(). It stays with this process even if the id is reused. */
-int process_directory(const struct process *process);
 
 /* The whole file, for the caller to free; NULL, with errno set, if it cannot be read. */
 char *procfs_read(int directory, const char *name);

@@ -6,6 +6,7 @@
 #include "runtime/native.h"
 #include "runtime/patching.h"
 #include "symbols/identity.h"
+#include "x86/listing.h"
 
 static struct error *open_image(const struct process *process, const struct mapping *mapping,
                                 struct module *module)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/options.h"
-#include "policy/code.h"
+#include "policy/site.h"
 #include "proc/maps.h"
 #include "program/coverage_file.h"
 #include "runtime/go.h"

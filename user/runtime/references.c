@@ -1,14 +1,13 @@
 #include "runtime/references.h"
 
 #include "base/util.h"
-#include "symbols/go/go_image.h"
 
 #define DISTANCE_BYTES 4
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `segment` is declared here
-#define for_each_segment(segment, image)                                                        \
-    for (const struct go_segment *first_ = image_segment(image, 0), *segment = first_; segment; \
-         segment = image_segment(image, segment - first_ + 1))
+// NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here
+#define for_each_segment(each, image)                                                  \
+    for (const struct segment *first_ = image_segment(image, 0), *each = first_; each; \
+         each = image_segment(image, each - first_ + 1))
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* The offset of the next `byte` from `offset` on; `end` if there is none before that. */
@@ -19,19 +18,19 @@ static size_t find_byte(const uint8_t *bytes, size_t offset, size_t end, uint8_t
 }
 
 /* The end of the offsets at which a distance can begin; 0 outside code. */
-static size_t end_of_distances(const struct go_segment *code)
+static size_t end_of_distances(const struct segment *code)
 {
     return code->executable && code->size >= DISTANCE_BYTES ? code->size - DISTANCE_BYTES + 1 : 0;
 }
 
-static int32_t number_at(const struct go_segment *segment, size_t offset)
+static int32_t number_at(const struct segment *segment, size_t offset)
 {
     int32_t number;
     memcpy(&number, segment->bytes + offset, sizeof(number));
     return number;
 }
 
-static struct reference distance_at(const struct go_segment *code, size_t offset)
+static struct reference distance_at(const struct segment *code, size_t offset)
 {
     uint64_t site = code->address + offset;
     return (struct reference){site, site + DISTANCE_BYTES + number_at(code, offset)};

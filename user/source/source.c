@@ -9,13 +9,13 @@
 #include "base/util.h"
 #include "source/declarations.h"
 #include "source/operands.h"
+#include "source/producer.h"
 #include "source/source_file.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/folding.h"
-#include "symbols/image_parts.h"
 #include "symbols/location.h"
 #include "symbols/names.h"
-#include "symbols/producer.h"
 
 #define MAX_INSTRUCTION_BYTES 15
 #define MAX_HEADERS 4096
@@ -241,7 +241,7 @@ struct source_finding source_examine(struct image *image, const struct source_qu
                    ? (struct source_finding){.atomicity = ATOMICITY_ATOMIC}
                    : doubted(DOUBT_NO_DEBUG_INFO);
 
-    struct producer producer = producer_of(&place.unit, query);
+    struct producer producer = producer_of(&place.unit, query->open, query->context);
     struct source_finding finding = take_at_face_value(image, query, &place, producer.is_gcc);
     enum folding folding = folding_of(image, function, &place, query->caller);
     if (folding == FOLDING_SEEN ||

@@ -7,10 +7,7 @@
 #include <stdint.h>
 
 #include "model/evidence.h"
-#include "symbols/image.h"
-
-/* Opens a source file as the target would, or returns -1. */
-typedef int source_opener(void *context, const char *path);
+#include "source/source_file.h"
 
 struct source_query {
     uint64_t instruction; /* link-time address */

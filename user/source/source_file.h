@@ -3,6 +3,9 @@
 
 #include "symbols/image.h"
 
+/* Opens a source file as the target would, or returns -1. */
+typedef int source_opener(void *context, const char *path);
+
 /*
  * The text, for the caller to free. NULL unless `fd`, which may be -1, is a text file of bounded
  * size that was last changed before the image: in a later one, the lines may have moved.

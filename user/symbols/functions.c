@@ -6,6 +6,8 @@
  */
 #include "base/util.h"
 #include "symbols/elf/eh_frame.h"
+#include "symbols/go/go_image.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 
 static uint64_t end_of(const struct function *function)

@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "base/util.h"
-#include "symbols/image_parts.h"
+#include "symbols/elf/elf_file.h"
 
 /* The go command's ids are hashes joined by slashes. Other builders write one word in them all. */
 static const struct section *go_build_id(const struct elf_file *file)
@@ -36,7 +36,7 @@ static const char *identity_of(const struct elf_file *file)
 
 const char *image_identity(const struct image *image)
 {
-    return identity_of(&image->file);
+    return identity_of(image_file(image));
 }
 
 const char *identity_of_file(int fd)

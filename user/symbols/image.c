@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/util.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/go/go_image.h"
 #include "symbols/image_parts.h"
 
 #define PAGE_BYTES 4096
@@ -78,6 +79,11 @@ void image_close(struct image *image)
     free(image);
 }
 
+const struct elf_file *image_file(const struct image *image)
+{
+    return &image->file;
+}
+
 int image_fd(const struct image *image)
 {
     return image->fd;
@@ -110,7 +116,7 @@ bool image_occupies(const struct image *image, uint64_t address)
 
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size)
 {
-    const struct go_segment *segment = elf_file_segment(&image->file, address, size);
+    const struct segment *segment = elf_file_segment(&image->file, address, size);
     return segment ? segment->bytes + (address - segment->address) : NULL;
 }
 
@@ -120,7 +126,7 @@ uint64_t image_entry_point(const struct image *image)
     return gelf_getehdr(image->file.elf, &header) ? header.e_entry : 0;
 }
 
-const struct go_segment *image_segment(const struct image *image, size_t index)
+const struct segment *image_segment(const struct image *image, size_t index)
 {
     return index < image->file.segments.count ? &image->file.segments.items[index] : NULL;
 }

@@ -13,18 +13,12 @@
 #include "base/error.h"
 #include "model/race.h"
 #include "symbols/dwarf/debug_search.h"
+#include "symbols/elf/segment.h"
+#include "symbols/function.h"
 
 struct image;
-struct go_segment;
-
-/* Known from pclntab, a symbol table or .eh_frame, so `start` is the start of an instruction. */
-struct function {
-    uint64_t start;
-    uint32_t size;
-    bool is_go; /* listed in pclntab, and compiled from Go or Go's assembly */
-    bool is_go_assembly;
-    const char *name; /* mangled; NULL in stripped native code until a debug file is read */
-};
+struct debug_info;
+struct elf_file;
 
 /* Takes `fd`, also when it fails. `path` names the file in frames and errors. */
 struct error *image_open(int fd, const char *path, struct image **opened);
@@ -36,6 +30,12 @@ void image_close(struct image *image);
 
 /* Nothing is searched until a name or a line is needed. What `search` points to must last. */
 void image_set_debug_search(struct image *image, const struct debug_search *search);
+
+const struct elf_file *image_file(const struct image *image);
+/* The file with the fullest symbol table: the image's own, or its debug file. */
+const struct elf_file *image_symbol_file(struct image *image);
+/* NULL if neither the file nor a debug file has usable DWARF. */
+struct debug_info *image_debug_info(struct image *image);
 
 int image_fd(const struct image *image);
 const char *image_path(const struct image *image);     /* interned */
@@ -53,7 +53,7 @@ const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t s
 
 uint64_t image_entry_point(const struct image *image);
 /* Loaded segment number `index`, or NULL if there are fewer. */
-const struct go_segment *image_segment(const struct image *image, size_t index);
+const struct segment *image_segment(const struct image *image, size_t index);
 /* Those of .rodata, or NULL. */
 const char *image_constants(const struct image *image, size_t *size);
 

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 
 void image_set_debug_search(struct image *image, const struct debug_search *search)

@@ -5,9 +5,7 @@
 
 #include "symbols/dwarf/debug_file.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/image.h"
-
-typedef VEC(struct function) function_vec;
+#include "symbols/function.h"
 
 struct import {
     uint64_t slot; /* in the GOT */
@@ -51,8 +49,3 @@ void image_read_functions(struct image *image);
 void image_name_functions(struct image *image, const struct elf_file *symbols);
 void image_read_imports(struct image *image);
 void image_read_rseqs(struct image *image);
-
-/* The file with the fullest symbol table: the image's own, or its debug file. */
-const struct elf_file *image_symbol_file(struct image *image);
-/* NULL if neither the file nor a debug file has usable DWARF. */
-struct debug_info *image_debug_info(struct image *image);

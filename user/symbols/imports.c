@@ -1,5 +1,6 @@
 /* Names the function behind a PLT stub: the stub jumps through a slot that a relocation fills. */
 #include "base/util.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 
 typedef VEC(struct symbol) symbol_vec;

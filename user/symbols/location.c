@@ -4,6 +4,7 @@
 
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/type_path.h"
+#include "symbols/go/go_image.h"
 #include "symbols/image_parts.h"
 #include "symbols/unwind.h"
 

@@ -1,5 +1,6 @@
 /* What a file gives away of FIPS modules inside it. */
 #include "base/util.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 
 /*

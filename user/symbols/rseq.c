@@ -2,6 +2,7 @@
 #include <linux/rseq.h>
 
 #include "base/util.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 
 /* Some linkers leave a pointer zero in the file, and its value only in the relocation. */

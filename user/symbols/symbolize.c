@@ -1,5 +1,7 @@
 /* From an address to frames: by pclntab for Go, else by DWARF, else by the symbol. */
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/go/go_image.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 #include "symbols/names.h"
 

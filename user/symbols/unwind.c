@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "symbols/dwarf/cfi.h"
+#include "symbols/go/go_image.h"
 #include "symbols/image_parts.h"
 
 #define WORD sizeof(uint64_t)

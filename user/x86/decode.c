@@ -2,8 +2,6 @@
 
 #include <Zydis/Zydis.h>
 
-#include "x86/listing.h"
-
 struct rw_extent extent_at_register(enum rw_register base, uint16_t size)
 {
     return (struct rw_extent){
@@ -321,16 +319,4 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
     instruction->steppable = is_steppable(&raw);
     instruction->probeable = is_probeable(&raw, instruction);
     return true;
-}
-
-bool decode_ending_at(const uint8_t *function, uint64_t start, uint64_t end,
-                      struct instruction *instruction)
-{
-    struct listing before = {function, start, end > start ? end - start : 0};
-    listing_for_each (step, &before) {
-        *instruction = step;
-        if (listing_ends_with(&before, &step))
-            return true;
-    }
-    return false;
 }

@@ -73,10 +73,6 @@ struct rw_extent extent_at_register(enum rw_register base, uint16_t size);
 
 bool decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *instruction);
 
-/* Decodes forward from a function's start, the only sure way, to the one that ends at `end`. */
-bool decode_ending_at(const uint8_t *function, uint64_t start, uint64_t end,
-                      struct instruction *instruction);
-
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {
     return instruction->address + instruction->length;

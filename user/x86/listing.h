@@ -29,3 +29,16 @@ static inline bool listing_ends_with(const struct listing *listing, const struct
     for (struct instruction step = {.address = (listing)->start}; \
          listing_decode(listing, instruction_end(&step), &step);)
 // NOLINTEND(bugprone-macro-parentheses)
+
+/* Decodes forward from a function's start, the only sure way, to the one that ends at `end`. */
+static inline bool decode_ending_at(const uint8_t *function, uint64_t start, uint64_t end,
+                                    struct instruction *instruction)
+{
+    struct listing before = {function, start, end > start ? end - start : 0};
+    listing_for_each (step, &before) {
+        *instruction = step;
+        if (listing_ends_with(&before, &step))
+            return true;
+    }
+    return false;
+}

@@ -91,7 +91,7 @@ static uint64_t pick_address(const struct subject *subject, uint64_t *seed)
 {
     const struct go_module *module = &subject->module;
     const struct go_table *table = &module->tables[random_next(seed) % GO_TABLE_COUNT];
-    const struct go_segment *segment;
+    const struct segment *segment;
     switch (random_next(seed) % 6) {
     case 0:
         return module->address + random_next(seed) % (48 * GO_WORD);
@@ -146,9 +146,9 @@ static void a_cut_segment_is_not_read_past_its_end(void **state)
     for (uint64_t round = 0; round < ROUNDS / 5; round++) {
         struct subject *subject = &subjects[round % ARRAY_SIZE(subjects)];
         uint64_t seed = round;
-        struct go_segment *segment =
+        struct segment *segment =
             &subject->binary.segments[random_next(&seed) % subject->binary.source.segment_count];
-        struct go_segment whole = *segment;
+        struct segment whole = *segment;
         segment->size = 1 + random_next(&seed) % whole.size;
         AUTO_FREE uint8_t *part = xcalloc(segment->size, 1);
         segment->bytes = memcpy(part, whole.bytes, segment->size);

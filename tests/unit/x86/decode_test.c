@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "assemble.h"
+#include "x86/listing.h"
 
 /* `condition` speaks of `it`, which is each of the instructions in turn. */
 #define assert_each(condition, ...)                               \

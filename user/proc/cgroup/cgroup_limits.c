@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include "base/util.h"
+#include "proc/process.h"
 #include "proc/procfs.h"
 
 /* Version 1 writes "no limit" as a number just under 2^63. */

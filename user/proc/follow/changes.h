@@ -4,24 +4,10 @@
  */
 #pragma once
 
+#include "proc/follow/change.h"
 #include "proc/process.h"
 
 struct changes;
-
-struct change {
-    enum {
-        CHANGE_THREAD_STARTED, /* also for each thread that was there at the start */
-        CHANGE_THREAD_ENDED,
-        CHANGE_CODE_MAPPED, /* or unmapped; also at the start, and after an exec */
-        /* Every thread ends before it, and starts after it. `id` is 0 unless the sideband told. */
-        CHANGE_EXECED,
-        CHANGE_MAIN_ENDED, /* and other threads run on */
-        CHANGE_OVERGROWN,  /* it has `id` threads, which is more than PROCESS_MOST_THREADS */
-    } kind;
-    pid_t id;
-};
-
-typedef VEC(struct change) change_vec;
 
 /* For the first `sideband_ns`, a descriptor tells at once what the main thread does: see
  * perf_sideband.h.

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "proc/pids.h"
+#include "proc/process.h"
 
 struct fork_tracker {
     const struct process *process;

@@ -1,8 +1,8 @@
 /* Keeps up with a process's threads, at a cost that goes with how many come and go. */
 #pragma once
 
-#include "proc/follow/changes.h"
-#include "proc/pids.h"
+#include "proc/follow/change.h"
+#include "proc/process.h"
 
 struct thread_tracker {
     const struct process *process;

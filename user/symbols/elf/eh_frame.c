@@ -1,6 +1,7 @@
 #include "symbols/elf/eh_frame.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 #include <string.h>
 
 #define FORMAT_MASK 0x0f

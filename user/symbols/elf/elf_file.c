@@ -36,7 +36,7 @@ static bool read_segments(struct elf_file *file)
             !fits(header.p_offset, header.p_filesz, file->size))
             return false;
         end = header.p_vaddr + header.p_filesz;
-        vec_push(&file->segments, (struct go_segment){
+        vec_push(&file->segments, (struct segment){
                                       .address = header.p_vaddr,
                                       .bytes = file->bytes + header.p_offset,
                                       .size = header.p_filesz,
@@ -154,9 +154,9 @@ bool elf_file_open_debug(struct elf_file *file, int fd)
     for (Elf_Scn *handle = NULL; (handle = elf_nextscn(file->elf, handle));)
         if (file->segments.count < MAX_SEGMENTS && gelf_getshdr(handle, &code) &&
             (code.sh_flags & SHF_EXECINSTR) && fits(code.sh_addr, code.sh_size, ADDRESS_LIMIT))
-            vec_push(&file->segments, (struct go_segment){.address = code.sh_addr,
-                                                          .size = code.sh_size,
-                                                          .executable = true});
+            vec_push(&file->segments, (struct segment){.address = code.sh_addr,
+                                                       .size = code.sh_size,
+                                                       .executable = true});
     return true;
 }
 
@@ -168,8 +168,7 @@ void elf_file_close(struct elf_file *file)
     elf_end(file->elf);
 }
 
-const struct go_segment *elf_file_segment(const struct elf_file *file, uint64_t address,
-                                          uint64_t size)
+const struct segment *elf_file_segment(const struct elf_file *file, uint64_t address, uint64_t size)
 {
     vec_for_each (segment, &file->segments)
         if (address >= segment->address && fits(address - segment->address, size, segment->size))
@@ -188,7 +187,7 @@ bool elf_file_occupies(const struct elf_file *file, uint64_t address)
 
 bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t size)
 {
-    const struct go_segment *segment = elf_file_segment(file, address, size);
+    const struct segment *segment = elf_file_segment(file, address, size);
     return segment && segment->executable;
 }
 

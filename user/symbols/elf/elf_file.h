@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "symbols/go/go_image.h"
+#include "symbols/elf/segment.h"
 
 #define MAX_BUILD_ID_BYTES ((size_t)64)
 
@@ -21,8 +21,8 @@ struct elf_file {
     Elf *elf;
     const uint8_t *bytes;
     size_t size;
-    VEC(struct go_segment) segments; /* the loaded ones, in order of address */
-    VEC(struct section) sections;    /* those whose contents are in the file */
+    VEC(struct segment) segments; /* the loaded ones, in order of address */
+    VEC(struct section) sections; /* those whose contents are in the file */
 };
 
 /* Borrows `fd`. The file needs closing even if this fails. */
@@ -32,8 +32,8 @@ bool elf_file_open_debug(struct elf_file *file, int fd);
 void elf_file_close(struct elf_file *file);
 
 /* The segment that holds the whole range, or NULL. */
-const struct go_segment *elf_file_segment(const struct elf_file *file, uint64_t address,
-                                          uint64_t size);
+const struct segment *elf_file_segment(const struct elf_file *file, uint64_t address,
+                                       uint64_t size);
 /* Whether a segment covers the address in memory, where it may be longer than in the file. */
 bool elf_file_occupies(const struct elf_file *file, uint64_t address);
 bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t size);

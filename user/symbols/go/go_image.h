@@ -6,24 +6,10 @@
 #include <stdint.h>
 
 #include "model/race.h"
-#include "symbols/image.h"
+#include "symbols/function.h"
+#include "symbols/go/go_reflect.h"
 
 struct go_image;
-
-/* The parts of an ELF file that are read here; the memory outlives the go_image. */
-struct go_source {
-    struct go_segment {
-        uint64_t address;
-        const uint8_t *bytes;
-        size_t size; /* in the file */
-        bool writable, executable;
-    } const *segments;
-    size_t segment_count;
-    uint64_t pclntab; /* the address of its section, or 0 to search for it */
-    /* The Elf64_Rela entries of a PIE, whose pointers some linkers leave zero in the file. */
-    const void *relocations;
-    size_t relocation_count;
-};
 
 /* NULL if there is no sound pclntab of Go 1.16 or later. */
 struct go_image *go_image_open(const struct go_source *source);
@@ -55,11 +41,5 @@ bool go_image_symbolize(const struct go_image *go, uint64_t address, frame_vec *
  * switches or realigns the stack, such as runtime.systemstack, where the tables cannot tell.
  */
 bool go_image_frame_size(const struct go_image *go, uint64_t address, uint32_t *size);
-
-/* Offsets in the runtime's `g` and `m`, from their reflection data. */
-struct go_layout {
-    uint32_t g_m, g_goid, g_gopc, g_preempt_stop;
-    uint32_t m_curg;
-};
 
 bool go_image_layout(const struct go_image *go, struct go_layout *layout);

@@ -37,7 +37,7 @@ void go_memory_init(struct go_memory *memory, const struct go_source *source)
 
     *memory = (struct go_memory){0};
     for (size_t i = 0; i < MIN(source->segment_count, max_segments); i++) {
-        const struct go_segment *segment = &source->segments[i];
+        const struct segment *segment = &source->segments[i];
         if (segment->size <= UINT64_MAX - segment->address)
             vec_push(&memory->segments, *segment);
     }
@@ -50,8 +50,8 @@ void go_memory_free(struct go_memory *memory)
     vec_free(&memory->fixups);
 }
 
-static const struct go_segment *segment_of(const struct go_memory *memory, uint64_t address,
-                                           uint64_t size)
+static const struct segment *segment_of(const struct go_memory *memory, uint64_t address,
+                                        uint64_t size)
 {
     vec_for_each (segment, &memory->segments) {
         uint64_t offset = address - segment->address;
@@ -63,13 +63,13 @@ static const struct go_segment *segment_of(const struct go_memory *memory, uint6
 
 const uint8_t *go_memory_bytes(const struct go_memory *memory, uint64_t address, uint64_t size)
 {
-    const struct go_segment *segment = segment_of(memory, address, size);
+    const struct segment *segment = segment_of(memory, address, size);
     return segment ? segment->bytes + (address - segment->address) : NULL;
 }
 
 bool go_memory_is_code(const struct go_memory *memory, uint64_t address, uint64_t size)
 {
-    const struct go_segment *segment = segment_of(memory, address, size);
+    const struct segment *segment = segment_of(memory, address, size);
     return segment && segment->executable;
 }
 

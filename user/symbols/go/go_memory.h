@@ -7,10 +7,20 @@
 #include <string.h>
 
 #include "base/vec.h"
-#include "symbols/go/go_image.h"
+#include "symbols/elf/segment.h"
 
 enum {
     GO_WORD = 8
+};
+
+/* The parts of an ELF file that are read here; the memory outlives the go_image. */
+struct go_source {
+    const struct segment *segments;
+    size_t segment_count;
+    uint64_t pclntab; /* the address of its section, or 0 to search for it */
+    /* The Elf64_Rela entries of a PIE, whose pointers some linkers leave zero in the file. */
+    const void *relocations;
+    size_t relocation_count;
 };
 
 /* A pointer that only a relocation holds. */
@@ -19,7 +29,7 @@ struct go_fixup {
 };
 
 struct go_memory {
-    VEC(struct go_segment) segments;
+    VEC(struct segment) segments;
     VEC(struct go_fixup) fixups; /* in order of address */
 };
 
@@ -34,7 +44,7 @@ bool go_memory_is_code(const struct go_memory *memory, uint64_t address, uint64_
 uint64_t go_memory_word(const struct go_memory *memory, uint64_t address);
 
 /* The offset of a segment's first aligned word. */
-static inline size_t go_first_word(const struct go_segment *segment)
+static inline size_t go_first_word(const struct segment *segment)
 {
     return -segment->address % GO_WORD;
 }

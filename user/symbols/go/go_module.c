@@ -156,7 +156,7 @@ static bool resembles_moduledata(const uint8_t *bytes)
     return true;
 }
 
-static bool find_in(struct go_module *module, const struct go_segment *segment, uint64_t pclntab)
+static bool find_in(struct go_module *module, const struct segment *segment, uint64_t pclntab)
 {
     const size_t size = MODULE_STABLE_WORDS * GO_WORD;
     for (size_t at = go_first_word(segment); at + size <= segment->size; at += GO_WORD) {

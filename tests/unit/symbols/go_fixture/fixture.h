@@ -17,7 +17,7 @@ struct link_mode {
 
 /* Each segment is an allocation of its own, so that ASan sees a read beyond it. */
 struct binary {
-    struct go_segment segments[16];
+    struct segment segments[16];
     struct go_source source;
     uint64_t entry;
 };
@@ -62,7 +62,7 @@ static inline void load_segments(struct binary *binary, Elf *elf, int fd)
         if (header.p_type != PT_LOAD)
             continue;
         assert_true(binary->source.segment_count < ARRAY_SIZE(binary->segments));
-        binary->segments[binary->source.segment_count++] = (struct go_segment){
+        binary->segments[binary->source.segment_count++] = (struct segment){
             .address = header.p_vaddr,
             .bytes = read_part(fd, header.p_offset, header.p_filesz),
             .size = header.p_filesz,
@@ -113,7 +113,7 @@ static inline void binary_free(struct binary *binary)
 static inline uint8_t *binary_bytes(const struct binary *binary, uint64_t address, size_t size)
 {
     for (size_t i = 0; i < binary->source.segment_count; i++) {
-        const struct go_segment *segment = &binary->segments[i];
+        const struct segment *segment = &binary->segments[i];
         uint64_t offset = address - segment->address;
         if (offset < segment->size && size <= segment->size - offset)
             return (uint8_t *)segment->bytes + offset;

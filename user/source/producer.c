@@ -1,4 +1,4 @@
-#include "symbols/producer.h"
+#include "source/producer.h"
 
 #include <dwarf.h>
 
@@ -11,15 +11,14 @@ static const char *string_of(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
-static const char *split_producer(Dwarf_Die *skeleton, const struct source_query *query)
+static const char *split_producer(Dwarf_Die *skeleton, source_opener *open, void *context)
 {
     const char *name =
         string_of(skeleton, DW_AT_dwo_name) ?: string_of(skeleton, DW_AT_GNU_dwo_name);
     uint64_t id;
-    if (!name || !query->open ||
-        dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL))
+    if (!name || !open || dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL))
         return NULL;
-    AUTO_CLOSE int fd = query->open(query->context, debug_full_path(skeleton, name));
+    AUTO_CLOSE int fd = open(context, debug_full_path(skeleton, name));
     struct elf_file file = {0};
     const char *producer =
         fd >= 0 && elf_file_open_debug(&file, fd) ? debug_split_producer(&file, id) : NULL;
@@ -28,9 +27,9 @@ static const char *split_producer(Dwarf_Die *skeleton, const struct source_query
 }
 
 /* gcc lists its options after its version, and keeps only the last of two that contradict. */
-struct producer producer_of(Dwarf_Die *unit, const struct source_query *query)
+struct producer producer_of(Dwarf_Die *unit, source_opener *open, void *context)
 {
-    const char *text = string_of(unit, DW_AT_producer) ?: split_producer(unit, query);
+    const char *text = string_of(unit, DW_AT_producer) ?: split_producer(unit, open, context);
     if (!text || (!starts_with(text, "GNU C") && !starts_with(text, "GNU GIMPLE")))
         return (struct producer){0};
     return (struct producer){

@@ -7,12 +7,12 @@
 
 #include <elfutils/libdw.h>
 
-#include "source/source.h"
+#include "source/source_file.h"
 
 struct producer {
     bool is_gcc;
     bool may_invent_stores;
 };
 
-/* The query opens the .dwo file of a unit that is split. */
-struct producer producer_of(Dwarf_Die *unit, const struct source_query *query);
+/* `open` opens the .dwo file of a unit that is split. */
+struct producer producer_of(Dwarf_Die *unit, source_opener *open, void *context);
