@@ -35,6 +35,7 @@ help:
 	@echo 'make deb           build $(BUILD)/racewatch_VERSION_amd64.deb'
 	@echo 'make static        build $(BUILD)/static/racewatch, which needs no library'
 	@echo 'make test          run the unit tests, then the end-to-end tests (needs root)'
+	@echo 'make test-quick    run the unit tests that need no root'
 	@echo 'make test-kernels  run the end-to-end tests on stock kernels, in QEMU; or test-kernels-quick'
 	@echo 'make lint          run clang-format, clang-tidy, shellcheck and go vet'
 	@echo 'make bench         measure detection times and overhead; also bench-footprint'

@@ -48,7 +48,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 LINTS := lint-format lint-layers lint-policy lint-shell lint-go lint-tidy
 
 export BUILD
-.PHONY: test lint $(LINTS)
+.PHONY: test test-quick lint $(LINTS)
 
 demo:
 	@scripts/deps build
@@ -58,6 +58,12 @@ demo:
 test: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(UNIT_TESTS) $(SANITIZED_PROGRAMS)
 	@scripts/test $(UNIT_TESTS) $(wildcard tests/e2e/*.bats)
+
+QUICK_TESTS := $(filter-out $(addprefix $(BUILD)/tests/unit/,proc/% watchdog/% probe/%),$(UNIT_TESTS))
+
+test-quick:
+	@$(MAKE) $(SUBMAKE_FLAGS) $(QUICK_TESTS)
+	@scripts/test --no-root $(QUICK_TESTS)
 
 lint: $(LINTS)
 

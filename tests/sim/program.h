@@ -1,7 +1,7 @@
 /* A model's code, laid out as one module for the policy. */
 #pragma once
 
-#include "policy/code.h"
+#include "policy/site.h"
 #include "sim/model.h"
 
 struct store {

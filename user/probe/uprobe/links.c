@@ -35,7 +35,7 @@ struct link {
     sem_t requested, answered;
 
     size_t probes;
-    int64_t turn_ns; /* when to close, unless hurried */
+    int64_t close_ns; /* unless hurried */
     sem_t unwanted, hurried;
 };
 
@@ -46,7 +46,7 @@ struct links {
     unsigned capacity;
 
     pthread_mutex_t mutex; /* for leaving LINK_NONE or LINK_OPEN, and for what follows */
-    int64_t next_turn_ns;
+    int64_t next_close_ns;
     bool refusing;
     struct link links[RW_BATCHES];
 };
@@ -62,11 +62,11 @@ static void move_to(const struct link *link, const cpu_set_t *cpus)
     pthread_setaffinity_np(link->thread, sizeof(*cpus), cpus);
 }
 
-static void await_turn_to_close(struct link *link)
+static void await_time_to_close(struct link *link)
 {
     await(&link->unwanted);
-    struct timespec turn = clock_timespec(link->turn_ns);
-    sem_clockwait(&link->hurried, CLOCK_MONOTONIC, &turn);
+    struct timespec until = clock_timespec(link->close_ns);
+    sem_clockwait(&link->hurried, CLOCK_MONOTONIC, &until);
 }
 
 /* Hands the outcome of attaching, which is in errno, to links_attach(). */
@@ -95,7 +95,7 @@ static void *run_link(void *context)
             events ? event >= 0 : uprobe_link_open(&multi, link->request, links->request.watchdog);
         if (!answer(link, attached, cpu_ns))
             continue;
-        await_turn_to_close(link);
+        await_time_to_close(link);
         if (events)
             uprobe_events_close(events, event);
         else
@@ -208,9 +208,9 @@ enum link_state links_state(const struct links *links, unsigned batch)
     return links->links[batch].state;
 }
 
-static void begin_closing(struct link *link, int64_t turn_ns)
+static void begin_closing(struct link *link, int64_t close_ns)
 {
-    link->turn_ns = turn_ns;
+    link->close_ns = close_ns;
     link->state = LINK_CLOSING;
     sem_post(&link->unwanted);
 }
@@ -230,12 +230,12 @@ void links_close(struct links *links, unsigned batch)
 void links_close_all(struct links *links)
 {
     LOCK(&links->mutex);
-    links->next_turn_ns = MAX(links->next_turn_ns, clock_now());
+    links->next_close_ns = MAX(links->next_close_ns, clock_now());
     for (struct link *link = links->links; link < links->links + RW_BATCHES; link++) {
         if (link->state != LINK_OPEN)
             continue;
-        begin_closing(link, links->next_turn_ns);
-        links->next_turn_ns += (int64_t)link->probes * links->request.removal_ns;
+        begin_closing(link, links->next_close_ns);
+        links->next_close_ns += (int64_t)link->probes * links->request.removal_ns;
     }
 }
 

@@ -32,7 +32,7 @@
 
 /* Anchors wait so long after a switch has moved: a new batch that is hot will want to go. */
 #define QUIET_TIME (15 * MILLISECOND)
-#define BATCHES_IN_A_TICK 3 /* two to survey, and one for a turn */
+#define BATCHES_IN_A_STEP 3 /* two to survey, and one for a permit */
 
 struct event_batch {
     atomic_bool in_use;
@@ -76,7 +76,7 @@ bool uprobe_events_ready(struct uprobe_events *events)
     unsigned unused = 0;
     for (unsigned i = 0; i < RW_EVENT_BATCHES; i++)
         unused += !events->batches[i].in_use;
-    return unused >= BATCHES_IN_A_TICK && !events->anchor_closing;
+    return unused >= BATCHES_IN_A_STEP && !events->anchor_closing;
 }
 
 /* Disabled, it adds nothing to a context switch, and the program runs all the same. */
