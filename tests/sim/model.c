@@ -197,9 +197,8 @@ struct error *model_check(const struct model *model)
     for (int code_class = 0; code_class < CODE_CLASS_RUNTIME; code_class++)
         free_functions[code_class] = (double)(size_t)model->code[code_class].functions;
     vec_for_each (group, &model->running) {
-        if (!group->rate || group->burst < 1 || group->rate_spread < 1 || group->sites < 1)
-            return error_new(
-                "running code needs a rate, and sites, burst and spread of at least 1");
+        if ((group->sites && !group->rate) || group->burst < 1 || group->rate_spread < 1)
+            return error_new("running sites need a rate, and a burst and a spread of at least 1");
         if ((free_functions[group->code_class] -= group->functions) < 0)
             return error_new("more %s functions run than there are",
                              class_names[group->code_class]);

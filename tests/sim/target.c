@@ -79,7 +79,7 @@ static int64_t hold(struct target *target, struct site *site, int64_t hold_ns, i
     target->stats->holds++;
     target->stats->holds_parked += is_park(hold_ns);
     target->longest_hold_ns = MAX(target->longest_hold_ns, hold_ns);
-    vec_push(&target->holds, (struct hold){now_ns, now_ns + length_ns});
+    vec_push(&target->holds, (struct hold){now_ns, now_ns + length_ns + model->arming_ns});
 
     if (overlaps(target, group, hold_ns)) {
         target->stats->overlaps++;
