@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# --coverage. The order of the work is tested in tests/unit/sampler/progress_test.c.
+# --coverage. The order of the work is tested in tests/unit/program/coverage_test.c.
 # shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
@@ -21,6 +21,7 @@ remembered_holds() {
     wait_for_report '.stats.holds > 20'
     stop_racewatch
     (($(remembered_holds) > first))
+    assert_report '.stats.stores_held > 0'
 }
 
 @test "a Go program's coverage is kept, and a damaged file is replaced" {

@@ -74,6 +74,7 @@ static const struct key keys[] = {
     {"run", "budget", PERCENTAGE, MODEL(budget)},
     {"run", "max-pause", DURATION, MODEL(max_pause_ns)},
     {"run", "time", DURATION, MODEL(time_ns)},
+    {"run", "launched", FLAG, MODEL(is_launched)},
     {"run", "seed", NUMBER, MODEL(seed)},
     {"run", "runs", NUMBER, MODEL(runs)},
     {"measured", "holds", NUMBER, MODEL(measured_holds)},

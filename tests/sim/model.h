@@ -51,6 +51,7 @@ struct model {
     double budget;
     int64_t max_pause_ns, time_ns;
     int uprobes;
+    bool is_launched;
     double seed, runs;
 
     /* What real runs with these settings came to; 0 if that is not known. */

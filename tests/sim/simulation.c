@@ -118,6 +118,10 @@ struct simulation simulate(const struct model *model, uint64_t seed)
     struct policy *policy = create_policy(model, &meter, kernel, seed);
     policy_add_modules(policy, &(struct code_module *){&program.code}, 1);
     policy_note_headroom(policy, UINT64_MAX);
+    if (model->is_launched && model->uprobes != UPROBES_NONE)
+        policy_prime(policy, model->loading_ns);
+    if (model->is_launched)
+        meter_begin_start_up(&meter, model->loading_ns);
 
     play(&target, kernel, policy, &meter, &result);
     result.longest_hold_ns = target.longest_hold_ns;

@@ -68,7 +68,7 @@ static unsigned most_open(const struct batches *batches, enum purpose purpose)
 {
     if (batches->uses_tracefs)
         return terms[purpose].most_with_tracefs;
-    return MAX(terms[purpose].most * batches->capacity / MOST_BATCHES, 1);
+    return howmany(terms[purpose].most * batches->capacity, MOST_BATCHES);
 }
 
 static bool are_full(const struct batches *batches, enum purpose purpose)

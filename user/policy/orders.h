@@ -1,15 +1,13 @@
 /*
  * All that passes between the policy and its executor, which is the sampler or the simulator.
- * model/outcomes.h lists how orders end.
+ * model/outcomes.h lists how orders end. An order may come while a report is being made.
  */
 #pragma once
 
 #include "policy/site.h"
 
 #define MOST_BATCHES 1024
-#define BATCH_SITES                                                              \
-    128 /* a site's probe is number BATCH_SITES * batch + its place in the batch \
-         */
+#define BATCH_SITES 128
 #define MOST_WATCHES 3
 
 /*

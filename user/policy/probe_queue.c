@@ -11,6 +11,8 @@ void probe_queue_free(struct probe_queue *queue)
 
 static void enqueue(struct probe_queue *queue, enum queue number, struct queued_function function)
 {
+    if (function.module->gone)
+        return;
     struct function_queue *line = &queue->queues[number];
     vec_push(&line->functions, function);
     if (line->head > line->functions.count / 2) {
@@ -102,7 +104,7 @@ static void enqueue_neighbours(struct probe_queue *queue, struct code_module *mo
 bool probe_queue_note_running(struct probe_queue *queue, struct function_ref function)
 {
     struct code_function *known = function_of(function);
-    if (known->seen_running || function.module->gone)
+    if (known->seen_running)
         return false;
     known->seen_running = known->promoted = true;
     enqueue(queue, running_queue(known),

@@ -44,6 +44,7 @@ void probe_queue_free(struct probe_queue *queue);
 
 /* Sorts `modules`. */
 void probe_queue_add(struct probe_queue *queue, struct code_module **modules, size_t count);
+/* For a module that is `gone`, none of whose functions is queued from then on. */
 void probe_queue_forget(struct probe_queue *queue, const struct code_module *module);
 
 /* Puts a function with those that probably run. */

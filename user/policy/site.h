@@ -56,7 +56,7 @@ struct site {
     uint8_t state;
     bool was_probed;
     bool in_known_race;           /* a confirmed one */
-    uint32_t probe;               /* the number of its uprobe, while it has one */
+    uint32_t probe;               /* BATCH_SITES * its batch + its place there */
     struct site_history *history; /* once it has run */
 };
 

@@ -121,7 +121,11 @@
 #define LEAST_CHANCE 0.1        /* that one hold at a rare site counts for */
 #define SUPPRESSED_TO_RETIRE 32 /* overlaps; until then, a site may yet show one that is not */
 
-/* --- And for how long, and how often (hold_queue.c, uprobes.c) */
+/*
+ * --- And for how long, and how often (hold_queue.c, uprobes.c). No hold is longer than
+ * --max-pause, which is 1 ms by default. include/abi.h limits a spin to 5 ms, and to 250 µs without
+ * uprobes.
+ */
 
 #define ORDINARY_HOLD MILLISECOND /* several times what it takes to arm the watchpoints */
 #define EXTRA_HOLDS 3             /* on one permit: a probe in and out costs as much as a hold */
@@ -135,9 +139,7 @@
 
 #define STALLED_SHARE 0.05 /* of the target's usual CPU use */
 #define SHORTEST_STALL (20 * MILLISECOND)
-#define USUAL_WORK                                                                \
-    MILLISECOND /* quiet means nothing until it would usually have done this much \
-                 */
+#define USUAL_WORK MILLISECOND /* quiet counts only once it would usually have done so much */
 
 /* --- Debug registers in place of probes (watches.c) */
 

@@ -85,9 +85,12 @@ void uprobes_prime(struct uprobes *uprobes, int64_t now_ns)
     static const enum queue queues[] = {QUEUE_RUNNING, QUEUE_SWEEP + CODE_CLASS_OWN,
                                         QUEUE_SWEEP + CODE_CLASS_DEPENDENCY};
     struct batches *batches = &uprobes->batches;
+    /* What is deferred goes back to its queue, and the program must not wait for retries. */
+    const uint64_t *deferred = &batches->queues->stats->outcomes[OUTCOME_batch_deferred];
+    uint64_t deferred_before = *deferred;
     size_t primed = 0;
     for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
-        while (primed < PRIMED_SITES &&
+        while (primed < PRIMED_SITES && *deferred == deferred_before &&
                !probe_queue_is_empty(&batches->queues->probes, queues[i]) &&
                pages_left(&uprobes->pages) && batches_make_room(batches, PURPOSE_SURVEY, now_ns))
             primed += set_tripwires(uprobes, queues[i]);

@@ -21,7 +21,7 @@ static bool find_matches(struct function_scanner *scanner, const char *pattern, 
     bool any = false;
     vec_for_each (each, scanner->modules) {
         struct module *module = *each;
-        for (uint32_t number = 0; number < module->code.function_count; number++) {
+        for (uint32_t number = 0; !module->gone && number < module->code.function_count; number++) {
             if (module->code.functions[number].code_class == CODE_CLASS_RUNTIME ||
                 (!inlined &&
                  !selection_names_function(pattern, module, &module->functions[number])))

@@ -23,8 +23,8 @@ struct module {
     bool is_executable;
     bool is_alias; /* of part of another module */
     bool is_runtime_library;
-    bool may_probe;
-    bool gone; /* unmapped; it stays until none of its stores is probed */
+    bool may_probe; /* as far as its mapping and its name tell */
+    bool gone;      /* unmapped; it stays until none of its stores is probed */
     bool is_partly_writable;
     bool has_no_patching_sign; /* it has been searched for one */
     int watch;                 /* these two are for sampler/open_counter.h */

@@ -125,6 +125,17 @@ static void no_site_starves(void **state)
     }
 }
 
+static void a_launched_program_does_not_wait_for_attaching_that_fails(void **state)
+{
+    (void)state;
+    struct model model = read_model(MODELS "caddy.model");
+    assert_ok(model_read_line(&model, "run launched time=1ms"));
+    assert_true(simulate(&model, 1).stats.stores_probed > 10000);
+    assert_ok(model_read_line(&model, "kernel deferred=100%"));
+    assert_in_range(simulate(&model, 1).stats.outcomes[OUTCOME_batch_deferred], 1, 3);
+    model_free(&model);
+}
+
 static void a_model_that_cannot_be_played_is_refused(void **state)
 {
     (void)state;
@@ -147,6 +158,7 @@ int main(void)
         cmocka_unit_test(fitted_models_come_within_a_factor_of_two_of_the_real_servers),
         cmocka_unit_test(the_budget_is_never_overspent),
         cmocka_unit_test(no_site_starves),
+        cmocka_unit_test(a_launched_program_does_not_wait_for_attaching_that_fails),
         cmocka_unit_test(a_model_that_cannot_be_played_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

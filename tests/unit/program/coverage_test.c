@@ -177,6 +177,19 @@ static void what_ran_comes_first_in_rotation(void **state)
     end(trial);
 }
 
+static void nothing_of_an_unloaded_module_is_queued(void **state)
+{
+    (void)state;
+    struct trial *trial = begin();
+    struct function_ref function;
+    assert_true(modules_sampled_function_at(&trial->modules, setter(trial, "main_20"), &function));
+    function.module->gone = true;
+    probe_queue_forget(&trial->probes, function.module);
+    probe_queue_promote(&trial->probes, function);
+    assert_true(probe_queue_is_empty(&trial->probes, QUEUE_RUNNING));
+    end(trial);
+}
+
 static uint32_t hold(struct trial *trial, unsigned times)
 {
     struct site *site = function_scanner_site_at(&trial->scanner, setter(trial, "main_5"), false);
@@ -249,6 +262,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(short_sweeps_add_up_to_a_whole_one, forget),
         cmocka_unit_test_setup(what_ran_comes_first_in_rotation, forget),
+        cmocka_unit_test_setup(nothing_of_an_unloaded_module_is_queued, forget),
         cmocka_unit_test_setup(runs_side_by_side_lose_no_holds, forget),
         cmocka_unit_test_setup(no_marks_change_which_stores_are_offered, forget),
     };
