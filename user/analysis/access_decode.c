@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "analysis/decoded_access.h"
+#include "analysis/access_judge.h"
+#include "analysis/access_shape.h"
 #include "analysis/naming.h"
 #include "analysis/stacks.h"
 #include "base/intern.h"

@@ -1,5 +1,5 @@
-/* Whether the program's source made an access, and whether it is atomic. */
-#include "analysis/decoded_access.h"
+#include "analysis/access_judge.h"
+
 #include "analysis/naming.h"
 #include "analysis/stacks.h"
 #include "base/intern.h"

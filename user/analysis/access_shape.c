@@ -1,5 +1,5 @@
-/* What an access looks like: an update, a flag, or part of a larger value. */
-#include "analysis/decoded_access.h"
+#include "analysis/access_shape.h"
+
 #include "program/store.h"
 #include "x86/dataflow.h"
 

@@ -1,10 +1,6 @@
-/*
- * Names memory by the type of the pointer that leads to it. DWARF may say which variable is in the
- * register. If not, the instruction that set the register may have copied a pointer that has a
- * type, or loaded one from a global, from the stack, or from a field that can be named in turn.
- */
+#include "analysis/naming_pointer.h"
+
 #include "analysis/naming_flow.h"
-#include "analysis/naming_parts.h"
 #include "base/intern.h"
 #include "base/util.h"
 #include "symbols/location.h"

@@ -1,6 +1,6 @@
 /* From what is known of each store to shared variables: the stores that write one variable make
  * one. */
-#include "analysis/naming_parts.h"
+#include "analysis/naming_pointer.h"
 #include "analysis/sharing.h"
 #include "analysis/stacks.h"
 #include "base/clock.h"

@@ -9,7 +9,10 @@
 #include "base/escape.h"
 #include "base/util.h"
 #include "report/formats.h"
-#include "report/perf/perf_parts.h"
+#include "report/perf/perf_data.h"
+#include "report/perf/perf_folder.h"
+#include "report/perf/perf_installed.h"
+#include "report/perf/perf_paths.h"
 
 #define FOLDER_SUFFIX ".symfs"
 

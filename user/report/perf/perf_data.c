@@ -1,4 +1,5 @@
-/* The frame of a perf.data: a header, the events, their records, and a table of features. */
+#include "report/perf/perf_data.h"
+
 #include "base/util.h"
 #include "report/perf/perf_records.h"
 

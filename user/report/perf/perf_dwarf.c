@@ -1,10 +1,10 @@
-/* DWARF 4 for the recorded addresses, from which perf gets source lines and inlined functions. */
+#include "report/perf/perf_dwarf.h"
+
 #include <dwarf.h>
 
 #include "base/escape.h"
 #include "base/util.h"
 #include "report/numbering.h"
-#include "report/perf/perf_parts.h"
 
 #define VERSION 4
 #define PLACE_SIZE 1 /* perf asks only about the address itself */

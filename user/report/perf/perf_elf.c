@@ -1,13 +1,11 @@
-/*
- * The ELF file that stands in for a binary. perf finds code by its offset in the file, so each
- * function lies where it did in the original, and the rest is a hole. libelf would fill the holes.
- */
+#include "report/perf/perf_elf.h"
+
 #include <elf.h>
 #include <unistd.h>
 
 #include "base/escape.h"
 #include "base/util.h"
-#include "report/perf/perf_parts.h"
+#include "report/perf/perf_dwarf.h"
 
 #define NOTE_ALIGNMENT 4
 #define SECTION_ALIGNMENT 8

@@ -1,7 +1,5 @@
-/*
- * The symbol folder is built inside a private one beside it, where nobody can plant a link, and is
- * then renamed into place. racewatch may be root in a folder that others can write to.
- */
+#include "report/perf/perf_folder.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -10,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "report/perf/perf_parts.h"
+#include "report/perf/perf_elf.h"
 
 #define NEW "new"
 #define EARLIER "earlier"

@@ -1,4 +1,5 @@
-/* Takes the recorded functions' code from the binary, for `perf annotate`. */
+#include "report/perf/perf_installed.h"
+
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
@@ -7,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "report/perf/perf_parts.h"
 
 #define MAX_PADDING 8192
 

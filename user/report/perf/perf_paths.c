@@ -1,14 +1,11 @@
-/*
- * perf looks for a module at its path under the symbol folder, and the target chose that path. It
- * is kept when that is safe, so that perf can also find the installed file; otherwise we pick one.
- */
+#include "report/perf/perf_paths.h"
+
 #include <ctype.h>
 #include <limits.h>
 
 #include "base/intern.h"
 #include "base/util.h"
 #include "report/numbering.h"
-#include "report/perf/perf_parts.h"
 
 /* Leaves room under PATH_MAX for the folder's own path. */
 #define MAX_KEPT_PATH 1024

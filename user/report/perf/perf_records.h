@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "report/perf/perf_parts.h"
+#include "report/perf/perf_module.h"
 
 #define SAMPLE_FIELDS                                                                     \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |       \
