@@ -1,5 +1,4 @@
-/* A program, a machine and a run of racewatch, as a small text. docs/development.md has the form.
- */
+/* A program, a machine and a run, as a small text. docs/development.md has the form. */
 #pragma once
 
 #include "base/error.h"

@@ -114,7 +114,8 @@ static bool reads_only_watched_bytes(const struct decoded_access *decoded)
            decoded->found.address + decoded->found.size <= snapshot->address + snapshot->size;
 }
 
-/* That a load seems atomic is no help: an invented one takes the position of what it lands beside.
+/*
+ * That a load seems atomic is no help: an invented one takes the position of what it lands beside.
  */
 static bool is_read_by_source(const struct decoded_access *decoded)
 {

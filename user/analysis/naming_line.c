@@ -1,4 +1,5 @@
-/* Quotes a line of source. Every answer is kept, since the same few lines come up again and again.
+/*
+ * Quotes a line of source. Every answer is kept, since the same few lines come up again and again.
  */
 #include <ctype.h>
 

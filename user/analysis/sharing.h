@@ -35,8 +35,7 @@ void sharing_note_overlap(struct sharing *sharing, const struct site *site,
                           const struct rw_snapshot *holder, const struct access accesses[2]);
 void sharing_note_race(struct sharing *sharing, const struct site *site, const struct race *race);
 
-/* Adds the hottest to `variables`. Names from debug information are given up after `most_cpu_ns`.
- */
+/* Adds the hottest to `variables`. Names from debug information get at most `most_cpu_ns`. */
 void sharing_sum_up(const struct sharing *sharing, const module_vec *modules, int64_t most_cpu_ns,
                     shared_variable_vec *variables);
 void sharing_forget(struct sharing *sharing, const struct module *module);

@@ -1,5 +1,4 @@
-/* From what is known of each store to shared variables: the stores that write one variable make
- * one. */
+/* Joins the stores that write one variable, and names it. */
 #include "analysis/naming_pointer.h"
 #include "analysis/sharing.h"
 #include "analysis/stacks.h"

@@ -98,7 +98,8 @@ static bool resume_goroutine(struct walk *walk)
     return is_in_go_function(walk, "runtime.systemstack_switch") && step(walk) == UNWIND_STEPPED;
 }
 
-/* From runtime.cgocallback's frame on the system stack, whose first word links to the one before.
+/*
+ * From runtime.cgocallback's frame on the system stack, whose first word links to the one before.
  */
 static bool resume_system(struct walk *walk)
 {

@@ -1,4 +1,5 @@
-/* A function that can fail returns `struct error *`: NULL for success, else the caller's to free.
+/*
+ * A function that can fail returns `struct error *`: NULL for success, else the caller's to free.
  */
 #pragma once
 

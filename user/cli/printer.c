@@ -9,7 +9,8 @@
 #include "base/memory.h"
 #include "probe/realtime.h"
 
-/* The list always ends in an empty job, which the next print fills. One left empty ends the thread.
+/*
+ * The list always ends in an empty job, which the next print fills. One left empty ends the thread.
  */
 struct job {
     FILE *stream;

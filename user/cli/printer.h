@@ -1,4 +1,5 @@
-/* Writes to stdout and stderr from a thread of its own, so that a full pipe never stalls sampling.
+/*
+ * Writes to stdout and stderr from a thread of its own, so that a full pipe never stalls sampling.
  */
 #pragma once
 

@@ -228,7 +228,8 @@ static struct error *prepare(struct group *group)
     return record_signals_take_over(&group->signal_fd);
 }
 
-/* The printer's thread comes last, so that each child is forked from a process that has only one.
+/*
+ * The printer's thread comes last, so that each child is forked from a process that has only one.
  */
 static struct error *start(struct group *group)
 {

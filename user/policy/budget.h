@@ -44,8 +44,7 @@ void budget_borrow(struct budget *budget, int64_t cost_ns);
 void budget_charge_all(struct budget *budget, int64_t cost_ns);
 /* The same, less what has been assigned or forgiven. */
 void budget_charge_overhead(struct budget *budget, int64_t cost_ns);
-/* Raises the balance to `credit_ns`, on top of the share, for a start-up that will not come again.
- */
+/* Raises the balance to `credit_ns`, on top of the share, for a start-up that comes only once. */
 void budget_advance(struct budget *budget, enum account account, int64_t credit_ns);
 
 bool budget_has_advance(const struct budget *budget, enum account account);

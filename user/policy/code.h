@@ -1,5 +1,4 @@
-/* What the policy knows of the target's code. The executor owns it, and fills in each first part.
- */
+/* What the policy knows of the target's code. The executor owns it, and sets each first part. */
 #pragma once
 
 #include "base/vec.h"

@@ -1,5 +1,4 @@
-/* Spends the budget on uprobes: tripwires for sites that have not run, permits for those that have.
- */
+/* Spends on uprobes: tripwires for sites that have not run, permits for those that have. */
 #pragma once
 
 #include "policy/batches.h"

@@ -29,7 +29,8 @@ struct clone_log {
     pid_t announced; /* the new thread whose sample comes next, or 0 */
 };
 
-/* `tracepoint` is task_newtask's id, and `size` a power of two. A full log copies no more stacks.
+/*
+ * `tracepoint` is task_newtask's id, and `size` a power of two. A full log copies no more stacks.
  */
 bool clone_log_open(struct clone_log *log, int tracepoint, pid_t tid, size_t size);
 void clone_log_close(const struct clone_log *log);

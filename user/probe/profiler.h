@@ -1,4 +1,5 @@
-/* Timer samples of the target's stacks. A timer slows each context switch, so they come in bursts.
+/*
+ * Timer samples of the target's stacks. A timer slows each context switch, so they come in bursts.
  */
 #pragma once
 

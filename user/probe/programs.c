@@ -14,7 +14,8 @@
 #include "probe/uprobe/uprobe_link.h"
 #include "probe/uprobe/uprobe_method.h"
 #ifdef __clang_analyzer__
-/* The analyser takes libbpf's function for one that frees nothing, and sees a leak in the skeleton.
+/*
+ * The analyser takes libbpf's function for one that frees nothing, and sees a leak in the skeleton.
  */
 #define bpf_object__destroy_skeleton free
 #endif

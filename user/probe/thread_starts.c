@@ -28,7 +28,8 @@ struct thread_starts {
         paid_until_ns; /* each start that is read takes THREAD_START_INTERVAL of the time gone by */
 };
 
-/* Closing a tracepoint's last event takes tens of milliseconds, so an idle one outlasts the logs.
+/*
+ * Closing a tracepoint's last event takes tens of milliseconds, so an idle one outlasts the logs.
  */
 static int open_anchor(int tracepoint)
 {

@@ -42,7 +42,8 @@ static bool read_pod_uid(const char *name, char *uid)
     return true;
 }
 
-/* "ID", "RUNTIME-ID", "RUNTIME-ID.scope" or "SLICE:RUNTIME:ID". A monitor is outside its container.
+/*
+ * "ID", "RUNTIME-ID", "RUNTIME-ID.scope" or "SLICE:RUNTIME:ID". A monitor is outside its container.
  */
 static bool read_container_id(const char *name, char *id)
 {

@@ -25,7 +25,8 @@ struct error *pids_open(int *fd);
 pid_t pids_last(int fd);
 
 bool pid_range_has(struct pid_range range, pid_t id);
-/* Replaces `ids` with every one in the range. False if listing a folder of /proc would be quicker.
+/*
+ * Replaces `ids` with every one in the range. False if listing a folder of /proc would be quicker.
  */
 bool pid_range_spell_out(struct pid_range range, tid_vec *ids);
 

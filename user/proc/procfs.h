@@ -24,7 +24,8 @@ bool procfs_read_stat(int directory, const char *name, struct task_stat *stat);
 /* The same for a thread that is known only by number. */
 bool procfs_thread_stat(pid_t pid, pid_t tid, struct task_stat *stat);
 
-/* Replaces `ids` with the numbers in a folder. False if threads ended meanwhile, and cut it short.
+/*
+ * Replaces `ids` with the numbers in a folder. False if threads ended meanwhile, and cut it short.
  */
 bool procfs_list_ids(int directory, const char *name, tid_vec *ids);
 

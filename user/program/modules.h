@@ -75,7 +75,8 @@ const struct function *module_function_at(const struct module *module, uint64_t 
 /* The same, as the policy knows it. False for code that is not sampled. */
 bool modules_sampled_function_at(const module_vec *modules, uint64_t address,
                                  struct function_ref *found);
-/* The call, in link-time addresses, that returns to an address in the target. False if it is none.
+/*
+ * The call, in link-time addresses, that returns to an address in the target. False if it is none.
  */
 bool module_call_before(const struct module *module, uint64_t return_address,
                         struct instruction *call);

@@ -1,5 +1,4 @@
-/* An instruction that writes, as a probe needs to know it. policy/site.h has what is learned of it.
- */
+/* An instruction that writes, as a probe must know it. policy/site.h has what is learned of it. */
 #pragma once
 
 #include "program/modules.h"

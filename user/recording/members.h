@@ -16,7 +16,8 @@ struct members {
     bool has_begun; /* the current member's own magic is behind us */
 };
 
-/* Points to at most `most` further bytes of the current member, until the next call. 0 at its end.
+/*
+ * Points to at most `most` further bytes of the current member, until the next call. 0 at its end.
  */
 size_t members_take(struct members *members, size_t most, uint8_t **bytes);
 /* Skips what is left of the current member. False at the end of the file. */

@@ -1,4 +1,5 @@
-/* SARIF 2.1.0, as GitHub's code scanning takes it. Results are written one at a time, one a line.
+/*
+ * SARIF 2.1.0, as GitHub's code scanning takes it. Results are written one at a time, one a line.
  */
 #include "base/util.h"
 #include "base/version.h"

@@ -94,7 +94,8 @@ static bool enter_member(Dwarf_Die *type, uint64_t *offset)
     return false;
 }
 
-/* Moves one step towards the scalar at `*offset`. A union is a dead end: any member may be meant.
+/*
+ * Moves one step towards the scalar at `*offset`. A union is a dead end: any member may be meant.
  */
 static bool enter(Dwarf_Die *type, uint64_t *offset)
 {

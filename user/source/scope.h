@@ -4,7 +4,8 @@
 #include "source/tokens.h"
 #include "symbols/dwarf/debug_info.h"
 
-/* The type of a value, without typedefs, qualifiers or C++'s references. A zeroed one is unknown.
+/*
+ * The type of a value, without typedefs, qualifiers or C++'s references. A zeroed one is unknown.
  */
 struct type {
     enum {

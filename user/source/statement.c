@@ -178,7 +178,8 @@ static bool has_assignment(struct token_run run)
     return false;
 }
 
-/* rustc puts an assignment at its start, and gcc may put it at the operator that makes its value.
+/*
+ * rustc puts an assignment at its start, and gcc may put it at the operator that makes its value.
  */
 static bool points_at_assignment(const struct reading *reading)
 {

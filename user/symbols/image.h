@@ -70,7 +70,8 @@ bool image_imports(const struct image *image, const char *name);
 /* The other way round: the stub, and the slot that code may use directly. 0 if there is none. */
 uint64_t image_stub_of_import(const struct image *image, const char *name);
 uint64_t image_slot_of_import(const struct image *image, const char *name);
-/* The slot of the GOT for one of the file's own functions, which rustc also calls that way; or 0.
+/*
+ * The slot of the GOT for one of the file's own functions, which rustc also calls that way; or 0.
  */
 uint64_t image_slot_of_function(const struct image *image, uint64_t start);
 

@@ -1,4 +1,5 @@
-/* Follows a value backward through one function, to the constants and the parameter that make it.
+/*
+ * Follows a value backward through one function, to the constants and the parameter that make it.
  */
 #pragma once
 

@@ -18,7 +18,8 @@ void thread_tracker_init(struct thread_tracker *tracker, const struct process *p
                          pid_t last_id);
 void thread_tracker_free(struct thread_tracker *tracker);
 
-/* Both report what they change. `thread_count` is the kernel's, and `lasting_only` is changes.h's.
+/*
+ * Both report what they change. `thread_count` is the kernel's, and `lasting_only` is changes.h's.
  */
 void thread_tracker_update(struct thread_tracker *tracker, pid_t last_id, size_t thread_count,
                            bool lasting_only, change_vec *changes);

@@ -9,7 +9,8 @@
 
 struct debug_info;
 
-/* NULL if there is none, or it is too large, or it needs a `supplement` from dwz and that is NULL.
+/*
+ * NULL if there is none, or it is too large, or it needs a `supplement` from dwz and that is NULL.
  */
 struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *supplement);
 void debug_info_close(struct debug_info *debug);

@@ -91,7 +91,8 @@ static bool has_oversized_tables(const struct elf_file *file)
     return total > (uint64_t)MAX_TABLE_MIB << 20;
 }
 
-/* Past 65,279 sections the count is in the first one's header, and libelf allocates for them all.
+/*
+ * Past 65,279 sections the count is in the first one's header, and libelf allocates for them all.
  */
 static bool claims_countless_sections(int fd)
 {
