@@ -66,7 +66,7 @@ static const char *diagnose(const struct watchdog *watchdog, int checks_missed)
 {
     if (is_stopped(watchdog))
         return EXPLANATION("stopped");
-    /* Not at the first: one that is frozen with its target may thaw between the looks at each. */
+    /* Not at the first: its target may be about to be frozen too. */
     if (checks_missed > 1 && freezer_is_frozen(&watchdog->racewatch_freezer))
         return EXPLANATION("frozen");
     return checks_missed >= CHECKS_TO_MISS ? EXPLANATION("hung") : NULL;
@@ -100,8 +100,10 @@ static const char *wait_for_trouble(const struct watchdog *watchdog, const struc
         unsigned beats = watchdog->beats;
         missed = beats == seen ? missed + 1 : 1;
         seen = beats;
+        /* Before and after: one that is frozen with its target may thaw between two looks. */
+        bool target_was_frozen = freezer_is_frozen(&watchdog->target_freezer);
         const char *trouble = diagnose(watchdog, missed);
-        if (watchdog->resting || freezer_is_frozen(&watchdog->target_freezer))
+        if (watchdog->resting || target_was_frozen || freezer_is_frozen(&watchdog->target_freezer))
             missed = 0;
         else if (trouble)
             return trouble;
