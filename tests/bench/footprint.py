@@ -53,7 +53,8 @@ def race(options: argparse.Namespace, folder: Path) -> None:
             report = sampler.report()
         found = any(each["verdict"] == "confirmed" for each in report["races"])
         times.append(report["stats"]["elapsed_ns"] / 1e9 if found else float("inf"))
-        print(f"{times[-1]:.1f} s", "" if "fillHost" in str(report) else "(no fillHost)", flush=True)
+        is_known = re.search("fillHost|provisionUpstream", str(report))
+        print(f"{times[-1]:.1f} s", "" if is_known else "(not the known race)", flush=True)
     print(f"median {statistics.median(times):.1f} s, slowest {max(times):.1f} s")
 
 
