@@ -8,6 +8,8 @@
 #define PARK_WAIT_NS 100000000 /* leaving sooner would let the interrupt land in a system call */
 #define LINGER_NS 500000
 #define LINGER_GRACE_NS 30000
+/* A park's armer may be behind the whole of another hold's spin, which not all kernels preempt. */
+#define ARMER_WAIT_NS (RW_SPIN_MAX_NS + 2 * LINGER_NS)
 
 static __always_inline struct rw_slot *slot_at(__u32 number)
 {

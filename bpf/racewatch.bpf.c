@@ -96,7 +96,7 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     __u32 doorbell = number * 2 + slot->armer;
     hold_begin(slot, access, length_ns);
     ring_doorbell(doorbell);
-    hold_spin(number, serial, access, parks ? RW_SPIN_MAX_NS : length_ns);
+    hold_spin(number, serial, access, length_ns < ARMER_WAIT_NS ? length_ns : ARMER_WAIT_NS);
     ring_doorbell(doorbell);
     if (site->never_park)
         hold_linger(number, serial);

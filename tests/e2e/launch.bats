@@ -9,12 +9,17 @@ launch() {
 
 # A start-up race comes once, and a busy machine can make any one run miss it.
 finds_at_start_up() {
-    for _ in 1 2 3 4 5; do
+    local found=0 missed=0
+    while ((found < 5)); do
         launch "${LONG_PAUSES[@]}" -- "$@"
-        ((status == 0)) || break
+        if ((status == 0)); then
+            ((++missed < 3)) || fail "missed $missed times, and found $found times"
+        else
+            assert_status "$RACE_FOUND"
+            assert_race_between loadListenPort bindListenPort
+            ((++found))
+        fi
     done
-    assert_status "$RACE_FOUND"
-    assert_race_between loadListenPort bindListenPort
 }
 
 @test "a race that happens once, in the first 100 ms, is found" {
