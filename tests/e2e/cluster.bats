@@ -170,12 +170,12 @@ permissions_of() {
     [[ ! -s $touches_of_web ]]
 
     kubectl --namespace shop label pod web "$LABEL"
-    wait_until 600 has_realtime_descendant "$CONTAINER_PID"
-    wait_for_line "$AGENT_LOG" '"event":"race".*"verdict":"confirmed"' 600
+    wait_until 180 has_realtime_descendant "$CONTAINER_PID"
+    wait_for_line "$AGENT_LOG" '"event":"race".*"verdict":"confirmed"' 180
     metric_is racewatch_targets 1
     run ! grep 'without CAP_' "$AGENT_LOG"
 
-    wait_until 600 is_probed
+    wait_until 180 is_probed
     kubectl --namespace shop label pod web "${LABEL%=*}-"
     wait_until 60 metric_is racewatch_targets 0
     wait_until 60 metric_is racewatch_targets_attached 0

@@ -129,7 +129,7 @@ start_container_target() {
 run_container() {
     local bundle
     bundle=$(write_bundle "$@") || return
-    run --separate-stderr timeout --kill-after 10 300 \
+    run --separate-stderr timeout --kill-after 10 180 \
         runc --root "$BATS_TEST_TMPDIR/runc" run --bundle "$bundle" "$1" </dev/null 3>&-
 }
 

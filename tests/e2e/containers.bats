@@ -61,7 +61,7 @@ furnish_pod() {
 
 @test "a target in its own pid, mount and user namespaces is sampled, and named as it sees itself" {
     start_container_target app app --userns --user 1000 --cgroup "docker/$CONTAINER_ID" -- counter racy
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
     assert_found_counter
     assert_report '.run | .executable == "/bin/counter" and .container == $id[:12] and
         .pod == null and .host == $host and .build_id == $build' --arg id "$CONTAINER_ID" \
@@ -72,7 +72,8 @@ furnish_pod() {
     start_container_target app app --userns -- counter correct
     record_for 3 --budget 20%
     assert_status 0
-    assert_report '.races == [] and .stats.holds > 0'
+    assert_report '.races == []'
+    (($(holds_at count_request) >= 20))
 }
 
 @test "a Go target on an overlay that the host has not mounted, with its binary deleted" {
@@ -84,7 +85,7 @@ furnish_pod() {
     rm merged/bin/shapes-stripped
     umount --lazy merged
     ((started))
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
     assert_report '.run | .executable == "/bin/shapes-stripped" and (.build_id | test("^[0-9a-f]{16,}$"))'
     assert_race_between '^main\.' '^main\.'
 }

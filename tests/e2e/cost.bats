@@ -24,7 +24,7 @@ assert_within_budget() {
 
 @test "a reader among 2,000 threads is found" {
     start_target crowd 2000
-    expect_race 300
+    expect_race 150
     assert_race_between publish consume
     assert_report '.stats.threads > 2000'
 }

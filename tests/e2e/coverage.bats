@@ -12,7 +12,7 @@ remembered_holds() {
 
 @test "holds add up over the runs of one build, in any process" {
     start_target counter racy
-    expect_race 300 --budget 20% --coverage kept
+    expect_race 90 --budget 20% --coverage kept
     local first
     first=$(remembered_holds)
     stop_target
@@ -26,12 +26,12 @@ remembered_holds() {
 
 @test "a Go program's coverage is kept, and a damaged file is replaced" {
     start_target shapes-stripped usage racy
-    expect_race 300 --budget 20% --coverage kept
+    expect_race 90 --budget 20% --coverage kept
     local file
     file=kept/$(report_query .run.build_id).coverage
     [[ -s $file ]]
     yes | head -c 4096 >"$file"
-    expect_race 300 --budget 20% --coverage kept
+    expect_race 90 --budget 20% --coverage kept
     [[ $(head -c 7 "$file") == RWCOVER ]]
 }
 

@@ -20,7 +20,7 @@ split_target() {
 
 record_counter() {
     start_target ./program racy
-    expect_race 300 --budget 20% "$@"
+    expect_race 90 --budget 20% "$@"
 }
 
 record_bare_counter() {
@@ -97,7 +97,7 @@ start_server() {
     expect_possible_race --budget 20%
     assert_bare
     chmod 644 program.debug
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
     assert_symbolized
 }
 
@@ -108,7 +108,7 @@ start_server() {
     assert_bare
     run ! grep GET "$SERVER_LOG"
     [[ ! -e cache ]]
-    DEBUGINFOD_URLS=$SERVER_URL expect_race 300 --budget 20%
+    DEBUGINFOD_URLS=$SERVER_URL expect_race 90 --budget 20%
     assert_symbolized
     grep "GET /buildid/$BUILD_ID/debuginfo" "$SERVER_LOG"
     [[ $(ldd "$RACEWATCH") != *debuginfod* ]]

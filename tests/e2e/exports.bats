@@ -25,7 +25,7 @@ perf_reads() {
 
 record_race() {
     start_target "$@" racy
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
 }
 
 # perf_names FUNCTION FILE MARK: with its line, its caller, its thread and the address written.
@@ -125,7 +125,7 @@ every_reader_finds() {
     # shellcheck disable=SC2016 # $0 is the inner shell's
     start_target /usr/bin/unshare --mount sh -c 'mount -t tmpfs none private &&
         cp "$0" private/server && exec private/server counter racy' "$TARGETS/cpp-shapes"
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
     perf_names "$CPP_FUNCTION" cpp/shapes.cc count
     assert_target_running
 }

@@ -7,7 +7,7 @@ load helpers
 # finds SHAPE FUNCTION [OPTIONS...]: a race is confirmed with a write on that function's own line.
 finds() {
     start_target shapes "$1" racy
-    expect_race 300 "${@:3}"
+    expect_race 150 "${@:3}"
     assert_report 'any(confirmed[].accesses[]; .kind == "write" and (.stack[0].function | test($f)))' \
         --arg f "$2"
 }
@@ -15,7 +15,7 @@ finds() {
 # The visitor's store is inlined, and its goroutine was started by spawnPlanner.
 reports_the_tree_race() {
     start_target "$1" tree racy
-    expect_race 300 --budget 10%
+    expect_race 90 --budget 10%
     assert_report 'confirmed[0].accesses as $both
         | $both[0].goroutine > 1 and $both[1].goroutine > 1
           and $both[0].goroutine != $both[1].goroutine
@@ -60,12 +60,12 @@ reports_the_tree_race() {
 
 @test "a store made by a helper is charged to its caller" {
     start_target shapes structassign racy
-    expect_race 300 --focus reloadSettings --budget 10%
+    expect_race 90 --focus reloadSettings --budget 10%
     assert_report 'confirmed[0].accesses[1] | (.via | startswith("runtime.")) and .stack[0].line == $n' \
         --argjson n "$(marked_line go/structassign.go write)"
 
     start_target current-shapes copy racy
-    expect_race 300 --focus publishFrame
+    expect_race 150 --focus publishFrame
     assert_report 'confirmed[0].accesses[1] | .via == "runtime.memmove" and .stack[0].line == $n' \
         --argjson n "$(marked_line go/copy.go write)"
 }

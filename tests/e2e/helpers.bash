@@ -209,6 +209,23 @@ expect_quiet() {
     assert_status 0 && assert_target_running && assert_report 'confirmed == []'
 }
 
+# expect_quiet_at REGEX HOLDS OPTIONS...: the same, until the stores of such functions have had so
+# many holds. A recording gives these only once it has ended, so there are several, ever longer.
+expect_quiet_at() {
+    local seconds held=0
+    for ((seconds = 1; held < $2; seconds += seconds / 2 + 1)); do
+        ((seconds < 40 * SLOWDOWN)) || fail "$1 was held only $held times" || return
+        expect_quiet "$seconds" "${@:3}" || return
+        held=$((held + $(holds_at "$1")))
+    done
+}
+
+holds_at() {
+    # shellcheck disable=SC2016 # the variable is jq's
+    "$RACEWATCH" report --shared --format json "$RECORDING" | jq --arg name "$1" \
+        '[.shared[] | select(any(.writers[].function; . // "" | test($name))).holds] | add // 0'
+}
+
 # start_racewatch OPTIONS...: records in the background. Sets RACEWATCH_PID and RACEWATCH_LOG.
 # A test may set RACEWATCH_WRAPPER to a command that execs its arguments.
 start_racewatch() {
@@ -236,7 +253,7 @@ has_closed() {
 
 # wait_for_report FILTER [SECONDS]: until it is true of what a running racewatch has recorded.
 wait_for_report() {
-    wait_until "${2:-240}" report_is "$1"
+    wait_until "${2:-150}" report_is "$1"
 }
 
 # assert_refused TEXT COMMAND...: it fails with one line that has the text, and prints nothing else.

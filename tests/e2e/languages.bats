@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The common races of C, C++ and Rust from each compiler, and correct code that looks like them.
-# QUIET_SECONDS=60 makes the quiet runs the documented ones.
+# QUIET_SECONDS=60 makes the runs of lock-free code last that long.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
 
 load helpers
@@ -30,6 +30,13 @@ confirms_nothing() {
     stop_target
 }
 
+# twin_is_quiet FUNCTION TARGET ARGUMENTS...
+twin_is_quiet() {
+    start_target "${@:2}"
+    expect_quiet_at "$1" 50 --budget 60%
+    stop_target
+}
+
 @test "a polled flag in C" {
     finds confirmed flag c/done.c write read 'done' racy
     finds confirmed flag c/done.c write read done-clang racy
@@ -56,12 +63,11 @@ confirms_nothing() {
 }
 
 @test "the twins of these shapes" {
-    local shape
-    for shape in counter 'done' clear; do
-        HOLDS=15 confirms_nothing cpp-shapes "$shape" correct
-    done
-    HOLDS=30 confirms_nothing 'done' correct
-    HOLDS=30 confirms_nothing rust-shapes correct
+    twin_is_quiet Queue::count cpp-shapes counter correct
+    twin_is_quiet Job::finish cpp-shapes 'done' correct
+    twin_is_quiet Histogram::clear cpp-shapes clear correct
+    twin_is_quiet '^work$' 'done' correct
+    twin_is_quiet count_hit rust-shapes correct
 }
 
 @test "loads that the compiler invented overlap, but are never confirmed" {

@@ -7,7 +7,7 @@ load helpers
 # names VARIABLE TEXT TARGET ARGUMENTS...: both sides name it, and a write's line starts with TEXT.
 names() {
     start_target "${@:3}"
-    expect_race 300 --budget 30% "${STEERING[@]}"
+    expect_race 90 --budget 30% "${STEERING[@]}"
     assert_report 'confirmed[0] | .variable == $name and all(.accesses[]; .variable == $name)
         and any(.accesses[]; .kind == "write" and (.source_line | startswith($text)))' \
         --arg name "$1" --arg text "$2"

@@ -6,7 +6,7 @@ load helpers
 
 @test "an unlocked counter is reported in ThreadSanitizer's form" {
     start_target counter racy
-    expect_race 300
+    expect_race 150
     assert_report 'confirmed[0].accesses | .[0].thread != .[1].thread and all(.[];
         .stack[0].function == "count_request" and .stack[0].line == $write and .stack[1].line == $call)' \
         --argjson write "$(marked_line c/counter.c write)" --argjson call "$(marked_line c/counter.c call)"
@@ -17,7 +17,7 @@ load helpers
 
 @test "the same from clang, by the source line" {
     start_target counter-clang racy
-    expect_race 300
+    expect_race 150
     assert_race_between count_request count_request
 }
 
@@ -40,8 +40,8 @@ load helpers
 
 @test "a race through memcpy is confirmed in stripped code, and the last recording is kept" {
     start_target memset-stripped racy copy
-    expect_race 300
-    expect_race 300
+    expect_race 150
+    expect_race 150
     [[ -f $RECORDING.old ]]
 }
 
@@ -54,7 +54,7 @@ load helpers
 
 @test "memcpy is charged to its caller" {
     start_target memset racy copy
-    expect_race 300
+    expect_race 150
     assert_report 'all(confirmed[0].accesses[]; .via == "memcpy" and .stack[0].line == $line)' \
         --argjson line "$(marked_line c/memset.c copy)"
 }

@@ -62,7 +62,7 @@ start_demo() {
 # assert_finds_demo_race COMMAND...: the command is racewatch, by some way.
 assert_finds_demo_race() {
     start_demo
-    run timeout 400 "$@" record -p "$TARGET_PID" -o "$RECORDING" -d 300s --budget 20% --halt-on-race 3>&-
+    run timeout 150 "$@" record -p "$TARGET_PID" -o "$RECORDING" -d 90s --budget 20% --halt-on-race 3>&-
     assert_status "$RACE_FOUND"
     assert_race_between countQuote countQuote
 }
@@ -147,8 +147,8 @@ agent_has_metric() {
 
     echo 'targets: [{unit: demo.service}]' >>root/etc/racewatch/agent.yaml
     in_systemd systemctl reload racewatch
-    wait_until 600 has_realtime_descendant "$CONTAINER_PID"
-    wait_for_line "$LOGS/agent" '"event":"race".*"verdict":"confirmed".*countQuote' 600
+    wait_until 180 has_realtime_descendant "$CONTAINER_PID"
+    wait_for_line "$LOGS/agent" '"event":"race".*"verdict":"confirmed".*countQuote' 180
     run ! grep 'without CAP_' "$LOGS/agent"
 
     echo 'no_such_key: 1' >>root/etc/racewatch/agent.yaml
@@ -167,7 +167,7 @@ agent_has_metric() {
     [[ $(find empty -type f) == empty/bin/racewatch ]]
     start_demo
     run_container static empty --pid host --caps "$RACEWATCH_CAPABILITIES" --mount "$PWD:/tmp" -- \
-        racewatch record -p "$TARGET_PID" -o /tmp/test.data -d 240s --budget 20% --halt-on-race
+        racewatch record -p "$TARGET_PID" -o /tmp/test.data -d 90s --budget 20% --halt-on-race
     assert_status "$RACE_FOUND"
     assert_race_between countQuote countQuote
 }

@@ -47,7 +47,7 @@ survives() {
 
 @test "its race is still found, and the summary and check say how" {
     start_target patcher-by-mprotect
-    expect_race 300 --budget 50%
+    expect_race 90 --budget 50%
     assert_race_between count_request count_request
     run "$RACEWATCH" report "$RECORDING"
     [[ $output == *"probes:    given up"* ]]

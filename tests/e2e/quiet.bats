@@ -15,6 +15,14 @@ stays_quiet() {
     stop_target
 }
 
+# twin_stays_quiet FUNCTION TARGET ARGUMENTS...: through many holds at the store that is racy in its twin.
+twin_stays_quiet() {
+    start_target "${@:2}"
+    expect_quiet_at "$1" "${HOLDS:-60}" --budget 60% "${SAMPLING[@]}"
+    assert_text_unchanged
+    stop_target
+}
+
 @test "Go's locks, channels, atomics, pools, collector and growing stacks" {
     HOLDS=2000 stays_quiet shapes quiet
     assert_report '.races == [] and .stats.overlaps > 0'
@@ -36,23 +44,32 @@ stays_quiet() {
 }
 
 @test "the twin of each Go shape" {
-    local shape
-    for shape in tree usage lazy map slice string iface pool loopvar structcopy structassign copy; do
-        HOLDS=150 stays_quiet shapes "$shape" correct -background=false
+    local twin
+    for twin in tree:setChild usage:refreshUsage lazy:lazyTagger map:setRouteWeight slice:appendLatency \
+        string:setLeader iface:setPolicy pool:noteSent structcopy:countMiss \
+        structassign:reloadSettings copy:publishFrame; do
+        twin_stays_quiet "${twin#*:}" shapes "${twin%:*}" correct -background=false
     done
+    # This one shares no variable, so it has no such store.
+    HOLDS=150 stays_quiet shapes loopvar correct -background=false
 }
 
 @test "the twins of the rare shapes, with long pauses" {
     SAMPLING=(--max-pause 200ms)
-    HOLDS=8 stays_quiet shapes usage-slow correct -background=false
-    HOLDS=3 stays_quiet shapes setter correct -background=false
-    HOLDS=30 stays_quiet shapes overwrite correct -background=false
+    HOLDS=15 twin_stays_quiet refreshUsage shapes usage-slow correct -background=false
+    HOLDS=15 twin_stays_quiet 'rebaseSequence|nextSequence' shapes overwrite correct -background=false
+}
+
+@test "the twin of the rare setter has an atomic store, which is never held" {
+    start_target shapes setter correct -background=false
+    assert_no_store main.setBatchLimitAtomically
+    expect_quiet 5 --budget 60% --max-pause 200ms
 }
 
 @test "a locked C counter, and locked buffers" {
-    stays_quiet counter correct
-    stays_quiet memset correct clear
-    stays_quiet memset correct copy
+    HOLDS=200 twin_stays_quiet count_request counter correct
+    HOLDS=200 twin_stays_quiet clear_histogram memset correct clear
+    HOLDS=200 twin_stays_quiet replace_banner memset correct copy
 }
 
 @test "C's locks and atomics: gcc" { HOLDS=800 stays_quiet quiet; }

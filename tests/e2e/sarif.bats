@@ -25,7 +25,7 @@ root_in_recording() {
 
 @test "SARIF shows a Go race at its write, with the read beside it and both stacks" {
     start_target shapes setter racy
-    expect_race 300 --budget 30% --watch main.batchLimit
+    expect_race 90 --budget 30% --watch main.batchLimit
     write_sarif --source-root "$(root_in_recording)"
     assert_results '.[0] | .ruleId == "data-race" and .level == "error"
         and .partialFingerprints["raceId/v1"] == $id

@@ -37,7 +37,7 @@ record_until() {
 
 @test "a racy counter comes first and points to its race, unless that is suppressed" {
     start_target counter racy
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
     assert_shared '.races[0].id as $id | .shared[0] | .variable == "requests_served" and
         .race == $id and .holds_without_overlap < .holds'
     run -66 "$RACEWATCH" report --shared --verdict confirmed "$RECORDING"

@@ -34,13 +34,13 @@ record_launched() {
     start_target frames
     kill -USR1 "$TARGET_PID"
     sleep 0.2
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
     assert_stacks 'all(.[]; .created_at == "")'
 }
 
 @test "a thread for each request has its creation stack, with no code patched" {
     start_target churn
-    expect_race 300 --budget 30% --no-uprobes
+    expect_race 90 --budget 30% --no-uprobes
     assert_stacks 'all(.[]; .stack == "serve_request" and (.created_at | endswith(" spawn main")))'
     assert_report 'all(.races[0].accesses[]; .created_at_sampled | not)'
 }
@@ -60,7 +60,7 @@ record_launched() {
 # expect_crossings TARGET CROSSINGS: the stack is whole, through that many changes of language.
 expect_crossings() {
     start_target "$1" "$2"
-    expect_race 300 --budget 30% --focus goEnter --focus c_enter
+    expect_race 90 --budget 30% --focus goEnter --focus c_enter
     assert_stacks 'all(.[].stack; test(" main\\._Cfunc_c_enter .*main\\.work( \\S+)?$")
         and ([scan("c_enter runtime.asmcgocall |crosscall2 goEnter ")] | length == $n))' \
         --argjson n "$2"
@@ -82,7 +82,7 @@ expect_crossings() {
     local program
     for program in crossings-stripped current-crossings-stripped; do
         start_target "$program" 2
-        expect_race 300 --budget 30% --focus goEnter
+        expect_race 90 --budget 30% --focus goEnter
         assert_stacks 'all(.[].stack; test("^main.goEnter .* crosscall2 .* runtime.cgocall .*main.work"))'
         end_process "$TARGET_PID"
     done

@@ -5,19 +5,19 @@ load helpers
 
 @test "--focus samples what it names and nothing else, inlined functions too" {
     start_target shapes tree racy
-    expect_race 300 --focus setChild
+    expect_race 150 --focus setChild
     assert_report '.stats.stores_probed <= 4'
 }
 
 @test "--focus takes a file" {
     start_target shapes usage racy
-    expect_race 300 --focus 'go/usage.go$'
+    expect_race 150 --focus 'go/usage.go$'
 }
 
 @test "--exclude leaves code alone" {
     start_target shapes tree racy
     expect_quiet 3 --budget 50% --exclude 'tree.go'
-    assert_report '.stats.holds > 0 and .races == []'
+    assert_report '.stats.holds >= 50 and .races == []'
 }
 
 @test "a name that matches nothing is an error that suggests near ones" {
@@ -32,7 +32,7 @@ load helpers
 
 @test "--watch guards a symbol" {
     start_target shapes setter racy
-    expect_race 300 --watch main.batchLimit
+    expect_race 150 --watch main.batchLimit
     assert_race_between setBatchLimit clampToBatchLimit
 }
 
@@ -44,13 +44,13 @@ load helpers
 
 @test "--watch ignores races on other memory" {
     start_target counter racy
-    expect_quiet 2 --budget 20% --watch next_request
-    assert_report '.stats.holds > 0 and .races == []'
+    expect_quiet_at '^serve$' 50 --budget 20% --watch next_request
+    assert_report '.races == []'
 }
 
 @test "--no-uprobes finds a race without changing the target's code" {
     start_target shapes tree racy
-    start_racewatch --no-uprobes --halt-on-race -d 300s
+    start_racewatch --no-uprobes --halt-on-race -d 150s
     while is_running "$RACEWATCH_PID"; do
         assert_text_unchanged
         sleep 0.2
@@ -62,5 +62,5 @@ load helpers
 
 @test "--no-uprobes works with --watch" {
     start_target counter racy
-    expect_race 300 --no-uprobes --watch requests_served
+    expect_race 150 --no-uprobes --watch requests_served
 }

@@ -152,7 +152,7 @@ finish_without_main() {
 @test "on one CPU by affinity, a race is found by parking" {
     require_two_cpus
     start_target "$(command -v taskset)" -c 0 "$TARGETS/counter" racy
-    expect_race 300 --budget 20%
+    expect_race 90 --budget 20%
     assert_report '.stats.holds_parked > 0'
 }
 

@@ -46,7 +46,7 @@ start_with_a_tripwire() {
 
 @test "caddy's race is confirmed" {
     start_caddy dynamic
-    expect_race 300
+    expect_race 240
     assert_report 'any(confirmed[].accesses[];
         .kind == "write" and (.stack[0].function | test("fillHost|provisionUpstream")))'
     assert_text_unchanged
@@ -129,7 +129,7 @@ start_with_a_tripwire() {
     start_with_a_tripwire
     local first=$TARGET_PID
     start_target counter racy
-    expect_race 300 --budget 10%
+    expect_race 90 --budget 10%
     TARGET_PID=$first
     is_probed store_turning_hot
     group_exists
