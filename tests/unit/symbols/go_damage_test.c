@@ -33,7 +33,7 @@ static int build_subjects(void **state)
 {
     (void)state;
     subject_init(&subjects[0], "go", "-ldflags='-s -w' -buildmode=pie");
-    subject_init(&subjects[1], current_go(), "-ldflags='-s -w'");
+    subject_init(&subjects[1], current_go() ?: "go", "-ldflags='-s -w'");
     return 0;
 }
 
@@ -204,6 +204,8 @@ static frame_vec frames_with_changed_node(size_t field, uint8_t value)
 static void an_inlined_wrapper_is_left_out(void **state)
 {
     (void)state;
+    if (!current_go())
+        skip();
     const size_t id_field = 0;
     uint8_t wrapper = func_named(&subjects[1], "runtime.deferreturn").id;
     frame_vec frames = frames_with_changed_node(id_field, wrapper);
@@ -216,6 +218,8 @@ static void an_inlined_wrapper_is_left_out(void **state)
 static void a_damaged_tree_gives_no_line_to_the_wrong_function(void **state)
 {
     (void)state;
+    if (!current_go())
+        skip();
     const size_t top_of_call_site = 11;
     frame_vec frames = frames_with_changed_node(top_of_call_site, 0x7f);
     assert_int_equal(frames.count, 2);

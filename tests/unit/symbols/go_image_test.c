@@ -228,7 +228,10 @@ static void agrees_with_debians_go(void **state)
 static void agrees_with_a_current_go(void **state)
 {
     (void)state;
-    check_toolchain(current_go());
+    const char *go = current_go();
+    if (!go)
+        skip();
+    check_toolchain(go);
 }
 
 /* The linker pads with int3, which is not Go code. */

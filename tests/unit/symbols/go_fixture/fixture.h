@@ -22,14 +22,17 @@ struct binary {
     uint64_t entry;
 };
 
+/* NULL if there is none, which fails the test in CI. */
 static inline const char *current_go(void)
 {
     const char *path = getenv("GO_CURRENT");
     if (!path)
         path = "build/go-current/bin/go";
-    if (access(path, X_OK) != 0)
-        fail_msg("no current Go at %s: set GO_CURRENT to its `go` program", path);
-    return path;
+    if (access(path, X_OK) == 0)
+        return path;
+    print_error("NOT TESTED WITH A CURRENT GO: run make deps, or set GO_CURRENT\n");
+    assert_string_not_equal(getenv("CI") ?: "", "true");
+    return NULL;
 }
 
 /* Returns the program's path; the caller removes the file. */
