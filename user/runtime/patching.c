@@ -262,8 +262,11 @@ static bool names_own_memory(const struct image *image)
 {
     bool knows_own_pid = image_imports(image, "getpid") || !image_imports(image, "__cxa_finalize");
     size_t size;
-    const char *text = image_constants(image, &size), *end = text + size;
-    while (text && (text = memmem(text, end - text, "/proc/", strlen("/proc/")))) {
+    const char *text = image_constants(image, &size);
+    if (!text)
+        return false;
+    const char *end = text + size;
+    while ((text = memmem(text, end - text, "/proc/", strlen("/proc/")))) {
         char path[32] = "", process[16];
         int length = 0;
         memcpy(path, text, MIN((size_t)(end - text), sizeof(path) - 1));
