@@ -226,6 +226,14 @@ holds_at() {
         '[.shared[] | select(any(.writers[].function; . // "" | test($name))).holds] | add // 0'
 }
 
+# twin_stays_quiet FUNCTION TARGET ARGUMENTS...: through many holds at the store that is racy in its twin.
+twin_stays_quiet() {
+    start_target "${@:2}"
+    expect_quiet_at "$1" "${HOLDS:-60}" --budget 60% "${SAMPLING[@]}"
+    assert_text_unchanged
+    stop_target
+}
+
 # start_racewatch OPTIONS...: records in the background. Sets RACEWATCH_PID and RACEWATCH_LOG.
 # A test may set RACEWATCH_WRAPPER to a command that execs its arguments.
 start_racewatch() {

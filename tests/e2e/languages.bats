@@ -23,17 +23,10 @@ finds() {
 confirms_nothing() {
     start_target "$@"
     start_racewatch --budget 60% "${SAMPLING[@]}"
-    wait_for_report ".stats.holds >= ${HOLDS:-200} and .stats.overlaps >= ${OVERLAPS:-0}
+    wait_for_report ".stats.holds >= 200 and .stats.overlaps >= ${OVERLAPS:-0}
         and .stats.elapsed_ns >= ${QUIET_SECONDS:-0}e9" 180
     stop_racewatch
     assert_report 'confirmed == []'
-    stop_target
-}
-
-# twin_is_quiet FUNCTION TARGET ARGUMENTS...
-twin_is_quiet() {
-    start_target "${@:2}"
-    expect_quiet_at "$1" 50 --budget 60%
     stop_target
 }
 
@@ -63,11 +56,11 @@ twin_is_quiet() {
 }
 
 @test "the twins of these shapes" {
-    twin_is_quiet Queue::count cpp-shapes counter correct
-    twin_is_quiet Job::finish cpp-shapes 'done' correct
-    twin_is_quiet Histogram::clear cpp-shapes clear correct
-    twin_is_quiet '^work$' 'done' correct
-    twin_is_quiet count_hit rust-shapes correct
+    twin_stays_quiet Queue::count cpp-shapes counter correct
+    twin_stays_quiet Job::finish cpp-shapes 'done' correct
+    twin_stays_quiet Histogram::clear cpp-shapes clear correct
+    twin_stays_quiet '^work$' 'done' correct
+    twin_stays_quiet count_hit rust-shapes correct
 }
 
 @test "loads that the compiler invented overlap, but are never confirmed" {

@@ -15,14 +15,6 @@ stays_quiet() {
     stop_target
 }
 
-# twin_stays_quiet FUNCTION TARGET ARGUMENTS...: through many holds at the store that is racy in its twin.
-twin_stays_quiet() {
-    start_target "${@:2}"
-    expect_quiet_at "$1" "${HOLDS:-60}" --budget 60% "${SAMPLING[@]}"
-    assert_text_unchanged
-    stop_target
-}
-
 @test "Go's locks, channels, atomics, pools, collector and growing stacks" {
     HOLDS=2000 stays_quiet shapes quiet
     assert_report '.races == [] and .stats.overlaps > 0'
