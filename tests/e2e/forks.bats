@@ -43,6 +43,29 @@ time.sleep(600)'
     wait_until 30 is_probed
 }
 
+@test "the code of a server that has forked is read only when it starts a thread, and then with care" {
+    start_target /usr/bin/python3 -uc '
+import ctypes, os, signal, threading, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+alive, _ = os.pipe()
+if not os.fork():
+    os.close(_)
+    os.read(alive, 1)
+    os._exit(0)
+print("ready")
+signal.sigwait([signal.SIGUSR1])
+code = next(int(line.split("-")[0], 16) for line in open("/proc/self/maps") if " r-xp " in line)
+assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(code), 4096, 7) == 0
+threading.Thread(target=time.sleep, args=[600]).start()
+time.sleep(600)'
+    start_racewatch
+    wait_for_report '.stats.single_thread_ns > 0' 30
+    assert_report '.stats.modules == 0'
+    kill -USR1 "$TARGET_PID"
+    wait_for_report '.stats | .modules > 0 and .runs_self_patching == 1' 30
+    assert_text_unchanged
+}
+
 @test "with threads, what the forks lose is charged, and the race is still found" {
     start_target "$BUILD/bench/forks" threaded
     expect_race 120 --budget 20%

@@ -183,9 +183,9 @@ double meter_high_switch_rate(const struct meter *meter)
            (double)(meter->prices.open_switch_ns - meter->prices.marked_switch_ns);
 }
 
-void meter_note_judging(struct meter *meter, int64_t cpu_ns)
+void meter_note_work(struct meter *meter, int64_t cpu_ns)
 {
-    int64_t loading_ns = MAX(cpu_ns - LONGEST_JUDGING, 0);
+    int64_t loading_ns = MAX(cpu_ns - LONGEST_WORK, 0);
     budget_forgive(&meter->budget, loading_ns);
     budget_borrow(&meter->budget, loading_ns);
 }

@@ -71,8 +71,8 @@ int64_t meter_hold_credit_ns(const struct meter *meter, enum account account);
 /* Past this rate, keeping a thread's event open costs more than opening it for each hold. */
 double meter_high_switch_rate(const struct meter *meter);
 
-/* For CPU time that was spent on overlaps. */
-void meter_note_judging(struct meter *meter, int64_t cpu_ns);
+/* For CPU time that was spent on overlaps, or on reading a program: a long stretch is a debt. */
+void meter_note_work(struct meter *meter, int64_t cpu_ns);
 /* Also charges for taking the probes out, so that detaching is in the budget. Returns that part. */
 int64_t meter_note_attaching(struct meter *meter, enum account account, size_t probes);
 void meter_note_closing(struct meter *meter, size_t probes, int64_t deposit_ns);

@@ -17,7 +17,7 @@
 #define REPAYMENT_TIME (30 * SECOND)       /* in which a debt is to be paid */
 #define LEAST_REPAYMENT 0.2                /* of the income, so that a small debt ends */
 #define MOST_REPAYMENT 0.5                 /* of the income, so that sampling goes on */
-#define LONGEST_JUDGING (20 * MILLISECOND) /* any more is reading debug information: a debt */
+#define LONGEST_WORK (20 * MILLISECOND)    /* any more is loading, or debug information: a debt */
 #define START_UP_CREDIT_TIME (60 * SECOND) /* of income, in advance: a start-up comes only once */
 #define START_UP_SHORT_SHARE 0.05          /* of that advance, for the survey and for spins */
 #define START_UP_TIME (10 * SECOND)        /* for which a launched program is starting */

@@ -240,6 +240,13 @@ bool process_preloads(const struct process *process)
     return false;
 }
 
+bool process_has_children(const struct process *process)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/children", process->pid, process->pid);
+    AUTO_FREE char *ids = procfs_read(AT_FDCWD, path);
+    return ids && *ids;
+}
+
 bool process_has_shadow_stack(const struct process *process)
 {
     AUTO_FREE char *status = procfs_read(process->directory, "status");

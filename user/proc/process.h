@@ -41,6 +41,8 @@ bool process_turn_to_living_thread(struct process *process);
 
 /* Whether it was started with LD_PRELOAD. */
 bool process_preloads(const struct process *process);
+/* Of its main thread. False on a kernel that does not list them. */
+bool process_has_children(const struct process *process);
 /* Whether the main thread's code runs on a shadow stack. */
 bool process_has_shadow_stack(const struct process *process);
 

@@ -135,7 +135,6 @@ struct exec_session *exec_session_create(const struct exec_session_setup *setup)
     shared->max_pause_ns = options->max_pause_ns;
     shared->only_from = 0;
     shared->only_to = options->has_watch ? 0 : UINT64_MAX;
-    exec_session_refresh_modules(session, NULL);
     return session;
 }
 

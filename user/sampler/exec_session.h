@@ -22,7 +22,7 @@ struct exec_session_setup {
 
 struct exec_session;
 
-/* It places no probe until it is advanced or primed. */
+/* It knows no code until it is refreshed, and places no probe until it is advanced or primed. */
 struct exec_session *exec_session_create(const struct exec_session_setup *setup);
 void exec_session_destroy(struct exec_session *session);
 

@@ -36,6 +36,7 @@ struct sampler {
     int64_t code_checked_ns; /* for the events that are being read; 0 if not yet */
     bool program_has_ended;  /* by an exec that is not to be followed */
     bool needs_aiming;       /* after an exec, once the new program is mapped */
+    bool code_is_unread;     /* while a forking server has had only one thread */
     int64_t rest_ns, woke_ns;
     int64_t deaf_ns; /* how long a change may have waited when the loop last woke */
 };
@@ -76,7 +77,7 @@ static void judge_events(struct sampler *sampler)
 {
     int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     read_events(sampler);
-    meter_note_judging(&sampler->meter, clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+    meter_note_work(&sampler->meter, clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
 /* --- Readings for the meter, and what it allows. */
@@ -134,6 +135,8 @@ static void begin_session(struct sampler *sampler)
         .listener = request->listener,
         .listener_context = request->listener_context,
     });
+    if (!sampler->code_is_unread)
+        exec_session_refresh_modules(sampler->session, NULL);
 }
 
 static void begin_start_up(struct sampler *sampler)
@@ -197,6 +200,8 @@ static void aim_again(struct sampler *sampler)
 
 static void follow_mappings(struct sampler *sampler)
 {
+    if (sampler->code_is_unread)
+        return;
     int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (exec_session_refresh_modules(sampler->session, reloads_put_off(&sampler->reloads)))
         drop_events(sampler);
@@ -226,6 +231,7 @@ static void follow_exec(struct sampler *sampler, bool heard_at_once)
     forks_start_over(&sampler->forks);
     reloads_forget(&sampler->reloads);
     drop_events(sampler);
+    sampler->code_is_unread = false;
     begin_session(sampler);
     review_probes(sampler);
     aim_again(sampler);
@@ -307,6 +313,15 @@ static bool has_one_thread(const struct process *process)
     return count == 1;
 }
 
+/* Most such servers never start a thread, and reading their code would be all that they cost. */
+static bool may_leave_code_unread(const struct sampler_request *request)
+{
+    const struct sampler_options *options = request->options;
+    bool has_names_to_check = options->focus.count || options->exclude.count || options->has_watch;
+    return !request->launched && !has_names_to_check && has_one_thread(request->process) &&
+           process_has_children(request->process);
+}
+
 static struct error *set_up(struct sampler *sampler)
 {
     const struct sampler_request *request = &sampler->request;
@@ -328,7 +343,9 @@ static struct error *set_up(struct sampler *sampler)
         .target_cpu_ns = process_cpu_ns(request->process),
     };
     sampler->has_lost_main_thread = process_has_lost_main_thread(request->process);
-    modules_refresh(&sampler->opened, request->process, NULL);
+    sampler->code_is_unread = may_leave_code_unread(request);
+    if (!sampler->code_is_unread)
+        modules_refresh(&sampler->opened, request->process, NULL);
     give_up_probes(sampler, &sampler->opened);
     TRY(choose_slots(request, &bpf));
     TRY(bpf_session_create(&bpf, &sampler->bpf));
@@ -340,7 +357,7 @@ static struct error *set_up(struct sampler *sampler)
         .hold_settings = bpf_session_hold_settings(sampler->bpf),
     };
     begin_session(sampler);
-    return exec_session_aim(sampler->session);
+    return sampler->code_is_unread ? NULL : exec_session_aim(sampler->session);
 }
 
 struct error *sampler_create(const struct sampler_request *request, struct sampler **created)
@@ -427,8 +444,8 @@ static struct error *visit_guard(struct sampler *sampler, bool watchdog_has_ende
 /* One thread has nothing to race with, and its forks would pay for probes that wait for another. */
 static bool has_nothing_to_sample(const struct sampler *sampler)
 {
-    return sampler->forks.any_seen && sampler->meter.last.threads == 1 &&
-           !sampler->meter.is_starting;
+    bool has_forked = sampler->forks.any_seen || sampler->code_is_unread;
+    return has_forked && sampler->meter.last.threads == 1 && !sampler->meter.is_starting;
 }
 
 static void stand_by(struct sampler *sampler, int64_t elapsed_ns)
@@ -437,6 +454,16 @@ static void stand_by(struct sampler *sampler, int64_t elapsed_ns)
     stop_watching(sampler);
     sampler->request.run->stats.single_thread_ns += elapsed_ns;
     sampler->rest_ns = SECOND;
+}
+
+static void read_code(struct sampler *sampler)
+{
+    int64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    sampler->code_is_unread = false;
+    sampler->needs_aiming = true;
+    sampler->rest_ns = 0;
+    follow_mappings(sampler);
+    meter_note_work(&sampler->meter, clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
 static void advance(struct sampler *sampler, int64_t now_ns)
@@ -481,6 +508,8 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     judge_events(sampler);
     if (has_nothing_to_sample(sampler))
         stand_by(sampler, elapsed_ns);
+    else if (sampler->code_is_unread)
+        read_code(sampler);
     else if (!fds[WAKE].revents) /* no new probes if a signal may be about to end the run */
         advance(sampler, now_ns);
     return NULL;
