@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the agent serves, read by curl, Prometheus and `racewatch report`.
+# bats file_tags=waits
 
 load helpers
 load servers

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The agent in networks of each protocol, and against an API server that is in trouble.
+# bats file_tags=waits
 
 load helpers
 load agent

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Labelled pods, from a real API server. A container here is a cgroup named as a kubelet would.
+# bats file_tags=waits
 
 load helpers
 load kubernetes

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The agent's rules, turns, reloading and state.
+# bats file_tags=waits
 
 load helpers
 load agent

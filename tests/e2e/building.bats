@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Building with other compilers and headers than Debian 12's.
+# bats file_tags=waits
 
 load helpers
 

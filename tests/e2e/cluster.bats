@@ -1,5 +1,6 @@
 # The manifests in packaging/kubernetes, judged by a real API server and run by runc.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
+# bats file_tags=waits
 
 load helpers
 load containers

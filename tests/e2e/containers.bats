@@ -2,6 +2,7 @@
 # Targets in containers, and racewatch in one.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
 # shellcheck disable=SC2154 # bats sets $stderr
+# bats file_tags=waits
 
 load helpers
 load containers

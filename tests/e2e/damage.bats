@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Programs that run well, but whose files are damaged where the loader does not look.
+# bats file_tags=waits
 
 load helpers
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Stripped programs and their separate debug files.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
+# bats file_tags=waits
 
 load helpers
 

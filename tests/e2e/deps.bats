@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # scripts/deps, with stand-ins for Debian's tools.
+# bats file_tags=waits
 
 load helpers
 

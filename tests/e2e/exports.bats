@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Real recordings, exported and read back by perf and pprof.
+# bats file_tags=waits
 
 load helpers
 load servers

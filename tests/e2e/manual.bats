@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The man page and the completions keep up with --help, and real shells use the completions.
+# bats file_tags=waits
 
 load helpers
 

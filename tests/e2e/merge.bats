@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `report` on many recordings: merging, filters, order and baselines.
+# bats file_tags=waits
 
 load helpers
 

@@ -1,5 +1,6 @@
 # The .deb, the static binary and `make install`, each used away from the checkout.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's or an inner shell's
+# bats file_tags=waits
 
 load helpers
 load containers

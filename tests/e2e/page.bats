@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The HTML report in headless Chromium. The checks are in tests/reports/page.py.
+# bats file_tags=waits
 
 load helpers
 load ../reports/reports

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Targets that patch or copy their own code, and libraries that come and go.
+# bats file_tags=waits
 
 load helpers
 

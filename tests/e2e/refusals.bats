@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What cannot be sampled gets one clear line, and an earlier recording is left as it was.
+# bats file_tags=waits
 
 load helpers
 

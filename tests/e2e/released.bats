@@ -2,6 +2,7 @@
 # What a release wrote still opens, and what it offered is still there. A later build may add to it.
 # A failure here is a break for users: mend the product, and leave tests/released/ as it is.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's and awk's
+# bats file_tags=waits
 
 load helpers
 load agent

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SARIF from real recordings. The rules that every file must meet are in tests/reports/sarif.py.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
+# bats file_tags=waits
 
 load helpers
 load ../reports/reports

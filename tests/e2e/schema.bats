@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The JSON report meets docs/report.schema.json, which describes every key that is written.
+# bats file_tags=waits
 
 load helpers
 load ../reports/reports

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --suppressions, --fail-on and the parsing of --debug-dir.
+# bats file_tags=waits
 
 load helpers
 

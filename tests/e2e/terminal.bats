@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `report` on a real pseudo-terminal, which script(1) provides.
+# bats file_tags=waits
 
 load helpers
 

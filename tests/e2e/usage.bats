@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Help, bad usage and `report`. Nothing here attaches to a process or needs root.
+# bats file_tags=waits
 
 bats_require_minimum_version 1.5.0
 
