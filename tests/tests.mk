@@ -43,6 +43,7 @@ include tests/targets.mk
 
 # What follows builds in a second make, which sees the tools that scripts/deps has just installed.
 
+DEBIAN_GO = GO111MODULE=off GOPATH=/usr/share/gocode $(GO)
 JOBS ?= $(shell nproc)
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 LINTS := lint-format lint-layers lint-policy lint-shell lint-go lint-tidy
@@ -96,6 +97,7 @@ lint-go:
 	@cd tests/targets/go && $(GO) vet -loopclosure=false -tags large,withcgo .
 	@$(GO) vet tests/targets/demo/server.go
 	@$(GO) vet tests/bench/server.go
+	@for load in tests/bench/loads/*.go; do $(DEBIAN_GO) vet $$load || exit; done
 
 # -fno-caret-diagnostics only silences the count of warnings in system headers.
 lint-tidy: $(SKELETON)

@@ -1,4 +1,5 @@
-# `make bench` measures what sampling costs; BENCH passes it options. See docs/cost.md.
+# `make bench` measures what sampling costs, and `make bench-recall` what it finds. BENCH passes them
+# options. See docs/cost.md and docs/detection.md.
 
 BENCH_BUILD := $(BUILD)/bench
 BENCH_PROGRAMS := $(addprefix $(BENCH_BUILD)/,load forks stress stress-tsan server server-race)
@@ -19,7 +20,7 @@ $(BENCH_BUILD)/server $(BENCH_BUILD)/server-race: tests/bench/server.go
 
 targets: $(TARGETS)/crowd $(BENCH_BUILD)/stress $(BENCH_BUILD)/forks
 
-.PHONY: bench bench-programs bench-footprint
+.PHONY: bench bench-programs bench-footprint bench-recall
 bench-programs: all $(BENCH_PROGRAMS)
 
 bench:
@@ -40,3 +41,29 @@ $(BENCH_BUILD)/shapes-huge: $(GO_SOURCES) tests/targets/go/filler.awk
 bench-footprint: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) bench-programs targets $(BENCH_BUILD)/shapes-huge
 	@scripts/bench footprint $(BENCH)
+
+# Debian's sources, with debug information to sample and with a sanitizer for the truth.
+RECALL_PROGRAMS := $(addprefix $(BENCH_BUILD)/,\
+	load load-memcached load-nats memcached memcached-tsan nats nats-race)
+
+$(BENCH_BUILD)/load-%: tests/bench/loads/%.go
+	$(DEBIAN_GO) build -o $@ $<
+
+$(BENCH_BUILD)/nats $(BENCH_BUILD)/nats-race:
+	$(DEBIAN_GO) build $(if $(filter %-race,$@),-race) -ldflags=-B=0x6e617473 -o $@ \
+		github.com/nats-io/nats-server
+
+$(BENCH_BUILD)/memcached-source:
+	packaging/static/fetch-source memcached $@
+
+$(BENCH_BUILD)/memcached $(BENCH_BUILD)/memcached-tsan: | $(BENCH_BUILD)/memcached-source
+	mkdir -p $@.objects
+	cd $@.objects && $(abspath $|)/configure --quiet --disable-docs \
+		CFLAGS='-O2 -g $(if $(filter %-tsan,$@),-fsanitize=thread)'
+	$(MAKE) --silent -C $@.objects memcached
+	cp $@.objects/memcached $@
+
+bench-recall:
+	@scripts/deps recall
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(RECALL_PROGRAMS)
+	@scripts/bench recall $(BENCH)

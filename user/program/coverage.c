@@ -75,6 +75,16 @@ uint32_t coverage_earlier_holds(const struct module *module, uint64_t address)
     return mark ? MIN(mark->value, MOST_REMEMBERED_HOLDS) : 0;
 }
 
+static void mark_store(const struct site_history *history, uint32_t now, mark_vec *marks)
+{
+    uint64_t address = history->site->store->address;
+    vec_push(marks, (struct mark){address, MARK_STORE_RAN, now});
+    if (history->seen.shared_hits)
+        vec_push(marks, (struct mark){address, MARK_STORE_SHARED, now});
+    if (history->holds)
+        vec_push(marks, (struct mark){address, MARK_HOLDS, history->holds});
+}
+
 static void mark_function(const struct module *module, uint32_t number, uint32_t now,
                           mark_vec *marks)
 {
@@ -84,9 +94,8 @@ static void mark_function(const struct module *module, uint32_t number, uint32_t
         vec_push(marks, (struct mark){start, MARK_RAN, function->scanned ? now : 0});
 
     for (uint32_t i = 0; i < function->site_count; i++) {
-        const struct site *site = &function->sites[i];
-        if (site->history && site->history->holds)
-            vec_push(marks, (struct mark){site->store->address, MARK_HOLDS, site->history->holds});
+        if (function->sites[i].history)
+            mark_store(function->sites[i].history, now, marks);
     }
 }
 

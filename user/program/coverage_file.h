@@ -14,9 +14,11 @@
 
 /* The numbers are part of the format. A kind that is not known is kept and ignored. */
 enum mark_kind {
-    MARK_SWEEP = 1,  /* plus a code class: the last function that was swept, and when */
-    MARK_RAN = 16,   /* a function that was seen to run, and when it was last surveyed */
-    MARK_HOLDS = 17, /* a store, and how often it was held */
+    MARK_SWEEP = 1,         /* plus a code class: the last function that was swept, and when */
+    MARK_RAN = 16,          /* a function that was seen to run, and when it was last surveyed */
+    MARK_HOLDS = 17,        /* a store, and how often it was held */
+    MARK_STORE_RAN = 18,    /* a store, and when it was last seen to run */
+    MARK_STORE_SHARED = 19, /* a store, and when its address was last seen to be shared */
 };
 
 struct mark {
