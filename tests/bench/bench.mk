@@ -44,7 +44,7 @@ bench-footprint: deps
 
 # Debian's sources, with debug information to sample and with a sanitizer for the truth.
 RECALL_PROGRAMS := $(addprefix $(BENCH_BUILD)/,\
-	load load-memcached load-nats memcached memcached-tsan nats nats-race)
+	load load-memcached load-nats memcached memcached-tsan nats-stripped nats-race)
 
 $(BENCH_BUILD)/load-%: tests/bench/loads/%.go
 	$(DEBIAN_GO) build -o $@ $<
@@ -52,6 +52,10 @@ $(BENCH_BUILD)/load-%: tests/bench/loads/%.go
 $(BENCH_BUILD)/nats $(BENCH_BUILD)/nats-race:
 	$(DEBIAN_GO) build $(if $(filter %-race,$@),-race) -ldflags=-B=0x6e617473 -o $@ \
 		github.com/nats-io/nats-server
+
+# As Debian ships it.
+$(BENCH_BUILD)/nats-stripped: $(BENCH_BUILD)/nats
+	strip -o $@ $<
 
 $(BENCH_BUILD)/memcached-source:
 	packaging/static/fetch-source memcached $@

@@ -25,7 +25,7 @@ from tables import print_header, print_row
 
 TRUTH_SECONDS = 60
 WARMING_SECONDS = 2
-FUNNEL = ["stores_probed", "stores_run", "stores_shared", "stores_held", "holds"]
+FUNNEL = ["stores_probed", "stores_run", "stores_shared", "stores_held", "holds", "holds_late"]
 
 Truth = dict[str, set[writers.Line]]
 
@@ -76,7 +76,8 @@ def sample(server: Server, truth: Truth, options: str) -> Run:
         sampler.wait()
         report = sampler.report()
         own_coverage = coverage / f"{build_id(server.program)}.coverage"
-        marks = writers.marks_by_line(own_coverage, server.program) if truth else {}
+        symbols = server.unstripped or server.program
+        marks = writers.marks_by_line(own_coverage, symbols) if truth else {}
 
     found_after: dict[str, float] = {}
     for race in sorted(report["races"], key=lambda race: race["first_seen_ns"]):

@@ -124,10 +124,17 @@ class Server:
     program: Path
     sanitized: Path | None = None
     own_source: str = ""  # is in the path of each of its own files
+    unstripped: Path | None = None
 
 
 SERVERS = {
-    "nats": Server(nats, PROGRAMS / "nats", PROGRAMS / "nats-race", "/nats-io/nats-server/"),
+    "nats": Server(
+        nats,
+        PROGRAMS / "nats-stripped",
+        PROGRAMS / "nats-race",
+        "/nats-io/nats-server/",
+        PROGRAMS / "nats",
+    ),
     "memcached": Server(
         memcached, PROGRAMS / "memcached", PROGRAMS / "memcached-tsan", "/memcached-source/"
     ),

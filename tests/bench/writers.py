@@ -16,7 +16,11 @@ NATIVE_FRAME = re.compile(r"^ +#\d+ (\S+) (\S+?):(\d+)", re.M)
 # docs/recording.md has the format of a coverage file.
 COVERAGE_HEADER_BYTES = 16
 MARK_HOLDS, MARK_STORE_RAN, MARK_STORE_SHARED = 17, 18, 19
-STAGES = ["never probed", "never seen shared", "never held", "held in vain"]
+STAGE_AFTER = {
+    MARK_HOLDS: "held in vain",
+    MARK_STORE_SHARED: "never held",
+    MARK_STORE_RAN: "never seen shared",
+}
 
 Line = tuple[str, int]  # a file's name, without its folder
 
@@ -60,7 +64,7 @@ def marks_by_line(coverage: Path, program: Path) -> dict[Line, set[int]]:
     """The kinds of mark that a program's stores have, under each line that they are inlined at."""
     kinds = defaultdict(set)
     for address, kind, _ in struct.iter_unpack("<QII", coverage.read_bytes()[COVERAGE_HEADER_BYTES:]):
-        if kind in (MARK_HOLDS, MARK_STORE_RAN, MARK_STORE_SHARED):
+        if kind in STAGE_AFTER:
             kinds[address].add(kind)
     command = ["addr2line", "--addresses", "--inlines", "--basenames", "--exe", str(program)]
     listing = subprocess.run(
@@ -76,5 +80,4 @@ def marks_by_line(coverage: Path, program: Path) -> dict[Line, set[int]]:
 def stage_reached(lines: set[Line], marks: dict[Line, set[int]]) -> str:
     """For a writer that was missed. The sanitizer has shown that it runs."""
     kinds = set().union(*(marks.get(line, ()) for line in lines))
-    needed = [MARK_STORE_RAN, MARK_STORE_SHARED, MARK_HOLDS]
-    return next((stage for stage, kind in zip(STAGES, needed) if kind not in kinds), STAGES[-1])
+    return next((stage for kind, stage in STAGE_AFTER.items() if kind in kinds), "never probed")
