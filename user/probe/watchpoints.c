@@ -8,7 +8,6 @@
 
 #define DEBUG_REGISTERS 4
 
-/* It is opened when it is first armed. */
 struct watchpoint {
     pid_t tid;
     int fd;
@@ -47,11 +46,17 @@ struct perf_event_attr watchpoint_attributes(const struct aim *aim)
     };
 }
 
-static int open_disarmed(pid_t tid, int program, bool inherited)
+static struct perf_event_attr disarmed_attributes(bool inherited)
 {
     struct perf_event_attr attributes = watchpoint_attributes(&(struct aim){.size = 1});
     attributes.inherit = attributes.inherit_thread = inherited;
     attributes.disabled = true;
+    return attributes;
+}
+
+static int open_disarmed(pid_t tid, int program, bool inherited)
+{
+    struct perf_event_attr attributes = disarmed_attributes(inherited);
     return perf_event_open_on(&attributes, tid, program);
 }
 
@@ -89,6 +94,22 @@ void watchpoints_destroy(struct watchpoints *watchpoints)
     free(watchpoints);
 }
 
+/* Ids are reused, so the thread is checked. */
+static bool open_on(const struct watchpoints *watchpoints, struct watchpoint *thread,
+                    struct perf_event_attr *attributes)
+{
+    if (thread->fd < 0 && pid_is_thread_of(watchpoints->pid, thread->tid))
+        thread->fd = perf_event_open_on(attributes, thread->tid, watchpoints->program);
+    return thread->fd >= 0;
+}
+
+/* Opening takes ten times as long as moving, and a dozen would use up a hold. */
+static void open_ahead(const struct watchpoints *watchpoints, struct watchpoint *thread)
+{
+    struct perf_event_attr attributes = disarmed_attributes(false);
+    open_on(watchpoints, thread, &attributes);
+}
+
 /* Moving a watchpoint takes the attributes that it was opened with, but for the aim. */
 static void arm(const struct watchpoints *watchpoints, struct watchpoint *thread)
 {
@@ -96,12 +117,10 @@ static void arm(const struct watchpoints *watchpoints, struct watchpoint *thread
         return;
     struct perf_event_attr attributes = watchpoint_attributes(&watchpoints->aim);
     attributes.inherit = attributes.inherit_thread = watchpoints->inherited;
-    if (thread->fd >= 0) {
+    if (thread->fd >= 0)
         thread->armed = ioctl(thread->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attributes) == 0;
-    } else if (pid_is_thread_of(watchpoints->pid, thread->tid)) { /* ids are reused */
-        thread->fd = perf_event_open_on(&attributes, thread->tid, watchpoints->program);
-        thread->armed = thread->fd >= 0;
-    }
+    else
+        thread->armed = open_on(watchpoints, thread, &attributes);
 }
 
 /* Closing takes effect at once unless a child that is being forked has a copy of the descriptor. */
@@ -135,6 +154,9 @@ void watchpoints_follow(struct watchpoints *watchpoints, const struct thread_sta
             disarm(&thread, thread.switches_often);
         else if (thread.is_most_active)
             arm(watchpoints, &thread);
+        /* One whose activity has been read has lasted a while. */
+        if (thread.is_most_active && !thread.switches_often && entry->read_ns)
+            open_ahead(watchpoints, &thread);
         vec_push(&new, thread);
     }
     while (next < old.count)
