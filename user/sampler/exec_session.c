@@ -22,6 +22,7 @@ struct exec_session {
     struct uprobe_sampler *uprobes;
     VEC(struct watchpoint_sampler) watches;
     int64_t headroom_due_ns;
+    bool is_loading; /* modules_are_loading(), which is too slow to ask at every step */
 };
 
 /* --- The policy's orders. */
@@ -231,6 +232,7 @@ bool exec_session_refresh_modules(struct exec_session *session, const mapping_ve
             policy_note_unloaded(session->policy, &(*module)->code);
     }
     publish_go_runtime(session);
+    session->is_loading = modules_are_loading(&session->modules);
     return any_gone;
 }
 
@@ -262,7 +264,7 @@ bool exec_session_has_probes(const struct exec_session *session)
 static bool may_probe_now(const struct exec_session *session)
 {
     return !session->setup.options->no_uprobes &&
-           !(modules_are_loading(&session->modules) && process_preloads(session->setup.process));
+           !(session->is_loading && process_preloads(session->setup.process));
 }
 
 static void report_headroom(struct exec_session *session, int64_t now_ns)
