@@ -38,7 +38,7 @@ help:
 	@echo 'make test-quick    run the unit tests that need no root'
 	@echo 'make test-kernels  run the end-to-end tests on stock kernels, in QEMU; or test-kernels-quick'
 	@echo 'make lint          run clang-format, clang-tidy, shellcheck and go vet'
-	@echo 'make bench         measure detection times and overhead; also bench-footprint'
+	@echo 'make bench         measure detection times and overhead; also bench-footprint, bench-recall'
 	@echo 'make fuzz          run each fuzzer for FUZZ_SECONDS (default 600); make fuzz-NAME runs one'
 	@echo 'make clean         remove $(BUILD)/'
 
