@@ -40,13 +40,14 @@ static __always_inline bool slot_claim(struct rw_slot *slot)
            __sync_val_compare_and_swap(&slot->state, state, claimed) == state;
 }
 
-/* A debug register covers 1, 2, 4 or 8 aligned bytes. Any part of a wide store may be the one. */
-static __always_inline void slot_choose_watched(struct rw_slot *slot)
+/* A debug register covers 1, 2, 4 or 8 aligned bytes. A wide access takes a hold for each word. */
+static __always_inline void slot_choose_watched(struct rw_slot *slot, __u64 number)
 {
     __u64 end = slot->address + slot->size;
     __u64 watched = slot->address;
     if (slot->size > 8) {
-        __u64 word = (slot->address + bpf_get_prandom_u32() % slot->size) & ~7ULL;
+        __u64 words = (end + 7) / 8 - slot->address / 8;
+        __u64 word = (slot->address / 8 + number % words) * 8;
         watched = word > watched ? word : watched;
     }
     __u32 size = 8;
@@ -62,7 +63,7 @@ static __always_inline void hold_begin(struct rw_slot *slot, const struct access
 {
     slot->tid = current_tid();
     slot->goroutine = access->goroutine;
-    slot->hits = slot->partner_count = 0;
+    slot->hits = slot->partner_count = slot->touch_count = 0;
     slot->length_ns = length_ns;
     slot->began_ns = bpf_ktime_get_ns();
     __sync_fetch_and_add(&shared.holds, 1);
@@ -139,6 +140,26 @@ static __always_inline void hold_linger(__u32 number, __u64 serial)
     struct spin spin = {.slot = number, .serial = serial, .deadline_ns = began_ns + LINGER_NS};
     bpf_loop(SPIN_ROUNDS, linger_round, &spin, 0);
     __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
+}
+
+/* Tells the policy who else uses the address. It is no evidence of a race, and need not be exact.
+ */
+static __always_inline void note_touch(__u32 number, const struct access *access)
+{
+    struct rw_slot *slot = slot_at(number);
+    bool is_own =
+        access->goroutine ? access->goroutine == slot->goroutine : current_tid() == slot->tid;
+    __u64 place = __sync_fetch_and_add(&slot->touch_count, 1);
+    asm volatile("" : "+r"(place)); /* keeps the check on the register that is used */
+    if (place >= RW_LOOK_TOUCHES)
+        return;
+    slot->touches[place] = (struct rw_touch){
+        .ip = is_own ? 0 : access->registers[RW_IP],
+        .time_ns = bpf_ktime_get_ns(),
+        .position = access->position,
+    };
+    if (place == RW_LOOK_TOUCHES - 1 && RW_PHASE(LOAD(slot->state)) == RW_ENDED)
+        ring_doorbell(number * 2 + slot->armer);
 }
 
 /* One snapshot for each instruction: a noisy partner must not crowd out the real one. */

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Two accesses that are close in time prove nothing. But if one thread is held at a store, and
- * another touches the same bytes before it is let go, then nothing orders the two: the first thread
+ * Two accesses that are close in time prove nothing. But if one thread is held at an access,
+ * and another touches the same bytes before it is let go, then nothing orders the two: the first
  * ran no code that could have synchronised. That is an overlap, and these programs collect them.
  *
  * A slot is one debug register in each of the target's threads. It holds a thread in one of two
  * ways:
  *
- * Uprobe hold. A uprobe fires before the store, claims a free slot, rings the loader on another CPU
- * and spins. The loader arms the store's address on the other threads, and may turn the spin into a
- * ptrace stop. It frees the slot only after disarming, so every hit is younger than its hold.
+ * Uprobe hold. A uprobe fires before the access, claims a free slot, rings the loader on another
+ * CPU and spins. The loader arms the address on the other threads, and may turn the spin into a
+ * ptrace stop. It may leave them armed for a while after the hold, which is a look: that shows who
+ * else comes, and how soon. It frees the slot only after disarming, so no hit is older than its
+ * hold.
  *
  * Watch. The loader arms an address first, and a thread that hits it spins in the trap, just after
  * its access. No code is patched, but interrupts are off, so the hold is short.
@@ -25,8 +27,8 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* Two threads that are both at a probed store need no watchpoint to meet. */
-static __always_inline void meet_holders(const struct access *access)
+/* Two threads that are both at a probe need no watchpoint to meet. */
+static __always_inline void meet_holders(const struct rw_site *site, const struct access *access)
 {
     __u32 met = RW_SLOTS;
     __u64 met_state = 0;
@@ -34,14 +36,14 @@ static __always_inline void meet_holders(const struct access *access)
         struct rw_slot *slot = &shared.slots[number];
         __u64 state = LOAD(slot->state);
         barrier_compiler();
-        if (covers(state) && slot->role == RW_ROLE_UPROBE &&
+        if (covers(state) && slot->role == RW_ROLE_UPROBE && !(slot->is_load && site->is_load) &&
             access->address < slot->address + slot->size &&
             slot->address < access->address + access->size) {
             met = number;
             met_state = state;
         }
     }
-    /* If the memory is not there, both are about to fault, and neither will store. */
+    /* If the memory is not there, both are about to fault, and neither will touch it. */
     __u8 byte;
     if (met < RW_SLOTS && !bpf_probe_read_user(&byte, sizeof(byte), (void *)access->address))
         catch_partner(met, met_state, access);
@@ -59,6 +61,17 @@ static __always_inline __u64 affordable_hold_ns(const struct rw_site *site)
     return LOAD(shared.spin_credit_ns) > 0 ? length_ns : 0;
 }
 
+/* A second spin could take the CPU that the first one's armer, or its partner, needs. */
+static __always_inline bool any_slot_spins(void)
+{
+    for (__u32 number = 0; number < RW_SLOTS; number++) {
+        const struct rw_slot *slot = &shared.slots[number];
+        if (RW_PHASE(LOAD(slot->state)) == RW_SPINNING && slot->length_ns <= RW_SPIN_MAX_NS)
+            return true;
+    }
+    return false;
+}
+
 static __always_inline void use_permit(struct rw_site *site, const struct access *access)
 {
     __u64 length_ns = affordable_hold_ns(site);
@@ -69,7 +82,7 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     }
     bool parks = length_ns > RW_SPIN_MAX_NS;
     __u32 slots = parks && site->spares_slot ? RW_SLOTS - 1 : RW_SLOTS;
-    __u32 number = 0;
+    __u32 number = !parks && any_slot_spins() ? slots : 0;
     while (number < slots &&
            !(shared.slots[number].role == RW_ROLE_UPROBE && slot_claim(&shared.slots[number])))
         number++;
@@ -82,14 +95,21 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     site->holds++;
     __u8 left = LOAD(site->holds_left); /* another thread may have used the last meanwhile */
     STORE(site->holds_left, left ? left - 1 : 0);
+    site->skip = site->spacing;
 
     struct rw_slot *slot = slot_at(number);
     __u64 serial = RW_SERIAL(slot->state);
     slot->address = access->address;
     slot->size = access->size;
-    slot->resume_ip = access->registers[RW_IP] + site->resume_offset;
+    slot->site_ip = access->registers[RW_IP];
+    slot->resume_ip = slot->site_ip + site->resume_offset;
     slot->never_park = site->never_park;
-    slot_choose_watched(slot);
+    slot->is_load = site->is_load;
+    /* Looks leave the last slot to sites that may not run again. */
+    __u64 look_ns = number < RW_SLOTS - 1 ? site->look_us * 1000ULL : 0;
+    slot->look_ns = look_ns;
+    site->look_us = 0;
+    slot_choose_watched(slot, site->word++);
 
     /* An arming thread woken on this CPU would wait behind the spin. */
     slot->armer = ~bpf_get_smp_processor_id() & 1;
@@ -97,7 +117,8 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     hold_begin(slot, access, length_ns);
     ring_doorbell(doorbell);
     hold_spin(number, serial, access, length_ns < ARMER_WAIT_NS ? length_ns : ARMER_WAIT_NS);
-    ring_doorbell(doorbell);
+    if (!look_ns || parks || LOAD(slot->touch_count) >= RW_LOOK_TOUCHES)
+        ring_doorbell(doorbell);
     if (site->never_park)
         hold_linger(number, serial);
 }
@@ -141,9 +162,11 @@ int on_store(struct pt_regs *regs)
         send_stack(site, &access);
         return 0;
     }
-    if (!survey_store(site, &access))
+    if (!survey_access(site, &access))
         return 0;
-    meet_holders(&access);
+    meet_holders(site, &access);
+    if (bpf_ktime_get_ns() < site->permitted_ns && !(access.is_shared && site->takes_shared))
+        return 0;
 
     if (site->skip)
         site->skip--;
@@ -170,11 +193,11 @@ static __always_inline void hold_in_trap(__u32 number, const struct access *acce
 
 static __always_inline void learn_address(struct rw_slot *slot, struct access *access)
 {
-    if (!survey_store(&slot->site, access))
+    if (!survey_access(&slot->site, access))
         return;
     slot->address = access->address;
     slot->size = access->size;
-    slot_choose_watched(slot);
+    slot_choose_watched(slot, bpf_get_prandom_u32());
 }
 
 static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32 number)
@@ -201,8 +224,11 @@ static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32
     } else if (trap->addr != access.address) {
         return 0; /* a thread that was being created has inherited an older aim */
     } else if (covers(state)) {
+        note_touch(number, &access);
         catch_partner(number, state, &access);
-    } else if (slot->role == RW_ROLE_WATCH && allowed) {
+    } else if (slot->role == RW_ROLE_UPROBE) {
+        note_touch(number, &access);
+    } else if (allowed) {
         slot->last_ip = access.registers[RW_IP];
         hold_in_trap(number, &access);
     }
@@ -238,8 +264,7 @@ static __always_inline bool any_slot_is_armed(void)
 {
     for (__u32 number = 0; number < RW_SLOTS; number++) {
         const struct rw_slot *slot = &shared.slots[number];
-        __u64 state = LOAD(slot->state);
-        if (slot->role == RW_ROLE_UPROBE ? covers(state) : RW_PHASE(state) != RW_OFF)
+        if (RW_PHASE(LOAD(slot->state)) > (slot->role == RW_ROLE_UPROBE ? RW_FREE : RW_OFF))
             return true;
     }
     return false;

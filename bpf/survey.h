@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What is learned from every hit on a store: where it writes, how often, and whether it shares. */
+/* What is learned from every hit on a site: what it touches, how often, and whether it shares. */
 #pragma once
 
 #include "thread.h"
 
 #define LOWEST_ADDRESS 65536 /* below it, a store is about to fault on nil */
-#define RECENT_STORES 4096
+#define RECENT_STORES 16384
 #define RECENT_NS 3000000000
 
 /* Lossy, and written without a lock: it only steers the budget. */
@@ -62,28 +62,32 @@ static __always_inline bool on_goroutine_stack(const struct access *access)
     return access->address >= stack.low && access->address < stack.high;
 }
 
-static __always_inline bool follows_another_actor(const struct access *access)
+/* Stores are seen only while they are probed, so a load counts one of any age. */
+static __always_inline void recall_stores(struct rw_site *site, struct access *access)
 {
     __u32 key = (access->address * 0x9e3779b97f4a7c15 >> 32) % RECENT_STORES;
     struct recent_store *recent = bpf_map_lookup_elem(&recent_stores, &key);
     if (!recent)
-        return false;
+        return;
     struct recent_store now = {
         .address = access->address,
         .actor = access->goroutine ?: bpf_get_current_pid_tgid(),
         .time_ns = bpf_ktime_get_ns(),
     };
-    bool follows = recent->address == now.address && recent->actor != now.actor &&
-                   now.time_ns - recent->time_ns < RECENT_NS;
-    *recent = now;
-    return follows;
+    if (recent->address == now.address) {
+        access->is_shared = recent->actor != now.actor &&
+                            (site->is_load || now.time_ns - recent->time_ns < RECENT_NS);
+        site->repeat_hits++;
+        site->shared_hits += access->is_shared;
+    }
+    if (!site->is_load)
+        *recent = now;
 }
 
 /* Only for `report --shared`, so a value that is lost between two threads does no harm. */
-static __always_inline void note_writer(struct rw_site *site, const struct access *access,
-                                        bool is_shared)
+static __always_inline void note_writer(struct rw_site *site, const struct access *access)
 {
-    if (is_shared || !site->address)
+    if (access->is_shared || !site->address)
         site->address = access->address;
     __u32 tid = current_tid();
     if (site->tids[0] != tid) {
@@ -92,8 +96,8 @@ static __always_inline void note_writer(struct rw_site *site, const struct acces
     }
 }
 
-/* Fills in what the store is about to write. False if a hold there would be wasted. */
-static __always_inline bool survey_store(struct rw_site *site, struct access *access)
+/* Fills in what the site is about to touch. False if a hold there would be wasted. */
+static __always_inline bool survey_access(struct rw_site *site, struct access *access)
 {
     access->registers[RW_IP] += site->lead;
     access->address = rw_extent_address(&site->extent, access->registers);
@@ -109,9 +113,7 @@ static __always_inline bool survey_store(struct rw_site *site, struct access *ac
         site->private_hits++;
         return false;
     }
-    bool is_shared = follows_another_actor(access);
-    if (is_shared)
-        site->shared_hits++;
-    note_writer(site, access, is_shared);
+    recall_stores(site, access);
+    note_writer(site, access);
     return true;
 }

@@ -24,6 +24,7 @@ struct access {
     __u64 address, size;
     __u64 goroutine;
     __u32 position;
+    bool is_shared; /* another thread or goroutine has stored there */
 };
 
 /* 0 if the word cannot be read. */

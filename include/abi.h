@@ -8,6 +8,7 @@
 #define RW_BATCH_SITES 128
 #define RW_SLOT_PARTNERS 8 /* instructions saved in one hold */
 #define RW_SLOT_HITS 32    /* hits that end a hold: each one slows a partner down */
+#define RW_LOOK_TOUCHES 12 /* hits that end a look */
 #define RW_CHAIN_FRAMES 128
 #define RW_SAMPLE_FRAMES 32
 #define RW_STACK_BYTES 16384
@@ -24,13 +25,18 @@ struct rw_site {
     __u16 base_slot;     /* if not 0: the base has yet to be loaded, from SP + this - 1 */
 
     /* The permit, as in policy/orders.h. */
+    __u64 permitted_ns;
     __u32 hold_us, fallback_us;
-    __u8 holds_left, skip, spares_slot;
+    __u16 look_us, word;
+    __u8 holds_left, skip, spacing, takes_shared, spares_slot;
+
+    __u8 is_load;
     __u8 never_park;  /* a thread that stopped after it would leave a value half written */
     __u8 wants_stack; /* hold nothing, and send the stack once */
 
-    __u16 holds;
     __u32 hits;
+    __u16 holds;
+    __u16 repeat_hits;  /* on an address that has been stored to before */
     __u16 shared_hits;  /* on an address that another thread or goroutine just stored to */
     __u16 private_hits; /* on the goroutine's stack, on nothing, or outside the wanted range */
     __u64 address;      /* of the latest shared hit, or else of the first that was not private */
@@ -61,7 +67,7 @@ enum rw_phase {
     RW_PARK_ASKED, /* covers; the holder must wait for ptrace's interrupt */
     RW_PARKING,    /* the holder is on its way from the probe to the stop */
     RW_PARKED,     /* covers */
-    RW_ENDED,      /* the loader has yet to disarm */
+    RW_ENDED,      /* the look, if there is one; the loader has yet to disarm */
 };
 
 /* A slot's state is its phase and the number of the hold, so that one read gives both. */
@@ -69,22 +75,31 @@ enum rw_phase {
 #define RW_SERIAL(state) ((state) >> 8)
 #define RW_PHASE(state) ((state)&0xff)
 
+/* A hit on a hold's watchpoint by another thread or goroutine, during the hold or the look. */
+struct rw_touch {
+    __u64 ip; /* as the trap reports it; 0 if it was the holder's own after all */
+    __u64 time_ns;
+    __u32 position, unused;
+};
+
 /* One debug register in every thread, and the hold that it guards. */
 struct rw_slot {
     __u64 state;
     __u32 role;
     __u32 tid;
-    __u64 address, size; /* of the held store */
+    __u64 address, size; /* of the held access */
     __u64 watched;       /* the aligned part of it that the debug register covers */
     __u32 watched_size;
     __u32 hits;
-    __u64 began_ns, length_ns;
-    __u64 resume_ip;
+    __u64 began_ns, length_ns, look_ns;
+    __u64 site_ip, resume_ip;
     __u64 goroutine; /* the holder's `g` */
     __u32 partner_count;
     __u32 armer; /* the parity of the CPUs on which the holder wants it */
-    __u64 never_park;
+    __u16 never_park, is_load;
+    __u32 touch_count;
     __u64 partner_ips[RW_SLOT_PARTNERS];
+    struct rw_touch touches[RW_LOOK_TOUCHES];
 
     __u64 trigger_ip;    /* RW_ROLE_WATCH: hold only when the trap reports this address */
     __u64 last_ip;       /* RW_ROLE_WATCH: what the last trap reported */

@@ -52,11 +52,23 @@ reports_the_tree_race() {
 @test "50/s under a lock against 1/s without, with long pauses" { finds overwrite rebaseSequence "${LONG_PAUSES[@]}"; }
 @test "a slice header" { finds slice appendLatency; }
 @test "a string" { finds string setLeader; }
+@test "a string of which only the length is read" { finds length setBanner; }
+@test "a struct of 44 words, of which one is read" { finds structassign reloadSettings; }
+@test "an object that is closed microseconds before its last write" { finds early-close tallyBatch; }
 @test "an interface" { finds iface setPolicy; }
 @test "an object used after Pool.Put" { finds pool 'noteSent|prepareReply'; }
 @test "a captured loop variable" { finds loopvar fanOutSharingVariable; }
 @test "a struct copied while a field is written" { finds structcopy 'countMiss|countRequest'; }
 @test "a map" { finds map setRouteWeight --budget 10%; }
+
+@test "a read every 2 s is held, and meets its busy writers" {
+    start_target shapes rare-reader racy
+    expect_race 150
+    assert_report 'confirmed[0].accesses | map([.kind, .stack[0].line]) == [["write", $w], ["read", $r]]' \
+        --argjson w "$(marked_line go/rarereader.go write)" --argjson r "$(marked_line go/rarereader.go read)"
+    [[ $output =~ Previous\ read\ at\ 0x[0-9a-f]+\ by\ goroutine\ [0-9]+: ]]
+    [[ $stderr =~ loads:\ +[1-9][0-9]*\ probed,\ [1-9][0-9]*\ held ]]
+}
 
 @test "a store made by a helper is charged to its caller" {
     start_target shapes structassign racy

@@ -12,6 +12,11 @@ load helpers
     stop_target
 }
 
+@test "every form of load that is probed reads what it should" {
+    run -0 "$TARGETS/probe-loads" "$PWD/loads"
+    ((output > 100))
+}
+
 @test "VEX stores, string instructions, locked instructions and data in text are never probed" {
     start_target forms
     assert_no_store only_vex_store

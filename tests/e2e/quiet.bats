@@ -17,7 +17,7 @@ stays_quiet() {
 
 @test "Go's locks, channels, atomics, pools, collector and growing stacks" {
     HOLDS=2000 stays_quiet shapes quiet
-    assert_report '.races == [] and .stats.overlaps > 0'
+    assert_report '.races == [] and .stats.overlaps > 0 and .stats.loads_held > 0'
 }
 
 @test "the same on a current Go" {
@@ -39,7 +39,7 @@ stays_quiet() {
     local twin
     for twin in tree:setChild usage:refreshUsage lazy:lazyTagger map:setRouteWeight slice:appendLatency \
         string:setLeader iface:setPolicy pool:noteSent structcopy:countMiss \
-        structassign:reloadSettings copy:publishFrame; do
+        structassign:reloadSettings copy:publishFrame length:setBanner early-close:tallyBatch; do
         twin_stays_quiet "${twin#*:}" shapes "${twin%:*}" correct -background=false
     done
     # This one shares no variable, so it has no such store.
@@ -50,6 +50,15 @@ stays_quiet() {
     SAMPLING=(--max-pause 200ms)
     HOLDS=15 twin_stays_quiet refreshUsage shapes usage-slow correct -background=false
     HOLDS=15 twin_stays_quiet 'rebaseSequence|nextSequence' shapes overwrite correct -background=false
+}
+
+@test "the twin of the rare reader, while its read is held" {
+    start_target shapes rare-reader correct -background=false
+    start_racewatch --budget 60%
+    wait_for_report '.stats.loads_held >= 1' 60
+    sleep 5
+    stop_racewatch
+    assert_report '.races == [] and .stats.near_misses > 0'
 }
 
 @test "the twin of the rare setter has an atomic store, which is never held" {

@@ -15,10 +15,14 @@ $(BUILD)/kernels/one-debug-trap.so: tests/kernels/one-debug-trap.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu17 $(WARNINGS) -O2 -shared -fPIC -o $@ $<
 
-$(TARGETS)/probe-self: tests/kernels/probe-self.c $(C_SHARED) | $(TARGETS)
+$(TARGETS)/probe-self: tests/kernels/probe-self.c tests/kernels/uprobe-self.h $(C_SHARED) | $(TARGETS)
 	gcc -no-pie $(BUILD_C_TARGET)
 
-targets: $(TARGETS)/probe-self $(TARGETS)/own-counters
+$(TARGETS)/probe-loads: tests/kernels/probe-loads.c tests/kernels/uprobe-self.h \
+		$(BUILD)/user/x86/decode.o $(C_SHARED) | $(TARGETS)
+	$(CC) -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude $(WARNINGS) $(CFLAGS) -o $@ $(filter %.c %.o,$^) -lZydis
+
+targets: $(TARGETS)/probe-loads $(TARGETS)/probe-self $(TARGETS)/own-counters
 
 # It compares what the decoder would probe with what the target `forms` runs.
 $(BUILD)/tests/unit/x86/forms_test: $(BUILD)/tests/targets/c/forms.o

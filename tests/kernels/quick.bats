@@ -24,6 +24,11 @@ EMULATED=(--budget 50% --max-pause 200ms)
     assert_report ".stats.stores_run == $(awk '/^checked/ { print $2 }' "$TARGET_LOG")"
 }
 
+@test "every form of load that is probed reads what it should" {
+    run -0 "$TARGETS/probe-loads" "$PWD/loads"
+    ((output > 100))
+}
+
 @test "a VEX store, which the kernel may drop under a probe, gets none" {
     run -0 "$TARGETS/probe-self"
     echo "# $(uname -r), under a probe: ${lines[1]}" >&3
@@ -54,6 +59,13 @@ EMULATED=(--budget 50% --max-pause 200ms)
     assert_text_unchanged
 }
 
+@test "a rare read in Go is confirmed, by holding it" {
+    start_target shapes rare-reader racy -background=false
+    expect_race 120 "${EMULATED[@]}" --focus 'RowID$'
+    assert_race_between takeRowID nextRowID
+    assert_text_unchanged
+}
+
 # stays_quiet FUNCTION TARGET...
 stays_quiet() {
     start_target "${@:2}"
@@ -72,6 +84,16 @@ stays_quiet() {
 
 @test "a correct twin in Go is quiet" {
     stays_quiet 'setRouteWeight$' shapes map correct -background=false
+}
+
+@test "a correct twin stays quiet while its reads are held" {
+    start_target shapes rare-reader correct -background=false
+    start_racewatch "${EMULATED[@]}" --focus 'RowID$'
+    wait_for_report '.stats.loads_held >= 1 and .stats.holds >= 50' 60
+    stop_racewatch
+    assert_status 0
+    assert_report '.races == []'
+    assert_target_running
 }
 
 # Without bpf/stack.h, this hangs racewatch or crashes a preemptible kernel from 6.13 on.

@@ -74,6 +74,12 @@ static int64_t patching_ns(const struct kernel *kernel, size_t probes)
     return kernel->model->link_ns + (int64_t)probes * kernel->model->probe_ns;
 }
 
+static struct permit given_now(const struct kernel *kernel, struct permit permit)
+{
+    permit.delay_ns += kernel->now_ns;
+    return permit;
+}
+
 static struct result attach(struct kernel *kernel, const struct order *order)
 {
     struct result result = {.cpu_ns = patching_ns(kernel, order->count)};
@@ -98,7 +104,7 @@ static struct result attach(struct kernel *kernel, const struct order *order)
     link->passed_ns = 0;
     link->next_ns = rate ? kernel->now_ns + roll_wait_ns(&kernel->target->seed, rate) : INT64_MAX;
     for (size_t i = 0; i < order->count; i++)
-        link->probes[i] = (struct probe){order->sites[i], order->permits[i]};
+        link->probes[i] = (struct probe){order->sites[i], given_now(kernel, order->permits[i])};
     kernel->used = MAX(kernel->used, order->batch + 1);
     kernel->existing++;
     result.patching_ns = result.cpu_ns;
@@ -241,11 +247,15 @@ static struct result dispatch(struct kernel *kernel, const struct order *order)
         kernel->target->stats->stores_known += function_of(order->function)->site_count;
         return (struct result){.cpu_ns =
                                    function_of(order->function)->size * model->scanned_byte_ns};
+    case ORDER_FIND_READERS:
+    case ORDER_FIND_READS:
+        break; /* a model has no loads */
     case ORDER_ATTACH:
         return attach(kernel, order);
     case ORDER_PERMIT:
         link = &kernel->links[order->sites[0]->probe / BATCH_SITES];
-        link->probes[order->sites[0]->probe % BATCH_SITES].permit = *order->permits;
+        link->probes[order->sites[0]->probe % BATCH_SITES].permit =
+            given_now(kernel, *order->permits);
         break;
     case ORDER_RAISE_LIMIT:
         link->limit = order->hit_limit;
@@ -291,9 +301,11 @@ void kernel_run_until(struct kernel *kernel, struct policy *policy, int64_t unti
         report_link(kernel, policy, link);
     }
     report_registers(kernel, policy, !target->reading.is_watching);
+    vec_for_each (near_miss, &target->near_misses)
+        policy_note_near_miss(policy, near_miss);
     vec_for_each (site, &target->racing)
-        policy_note_race(policy, *site);
-    target->racing.count = 0;
+        policy_note_overlap(policy, *site, OVERLAP_KNOWN_RACE);
+    target->near_misses.count = target->racing.count = 0;
 }
 
 void kernel_withdraw(struct kernel *kernel, struct policy *policy)

@@ -132,6 +132,7 @@ struct simulation simulate(const struct model *model, uint64_t seed)
     kernel_destroy(kernel);
     program_free(&program);
     vec_free(&target.holds);
+    vec_free(&target.near_misses);
     vec_free(&target.racing);
     free(target.found_ns);
     return result;

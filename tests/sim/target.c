@@ -5,6 +5,7 @@
 
 /* As in include/abi.h and probe/thread_stats.h. */
 #define SLOT_HITS 32
+#define LOOK_TOUCHES 12
 #define THREADS_ARMED_FIRST 24
 
 static bool has_free_slot(const struct target *target, unsigned slots, int64_t now_ns)
@@ -31,10 +32,7 @@ static int64_t grant(struct target *target, const struct permit *permit, int64_t
     int64_t hold_ns = permit->hold_ns;
     if (is_park(hold_ns) && *credit_for(target, hold_ns) <= 0)
         hold_ns = permit->fallback_ns;
-    unsigned slots =
-        target->model->max_pause_ns > LONGEST_SPIN || target->is_armed_first ? MOST_WATCHES : 1;
-    if (is_park(hold_ns) && permit->spares_slot)
-        slots--;
+    unsigned slots = MOST_WATCHES - (is_park(hold_ns) && permit->spares_slot);
 
     if (!hold_ns || *credit_for(target, hold_ns) <= 0)
         target->stats->outcomes[OUTCOME_hold_without_credit]++;
@@ -68,7 +66,24 @@ static bool overlaps(struct target *target, const struct model_running *group, i
            roll_wait_ns(&target->seed, partner) < armed_ns;
 }
 
-static int64_t hold(struct target *target, struct site *site, int64_t hold_ns, int64_t now_ns)
+/* Returns how long it went on after the hold. A partner that has waited for a lock comes at once.
+ */
+static int64_t look(struct target *target, struct site *site, int64_t hold_ns, int64_t look_ns)
+{
+    const struct model_running *group = site->store->group;
+    int64_t gap_ns = group->partner ? roll_wait_ns(&target->seed, group->partner) : INT64_MAX;
+    if (gap_ns - hold_ns >= look_ns || gap_ns >= (group->lifetime_ns ?: INT64_MAX))
+        return look_ns;
+    vec_push(&target->near_misses,
+             (struct near_miss){.site = site, .gap_ns = MAX(gap_ns - hold_ns, 0)});
+    uint64_t touches =
+        MIN(roll_around(&target->seed, group->partner * (double)look_ns / SECOND), LOOK_TOUCHES);
+    target->reading.traps += touches;
+    return MIN(look_ns, (int64_t)(LOOK_TOUCHES * SECOND / group->partner));
+}
+
+static int64_t hold(struct target *target, struct site *site, int64_t hold_ns, int64_t look_ns,
+                    int64_t now_ns)
 {
     const struct model *model = target->model;
     const struct model_running *group = site->store->group;
@@ -79,7 +94,9 @@ static int64_t hold(struct target *target, struct site *site, int64_t hold_ns, i
     target->stats->holds++;
     target->stats->holds_parked += is_park(hold_ns);
     target->longest_hold_ns = MAX(target->longest_hold_ns, hold_ns);
-    vec_push(&target->holds, (struct hold){now_ns, now_ns + length_ns + model->arming_ns});
+    int64_t armed_ns = length_ns + (look_ns ? look(target, site, length_ns, look_ns) : 0);
+    target->reading.armed_ns += target->is_armed_first ? 0 : armed_ns;
+    vec_push(&target->holds, (struct hold){now_ns, now_ns + armed_ns + model->arming_ns});
 
     if (overlaps(target, group, hold_ns)) {
         target->stats->overlaps++;
@@ -106,7 +123,9 @@ int64_t target_hit(struct target *target, struct site *site, struct permit *perm
     report->hits++;
     report->shared_hits += store->looks_shared && !store->looks_private;
     report->private_hits += store->looks_private;
-    if (store->looks_private || !permit->holds)
+    report->repeat_hits += !store->group->lifetime_ns;
+    if (store->looks_private || !permit->holds ||
+        (now_ns < permit->delay_ns && !(store->looks_shared && permit->takes_shared)))
         return trap_ns;
     if (permit->skip) {
         permit->skip--;
@@ -118,5 +137,8 @@ int64_t target_hit(struct target *target, struct site *site, struct permit *perm
     permit->holds--;
     report->holds++;
     report->held_ns += permit->hold_ns;
-    return trap_ns + hold(target, site, hold_ns, now_ns);
+    permit->skip = permit->spacing;
+    int64_t look_ns = permit->look_ns;
+    permit->look_ns = 0;
+    return trap_ns + hold(target, site, hold_ns, look_ns, now_ns);
 }

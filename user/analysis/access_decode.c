@@ -11,8 +11,9 @@
 #include "runtime/code.h"
 #include "runtime/native.h"
 
-static bool identify(struct decoded_access *decoded, const struct rw_snapshot *snapshot)
+static bool identify(struct decoded_access *decoded)
 {
+    const struct rw_snapshot *snapshot = decoded->snapshot;
     uint64_t ip = snapshot->registers[RW_IP];
     decoded->module = modules_at(decoded->modules, ip);
     decoded->function = module_function_at(decoded->module, ip);
@@ -32,9 +33,27 @@ static bool identify(struct decoded_access *decoded, const struct rw_snapshot *s
     if (snapshot->position != RW_BEFORE)
         return trap_explain(&trap, &decoded->found);
 
-    decoded->found = (struct trapped_access){
-        .is_write = true, .address = snapshot->address, .size = snapshot->size};
-    return listing_decode(&decoded->code, ip, &decoded->found.instruction);
+    struct trapped_access *found = &decoded->found;
+    *found = (struct trapped_access){.address = snapshot->address, .size = snapshot->size};
+    if (!listing_decode(&decoded->code, ip, &found->instruction))
+        return false;
+    found->is_write = !found->instruction.probeable_load;
+    return true;
+}
+
+/* A watchpoint is on bytes that the holder writes. A probed load has only its partner to go by. */
+static void note_written(struct decoded_access *decoded, const struct trapped_access *other)
+{
+    if (decoded->snapshot->position != RW_BEFORE) {
+        decoded->written = decoded->snapshot->address;
+        decoded->written_size = decoded->snapshot->size;
+    } else if (other->is_vague) {
+        decoded->written = decoded->found.address;
+        decoded->written_size = 1; /* which one is not known, so this suits only a load of one */
+    } else {
+        decoded->written = other->address;
+        decoded->written_size = other->size;
+    }
 }
 
 static const char *helper_called(const struct decoded_access *decoded)
@@ -58,30 +77,45 @@ static void name_access(const struct decoded_access *decoded, const struct rw_sn
             naming_source_line(decoded->modules, decoded->process, access->stack.items);
 }
 
-void access_decode(const module_vec *modules, const struct process *process,
-                   const struct rw_snapshot *snapshot, struct access *access,
-                   struct evidence *evidence)
+static void describe(const struct decoded_access *decoded, struct access *access,
+                     struct evidence *evidence)
 {
-    struct decoded_access decoded = {.modules = modules, .process = process, .snapshot = snapshot};
-    *access = (struct access){.thread = snapshot->tid, .goroutine = snapshot->goid};
-    *evidence = (struct evidence){.origin = ORIGIN_UNKNOWN};
-    if (!identify(&decoded, snapshot))
-        return;
-
-    const struct instruction *instruction = &decoded.found.instruction;
-    evidence->kind = decoded.found.is_write ? ACCESS_WRITE : ACCESS_READ;
-    access->address = decoded.found.address;
-    access->size = MIN(decoded.found.size, UINT32_MAX);
-    stack_unwind(modules, snapshot, instruction->address, &access->stack);
+    const struct rw_snapshot *snapshot = decoded->snapshot;
+    const struct instruction *instruction = &decoded->found.instruction;
+    evidence->kind = decoded->found.is_write ? ACCESS_WRITE : ACCESS_READ;
+    access->address = decoded->found.address;
+    access->size = MIN(decoded->found.size, UINT32_MAX);
+    stack_unwind(decoded->modules, snapshot, instruction->address, &access->stack);
     if (snapshot->gopc && snapshot->goid != 1)
-        stack_append(modules, snapshot->gopc, true, &access->created_at);
+        stack_append(decoded->modules, snapshot->gopc, true, &access->created_at);
     if (instruction->flow != FLOW_NEXT)
-        access->via = intern(helper_called(&decoded));
+        access->via = intern(helper_called(decoded));
 
-    access_judge(&decoded, access, evidence);
+    access_judge(decoded, access, evidence);
     access->kind = evidence->kind;
     if (evidence->origin == ORIGIN_SOURCE || evidence->origin == ORIGIN_MAYBE_MADE_UP) {
-        access_note_shape(&decoded, access, evidence);
-        name_access(&decoded, snapshot, access);
+        access_note_shape(decoded, access, evidence);
+        name_access(decoded, snapshot, access);
+    }
+}
+
+void accesses_decode(const module_vec *modules, const struct process *process,
+                     const struct rw_snapshot *const snapshots[2], struct access accesses[2],
+                     struct evidence evidence[2])
+{
+    struct decoded_access decoded[2];
+    bool is_known[2];
+    for (int side = 0; side < 2; side++) {
+        const struct rw_snapshot *snapshot = snapshots[side];
+        decoded[side] =
+            (struct decoded_access){.modules = modules, .process = process, .snapshot = snapshot};
+        accesses[side] = (struct access){.thread = snapshot->tid, .goroutine = snapshot->goid};
+        evidence[side] = (struct evidence){.origin = ORIGIN_UNKNOWN};
+        is_known[side] = identify(&decoded[side]);
+    }
+    for (int side = 0; side < 2; side++) {
+        note_written(&decoded[side], &decoded[!side].found);
+        if (is_known[side])
+            describe(&decoded[side], &accesses[side], &evidence[side]);
     }
 }

@@ -104,14 +104,13 @@ static struct source_finding examine(const struct decoded_access *decoded,
 }
 
 /* A load may be widened over several fields, of which the source reads only some. */
-static bool reads_only_watched_bytes(const struct decoded_access *decoded)
+static bool reads_only_written_bytes(const struct decoded_access *decoded)
 {
-    const struct instruction *load = &decoded->found.instruction;
-    const struct rw_snapshot *snapshot = decoded->snapshot;
-    if (load->changed & (REGISTER_BIT(load->extent.base) | REGISTER_BIT(load->extent.index)))
-        return load->extent.size == 1; /* its address is lost */
-    return !load->thread_local && decoded->found.address >= snapshot->address &&
-           decoded->found.address + decoded->found.size <= snapshot->address + snapshot->size;
+    const struct trapped_access *load = &decoded->found;
+    if (load->is_vague)
+        return load->instruction.extent.size == 1 && !load->instruction.thread_local;
+    return load->address >= decoded->written &&
+           load->address + load->size <= decoded->written + decoded->written_size;
 }
 
 /*
@@ -119,7 +118,7 @@ static bool reads_only_watched_bytes(const struct decoded_access *decoded)
  */
 static bool is_read_by_source(const struct decoded_access *decoded)
 {
-    return reads_only_watched_bytes(decoded) &&
+    return reads_only_written_bytes(decoded) &&
            native_load_is_needed(decoded->module->image, decoded->module->bias, &decoded->code,
                                  &decoded->found.instruction);
 }

@@ -14,4 +14,5 @@ struct decoded_access {
     /* In the target's addresses. */
     struct listing code;
     struct trapped_access found;
+    uint64_t written, written_size; /* for a read: bytes that the other side surely writes */
 };

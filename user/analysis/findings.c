@@ -63,18 +63,26 @@ static bool suppress(struct findings *findings, const struct overlap *overlap, s
     return true;
 }
 
-static void report(struct findings *findings, struct overlap *overlap, struct site *site)
+/* As in struct race, the held side is the second. Either site may be NULL. */
+static void report(struct findings *findings, struct overlap *overlap, struct site *const sites[2])
 {
-    if (overlap->judgement.verdict == VERDICT_CONFIRMED && site)
-        policy_note_race(findings->policy, site);
     bool is_news;
     const struct race *race = race_table_add(&findings->run->races, overlap, &is_news);
-    sharing_note_race(&findings->sharing, site, race);
+    sharing_note_race(&findings->sharing, sites[sites[1] && !sites[1]->is_load], race);
+    for (int side = 0; side < 2; side++)
+        policy_note_overlap(findings->policy, sites[side],
+                            is_news ? OVERLAP_NEW_RACE : OVERLAP_KNOWN_RACE);
     if (!is_news)
         return;
     count_suppressed_races(findings->run);
     findings->listener(findings->listener_context, race, RACE_FOUND);
     creation_stacks_request(&findings->creation_stacks, race);
+}
+
+static struct site *site_of(const struct findings *findings, const struct rw_snapshot *snapshot)
+{
+    return function_scanner_site_at(findings->scanner, snapshot->registers[RW_IP],
+                                    snapshot->position == RW_AFTER);
 }
 
 static void add_overlap(void *context, const struct rw_snapshot *holder,
@@ -86,25 +94,24 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
         .time_ns = (int64_t)stats->elapsed_ns,
         .held_ns = (int64_t)partner->held_ns,
     };
-    const module_vec *modules = findings->scanner->modules;
     struct evidence evidence[2];
-    access_decode(modules, findings->scanner->process, partner, &overlap.accesses[0], &evidence[0]);
-    access_decode(modules, findings->scanner->process, holder, &overlap.accesses[1], &evidence[1]);
+    accesses_decode(findings->scanner->modules, findings->scanner->process,
+                    (const struct rw_snapshot *[]){partner, holder}, overlap.accesses, evidence);
     evidence[0].may_be_first = partner->armed_first;
     evidence[1].may_be_first = partner->holder_past;
     overlap.judgement = judge(&evidence[0], &evidence[1]);
     overlap.kind = triage(&evidence[1], &evidence[0]);
 
-    struct site *site = function_scanner_site_at(findings->scanner, holder->registers[RW_IP],
-                                                 holder->position == RW_AFTER);
+    struct site *site = site_of(findings, holder);
     sharing_note_overlap(&findings->sharing, site, holder, overlap.accesses);
     stats->overlaps++;
     if (overlap.judgement.dropped) {
         stats->dropped[overlap.judgement.cause]++;
+        policy_note_overlap(findings->policy, site, OVERLAP_HARMLESS);
     } else if (!suppress(findings, &overlap, site)) {
         creation_stacks_recall(&findings->creation_stacks, partner, &overlap.accesses[0]);
         creation_stacks_recall(&findings->creation_stacks, holder, &overlap.accesses[1]);
-        report(findings, &overlap, site);
+        report(findings, &overlap, (struct site *[]){site_of(findings, partner), site});
         return;
     }
     access_free(&overlap.accesses[0]);

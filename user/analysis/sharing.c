@@ -56,7 +56,7 @@ static void note_address(struct site_sharing *known, uint64_t address, bool is_s
 void sharing_note_record(struct sharing *sharing, const struct site *site,
                          const struct rw_site *record)
 {
-    if (!record->hits || !record->address)
+    if (site->is_load || !record->address)
         return;
     struct site_sharing *known = sharing_of(sharing, site);
     note_address(known, record->address, record->shared_hits);
@@ -68,7 +68,7 @@ void sharing_note_overlap(struct sharing *sharing, const struct site *site,
                           const struct rw_snapshot *holder, const struct access accesses[2])
 {
     const struct access *held = &accesses[1];
-    if (!site || !held->stack.count)
+    if (!site || site->is_load || !held->stack.count)
         return;
     struct site_sharing *known = sharing_of(sharing, site);
     uint64_t hold = holder->serial + 1;
@@ -90,7 +90,7 @@ void sharing_note_overlap(struct sharing *sharing, const struct site *site,
 
 void sharing_note_race(struct sharing *sharing, const struct site *site, const struct race *race)
 {
-    if (site)
+    if (site && !site->is_load)
         shared_variable_add_race(&sharing_of(sharing, site)->seen, race->id, race->verdict);
 }
 

@@ -18,7 +18,9 @@ enum race_kind triage(const struct evidence *holder, const struct evidence *part
     if (partner->updates || (holder->updates && partner->kind == ACCESS_WRITE))
         return RACE_KIND_LOST_UPDATE;
     /* A holder that has stored already finds its own value there. */
-    if (!holder->may_be_first && changes_nothing(holder) && changes_nothing(partner))
+    if (holder->kind == ACCESS_WRITE && !holder->may_be_first && changes_nothing(holder) &&
+        changes_nothing(partner))
         return RACE_KIND_SAME_VALUE;
-    return sets_flag_for(holder, partner) ? RACE_KIND_FLAG : RACE_KIND_UNKNOWN;
+    return sets_flag_for(holder, partner) || sets_flag_for(partner, holder) ? RACE_KIND_FLAG
+                                                                            : RACE_KIND_UNKNOWN;
 }

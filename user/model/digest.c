@@ -92,6 +92,11 @@ static struct stats news_in(const struct stats *stats, const struct stats *known
     ONLY_THE_RISE(stores_run);
     ONLY_THE_RISE(stores_shared);
     ONLY_THE_RISE(stores_held);
+    ONLY_THE_RISE(stores_never_shared);
+    ONLY_THE_RISE(stores_never_held);
+    ONLY_THE_RISE(stores_held_in_vain);
+    ONLY_THE_RISE(loads_probed);
+    ONLY_THE_RISE(loads_held);
 #undef ONLY_THE_RISE
     return news;
 }

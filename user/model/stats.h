@@ -18,10 +18,17 @@
     X(stores_run)                                                                              \
     X(stores_shared) /* seen to write where another thread or goroutine wrote */               \
     X(stores_held)                                                                             \
+    /* Of the stores that ran and are in no race, how far each got: */                         \
+    X(stores_never_shared)                                                                     \
+    X(stores_never_held)                                                                       \
+    X(stores_held_in_vain)                                                                     \
+    X(loads_probed)                                                                            \
+    X(loads_held)                                                                              \
     X(holds)                                                                                   \
     X(holds_late) /* over before all the watchpoints were armed */                             \
     X(holds_parked)                                                                            \
     X(holds_cut_short) /* parks that only stalled the program */                               \
+    X(near_misses)     /* holds during or soon after which another thread came */              \
     X(overlaps)                                                                                \
     X(races_suppressed)                                                                        \
     X(overlaps_suppressed)                                                                     \

@@ -110,33 +110,38 @@ bool batches_make_room(struct batches *batches, enum purpose purpose, int64_t no
 
 /* --- Attaching. */
 
-static void release(struct batches *batches, enum purpose purpose, struct site *site, bool soon)
+static void release(struct batches *batches, enum purpose purpose, struct site *site,
+                    enum urgency urgency)
 {
     if (purpose == PURPOSE_STACK) /* it is in no queue */
         site_change(site, SITE_LOSES_PROBE);
     else
-        queues_release(batches->queues, site, soon);
+        queues_release(batches->queues, site, urgency);
+}
+
+/* Enough for a permit's holds, and for the hits of a partner that is probed beside it. */
+static uint32_t hit_limit_of(enum purpose purpose, const struct permit *permit, size_t count)
+{
+    uint32_t limit = terms[purpose].hit_limit;
+    if (purpose != PURPOSE_PERMIT)
+        return limit;
+    limit += permit->skip + (MAX(permit->holds, 1) - 1) * (permit->spacing + 1);
+    return count > 1 ? limit + PAIRED_RATIO * permit->holds : limit;
 }
 
 static struct result order_attach(struct batches *batches, unsigned number, enum purpose purpose,
-                                  struct site *const *sites, size_t count)
+                                  struct site *const *sites, const struct permit *permits,
+                                  size_t count)
 {
-    struct hold_queue *holds = &batches->queues->holds;
-    struct permit permits[BATCH_SITES] = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         sites[i]->probe = number * BATCH_SITES + i;
-        if (purpose == PURPOSE_PERMIT)
-            permits[i] = hold_queue_permit(holds, sites[i]);
-        else if (purpose == PURPOSE_SURVEY)
-            permits[i] = hold_queue_first_permit(holds, sites[i]);
-    }
     struct order order = {
         .kind = purpose == PURPOSE_STACK ? ORDER_ATTACH_STACK : ORDER_ATTACH,
         .batch = number,
         .sites = sites,
         .permits = permits,
         .count = count,
-        .hit_limit = terms[purpose].hit_limit,
+        .hit_limit = hit_limit_of(purpose, permits, count),
     };
     struct result result = order_issue(batches->executor, order);
     budget_assign(&batches->meter->budget, terms[purpose].account, result.cpu_ns);
@@ -167,14 +172,14 @@ static void open_batch(struct batches *batches, struct batch *batch, enum purpos
 }
 
 void batches_attach(struct batches *batches, enum purpose purpose, struct site *const *sites,
-                    size_t count)
+                    const struct permit *permits, size_t count)
 {
     if (!count)
         return;
     struct batch *batch = unused_batch(batches);
     struct result result = {.status = RESULT_DEFERRED};
     if (batch)
-        result = order_attach(batches, batch - batches->batches, purpose, sites, count);
+        result = order_attach(batches, batch - batches->batches, purpose, sites, permits, count);
 
     if (result.status == RESULT_DONE) {
         count_outcome(batches, OUTCOME_batch_attached);
@@ -182,16 +187,17 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct site *
     } else if (result.status == RESULT_DEFERRED) {
         count_outcome(batches, OUTCOME_batch_deferred);
         for (size_t i = 0; i < count; i++)
-            release(batches, purpose, sites[i], false);
+            release(batches, purpose, sites[i], URGENCY_USUAL);
     } else if (count == 1) {
         count_outcome(batches, OUTCOME_batch_refused);
         queues_retire(batches->queues, sites[0], OUTCOME_site_refused);
-        release(batches, purpose, sites[0], false);
+        release(batches, purpose, sites[0], URGENCY_USUAL);
     } else {
         /* One site that is refused fails the whole batch: halve until it is alone. */
         count_outcome(batches, OUTCOME_batch_refused);
-        batches_attach(batches, purpose, sites, count / 2);
-        batches_attach(batches, purpose, sites + count / 2, count - count / 2);
+        size_t half = count / 2;
+        batches_attach(batches, purpose, sites, permits, half);
+        batches_attach(batches, purpose, sites + half, permits + half, count - half);
     }
 }
 
@@ -219,16 +225,18 @@ static void note_sites(struct batches *batches, struct batch *batch,
     batch->reported_ns = report->time_ns;
 }
 
-static void close_batch(struct batches *batches, struct batch *batch, bool is_hot)
+static void close_batch(struct batches *batches, struct batch *batch, int64_t passed_ns)
 {
     if (!batch->is_leaving)
-        batch->ending = is_hot ? OUTCOME_batch_hot : OUTCOME_batch_withdrawn;
+        batch->ending = passed_ns ? OUTCOME_batch_hot : OUTCOME_batch_withdrawn;
     count_outcome(batches, batch->ending);
-    /* Tripwires that went only because others in their batch ran are beside running code. */
-    bool soon = batch->ending == OUTCOME_batch_hot ||
-                (batch->ending == OUTCOME_batch_too_dear && batch->hits);
+    enum urgency urgency = URGENCY_USUAL;
+    if (batch->ending == OUTCOME_batch_hot ||
+        (batch->ending == OUTCOME_batch_too_dear && batch->hits))
+        urgency = passed_ns && passed_ns - batch->attached_ns < TELLING_STAY ? URGENCY_UNTRIED
+                                                                             : URGENCY_RARE;
     vec_for_each (site, &batch->sites)
-        release(batches, batch->purpose, *site, soon);
+        release(batches, batch->purpose, *site, urgency);
 
     meter_note_closing(batches->meter, batch->sites.count, batch->deposit_ns);
     batches->probes -= batch->sites.count;

@@ -52,7 +52,7 @@ void batches_free(struct batches *batches);
 bool batches_make_room(struct batches *batches, enum purpose purpose, int64_t now_ns);
 /* For sites of one module that have had SITE_GETS_PROBE. Those that get none are released. */
 void batches_attach(struct batches *batches, enum purpose purpose, struct site *const *sites,
-                    size_t count);
+                    const struct permit *permits, size_t count);
 
 void batches_note_report(struct batches *batches, unsigned number,
                          const struct batch_report *report);

@@ -5,11 +5,17 @@
 
 static double weight_of(const struct budget *budget, enum account account)
 {
-    if (account != ACCOUNT_SURVEY)
-        return account == ACCOUNT_PARK ? PARK_WEIGHT : SPIN_WEIGHT;
-    if (budget->stage == SURVEY_SWEEPING)
-        return budget->age_ns < LATE_SWEEP_AGE ? SWEEP_WEIGHT : LATE_SWEEP_WEIGHT;
-    return budget->stage == SURVEY_BEHIND ? BEHIND_WEIGHT : GLEANING_WEIGHT;
+    if (account == ACCOUNT_PARK)
+        return PARK_WEIGHT;
+    if (account == ACCOUNT_SPIN)
+        return CLAMP(budget->worth * SPIN_WEIGHT_FOR_WORTH, LEAST_SPIN_WEIGHT, MOST_SPIN_WEIGHT);
+    static const double survey_weights[] = {
+        [SURVEY_SWEEPING] = SWEEP_WEIGHT,
+        [SURVEY_BEHIND] = BEHIND_WEIGHT,
+        [SURVEY_FOLLOWING] = FOLLOWING_WEIGHT,
+        [SURVEY_GLEANING] = GLEANING_WEIGHT,
+    };
+    return survey_weights[budget->stage];
 }
 
 static int64_t room_in(const struct budget *budget, enum account account)
@@ -38,7 +44,6 @@ void budget_earn(struct budget *budget, int64_t elapsed_ns, int64_t target_cpu_n
     if (elapsed_ns <= 0)
         return;
     int64_t income_ns = (int64_t)(budget->share * (double)MAX(elapsed_ns, target_cpu_ns));
-    budget->age_ns += elapsed_ns;
     budget->earned_ns += income_ns;
     budget->pace = (double)income_ns / (double)elapsed_ns;
 

@@ -18,15 +18,17 @@ enum account {
 
 enum survey_stage {
     SURVEY_SWEEPING,
-    SURVEY_BEHIND,   /* code that is known to run waits to be probed */
-    SURVEY_GLEANING, /* what is left is the standard library, or has had tripwires before */
+    SURVEY_BEHIND,    /* code that is known to run waits to be probed */
+    SURVEY_FOLLOWING, /* what that code leads to does */
+    SURVEY_GLEANING,  /* what is left is the standard library, or has had tripwires before */
 };
 
 struct budget {
     double share;
     double pace; /* income in each nanosecond of late */
     enum survey_stage stage;
-    int64_t age_ns, earned_ns, debt_ns;
+    double worth; /* of the latest permit to spin, as hold_queue.h reckons it */
+    int64_t earned_ns, debt_ns;
     int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];
 };

@@ -19,7 +19,10 @@ struct code_function {
     struct site *sites;
     uint32_t *callees;
 
+    bool is_called_locked; /* on some path, through the functions scanned so far */
+
     bool seen_running;
+    bool has_rate;  /* one of its stores has been hit */
     bool is_nearby; /* one that was */
     bool promoted;  /* to the queue of what probably runs */
 };
@@ -40,9 +43,10 @@ struct code_module {
     size_t page_count;
     /* From earlier runs of this build. */
     struct sweep sweeps[CODE_CLASS_RUNTIME];
-    function_number_vec remembered; /* as running; those surveyed longest ago first */
+    function_number_vec remembered; /* as running: the promising, then the longest unsurveyed */
 
-    unsigned probed_sites; /* it must not be freed until this is 0 */
+    VEC(struct site *) loads; /* the sites that are in no function's list */
+    unsigned probed_sites;    /* it must not be freed until this is 0 */
     bool gone;
 };
 

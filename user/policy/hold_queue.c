@@ -3,126 +3,247 @@
 #include "base/util.h"
 #include "policy/tunables.h"
 
-/* Between its runs. */
-static int64_t gap_ns(const struct site *site)
+int64_t site_gap_ns(const struct site *site)
+{
+    const struct observation *seen = &site->history->seen;
+    return seen->watched_ns / (int64_t)MAX(seen->hits, 1);
+}
+
+static bool is_rare(const struct site *site)
+{
+    return site_gap_ns(site) >= RARE_GAP;
+}
+
+/* A hold watches one word, and so tells only so much of a wide store. */
+static float words_of(const struct site *site)
+{
+    return (float)CLAMP(site->size / 8, 1, MOST_WORDS);
+}
+
+/* --- How long. */
+
+static int64_t longest_hold_ns(const struct hold_queue *queue, const struct site *site)
+{
+    return MIN(queue->max_pause_ns, site->never_park ? queue->longest_spin_ns : INT64_MAX);
+}
+
+/*
+ * A few of its partners' gaps, and more after each in vain, as a rarer partner may be the one that
+ * races. But held for longer than the gap between its own runs, a site mostly waits for itself.
+ */
+static int64_t useful_hold_ns(const struct hold_queue *queue, const struct site *site)
 {
     const struct site_history *history = site->history;
-    return history && history->seen.hits ? history->seen.watched_ns / (int64_t)history->seen.hits
-                                         : INT64_MAX;
+    double for_partner_ns = (double)history->partner_gap_ns * PARTNER_GAPS;
+    double useful_ns = (double)site_gap_ns(site);
+    if (history->partner_gap_ns)
+        useful_ns = CLAMP(useful_ns, for_partner_ns, for_partner_ns * (1 + history->odds.exposure));
+    return MIN((int64_t)MAX(useful_ns, ORDINARY_HOLD), longest_hold_ns(queue, site));
 }
 
-/* A hold that shows nothing says more of a busy site, if the partner would be about as busy. */
-static double back_off(const struct site *site)
+static int64_t spin_ns(const struct hold_queue *queue, const struct site *site)
 {
-    double chance = CLAMP((double)ORDINARY_HOLD / (double)MAX(gap_ns(site), 1), LEAST_CHANCE, 1);
-    double holds = (double)site->earlier_holds + site->history->holds;
-    return MIN(1 + holds * chance / CHANCES_TO_HALVE, MOST_BACK_OFF);
+    int64_t useful_ns = useful_hold_ns(queue, site);
+    return useful_ns > queue->longest_spin_ns ? ORDINARY_HOLD : useful_ns;
 }
 
-static double weight_of(const struct site *site)
+/* --- How promising. */
+
+static double guessed_chance(const struct site *site)
+{
+    const struct site_history *history = site->history;
+    const struct observation *seen = &history->seen;
+    if (seen->shared_hits || history->is_partner || (site->is_global && !site->is_load))
+        return SHARED_CHANCE;
+    bool is_known = seen->hits >= HITS_TO_TELL;
+    if (site->is_load || (is_known && seen->private_hits == seen->hits))
+        return PRIVATE_CHANCE;
+    return is_known && !seen->repeat_hits && !site->is_locked ? FRESH_CHANCE : UNKNOWN_CHANCE;
+}
+
+/* That another thread comes, or would if it could, in a hold of this length. */
+static double chance_of_partner(const struct site *site, int64_t hold_ns)
+{
+    const struct odds *odds = &site->history->odds;
+    double chance =
+        (odds->near_misses + guessed_chance(site) * GUESS_LOOKS) / (odds->looks + GUESS_LOOKS);
+    return MIN(chance * (double)hold_ns / ORDINARY_HOLD, 1);
+}
+
+/* A locked store can race with an unlocked read, which only a look will show. */
+static double locking_factor(const struct site *site)
+{
+    const struct site_history *history = site->history;
+    if (site_seems_unlocked(site) || (history->meets_unlocked && !site->is_load))
+        return 1;
+    double factor = site->is_locked ? LOCKED_FACTOR : MAYBE_LOCKED_FACTOR;
+    if (!site->is_load && !history->partner_gap_ns)
+        return CLAMP(UNKNOWN_CHANCE / guessed_chance(site), factor, 1);
+    return is_rare(site) ? MAYBE_LOCKED_FACTOR : factor;
+}
+
+static float worth_of(const struct site *site, int64_t hold_ns)
 {
     static const double weights[] = {
         [CODE_CLASS_OWN] = OWN_WEIGHT,
         [CODE_CLASS_DEPENDENCY] = DEPENDENCY_WEIGHT,
         [CODE_CLASS_STANDARD_LIBRARY] = STANDARD_LIBRARY_WEIGHT,
     };
-    const struct observation *seen = &site->history->seen;
-    double weight = weights[site->code_class];
-
-    if (site->in_known_race)
-        return weight * KNOWN_RACE_FACTOR;
-    if (seen->private_hits == seen->hits && seen->hits >= HITS_TO_CALL_PRIVATE)
-        return weight * PRIVATE_FACTOR;
-    if (seen->shared_hits || site->is_global)
-        weight *= SHARED_FACTOR;
-    double words = CLAMP(site->size / 8.0, 1, MOST_WORDS);
-    return weight * words / back_off(site);
+    double doubt = 1 + site->history->odds.exposure;
+    double weight =
+        weights[site->code_class] * locking_factor(site) * (is_rare(site) ? RARE_FACTOR : 1);
+    weight /= 1 + (words_of(site) - 1) / WORDS_TO_HALVE;
+    return (float)(weight * chance_of_partner(site, hold_ns) / (doubt * doubt) * ORDINARY_HOLD /
+                   (double)(hold_ns + PERMIT_COST));
 }
 
-/* Held for longer than the gap between its runs, a site would mostly wait for itself. */
-static int64_t hold_ns(const struct hold_queue *queue, const struct site *site)
+static void rank(const struct hold_queue *queue, const struct site *site)
 {
-    int64_t useful_ns = MIN(gap_ns(site), site->never_park ? queue->longest_spin_ns : INT64_MAX);
-    return MIN(MAX(useful_ns, ORDINARY_HOLD), queue->max_pause_ns);
+    int64_t useful_ns = useful_hold_ns(queue, site);
+    site->history->worth[0] = worth_of(site, spin_ns(queue, site));
+    site->history->worth[1] = useful_ns > queue->longest_spin_ns ? worth_of(site, useful_ns) : 0;
 }
 
-static enum account account_of(const struct hold_queue *queue, const struct site *site)
+static bool may_get_permit(const struct hold_queue *queue, const struct site *site)
 {
-    return hold_ns(queue, site) > queue->longest_spin_ns ? ACCOUNT_PARK : ACCOUNT_SPIN;
+    return (site->state == SITE_WAITING || site->state == SITE_STANDING) &&
+           (!queue->is_blind || (!site->is_load && site->history->seen.shared_hits));
 }
 
-/* Parks leave the last slot to short holds and to globals, where start-up races mostly are. */
-static struct permit one_hold(const struct hold_queue *queue, const struct site *site)
+struct site *hold_queue_next(struct hold_queue *queue, enum account account)
+{
+    bool explores = account == ACCOUNT_SPIN && ++queue->picks % PICKS_TO_EXPLORE == 0;
+    struct site *next = NULL;
+    float most = 0;
+    vec_for_each (each, &queue->histories) {
+        const struct site_history *history = *each;
+        float worth = history->worth[account == ACCOUNT_PARK];
+        if (explores && !history->site->is_load)
+            worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
+        if (worth > most && may_get_permit(queue, history->site)) {
+            most = worth;
+            next = history->site;
+        }
+    }
+    return next;
+}
+
+/* --- Permits. */
+
+/*
+ * Parks leave the last slot to short holds and to globals, where start-up races mostly are. A look
+ * could stop a reader between the words of a value while its holder stores them.
+ */
+static struct permit one_hold(const struct hold_queue *queue, const struct site *site,
+                              int64_t hold_ns)
 {
     return (struct permit){
-        .hold_ns = hold_ns(queue, site), .holds = 1, .spares_slot = !site->is_global};
+        .hold_ns = hold_ns,
+        .fallback_ns = MIN(ORDINARY_HOLD, hold_ns),
+        .look_ns = site->never_park ? 0 : queue->look_ns,
+        .holds = 1,
+        .spares_slot = !site->is_global,
+    };
 }
 
-struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site)
+struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site,
+                                enum account account)
 {
-    struct permit permit = one_hold(queue, site);
-    /* Not where they would follow so closely as to delay one request. */
-    if (permit.hold_ns <= ORDINARY_HOLD && gap_ns(site) > 2 * permit.hold_ns &&
-        gap_ns(site) < LONGEST_EXTRA_GAP)
-        permit.holds += EXTRA_HOLDS;
-    /* Nor is a hit skipped where hits are too few to spare. */
     const struct site_history *history = site->history;
-    if (history->holds && history->seen.hits > (uint64_t)MOST_SKIPPED * history->holds)
-        permit.skip = random_next(&queue->random) % MOST_SKIPPED;
+    /* A rare site keeps its permit for long, so either account may have credit when it runs. */
+    bool may_park = account == ACCOUNT_PARK || is_rare(site);
+    struct permit permit =
+        one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
+    permit.word = history->holds;
+    if (site->is_load && !history->is_partner && history->odds.near_misses == 0)
+        permit.delay_ns = FOR_EVER;
+    permit.takes_shared = true;
+    if (may_park)
+        return permit;
+
+    int64_t gap_ns = MAX(site_gap_ns(site), 1);
+    if (!history->holds && permit.look_ns) {
+        permit.hold_ns = MIN(permit.hold_ns, FIRST_HOLD);
+    } else if (permit.hold_ns <= ORDINARY_HOLD && permit.hold_ns / gap_ns < MOST_SPACING / 2) {
+        /* As many as should show one overlap, with the site running freely in between. */
+        permit.holds = (uint8_t)CLAMP(words_of(site) / chance_of_partner(site, permit.hold_ns), 1,
+                                      history->partner_gap_ns || !permit.look_ns ? MOST_HOLDS : 1);
+        permit.spacing = 2 * permit.hold_ns / gap_ns;
+    }
+    permit.skip = random_next(&queue->random) % MOST_SKIPPED;
+    permit.spacing += random_next(&queue->random) % 2;
     return permit;
 }
 
-struct permit hold_queue_first_permit(const struct hold_queue *queue, const struct site *site)
+struct permit hold_queue_first_permit(struct hold_queue *queue, const struct site *site)
 {
     if (site->code_class == CODE_CLASS_STANDARD_LIBRARY)
         return (struct permit){0};
-    struct permit permit = one_hold(queue, site);
-    permit.fallback_ns = MIN(ORDINARY_HOLD, permit.hold_ns);
+    struct permit permit = one_hold(queue, site, longest_hold_ns(queue, site));
+    permit.word = random_next(&queue->random);
+    /* One that runs soon will run again, and can wait for its turn. */
+    permit.delay_ns = site->is_load ? FOR_EVER : queue->is_starting ? 0 : RECURRING_GAP;
+    permit.takes_shared = site->is_load || site_seems_unlocked(site);
     return permit;
 }
+
+/* --- Learning. */
 
 void hold_queue_observe(struct hold_queue *queue, struct site *site, const struct observation *seen)
 {
     if (!site->history) {
         site->history = xcalloc(1, sizeof(*site->history));
-        site->history->site = site;
+        *site->history = (struct site_history){.site = site, .odds = site->earlier};
         vec_push(&queue->histories, site->history);
     }
+    struct observation *total = &site->history->seen;
+    total->hits += seen->hits;
+    total->repeat_hits += seen->repeat_hits;
+    total->shared_hits += seen->shared_hits;
+    total->private_hits += seen->private_hits;
+    total->watched_ns += seen->watched_ns;
+    rank(queue, site);
+}
+
+void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds)
+{
     struct site_history *history = site->history;
-    enum account before = history->seen.hits ? account_of(queue, site) : ACCOUNT_COUNT;
-    history->seen.hits += seen->hits;
-    history->seen.shared_hits += seen->shared_hits;
-    history->seen.private_hits += seen->private_hits;
-    history->seen.watched_ns += seen->watched_ns;
-
-    /* A newcomer to an account waits half a stride, so that the weighty ones go first. */
-    enum account account = account_of(queue, site);
-    if (account != before)
-        history->pass = queue->now[account] + (double)hold_ns(queue, site) / weight_of(site) / 2;
+    bool has_looked = holds && queue->look_ns && !site->never_park;
+    history->holds += holds;
+    history->odds.exposure +=
+        (float)(holds * chance_of_partner(site, spin_ns(queue, site))) / words_of(site);
+    history->odds.looks += (has_looked ? 1 : BLIND_LOOK * (float)MAX(holds, 1)) / words_of(site);
+    rank(queue, site);
 }
 
-struct site *hold_queue_next(struct hold_queue *queue, enum account account)
+void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site, int64_t gap_ns)
 {
-    struct site_history *next = NULL;
-    vec_for_each (each, &queue->histories) {
-        struct site_history *history = *each;
-        const struct site *site = history->site;
-        if ((!next || history->pass < next->pass) &&
-            (site->state == SITE_WAITING || site->state == SITE_STANDING) &&
-            account_of(queue, site) == account)
-            next = history;
-    }
-    if (!next)
-        return NULL;
-    /* Time that a site left unused is not saved up. */
-    queue->now[account] = next->pass = MAX(next->pass, queue->now[account]);
-    return next->site;
+    struct site_history *history = site->history;
+    history->odds.near_misses += (float)ORDINARY_HOLD /
+                                 (float)(ORDINARY_HOLD + NEAR_MISS_STEEPNESS * gap_ns) /
+                                 words_of(site);
+    history->odds.looks = MAX(history->odds.looks, history->odds.near_misses);
+    history->partner_gap_ns = ((history->partner_gap_ns ?: gap_ns) + gap_ns) / 2 + 1;
+    rank(queue, site);
 }
 
-void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned holds)
+void hold_queue_note_partner(const struct hold_queue *queue, struct site *site)
 {
-    site->history->holds += holds;
-    site->history->pass += (double)(holds * hold_ns(queue, site) + PERMIT_COST) / weight_of(site);
+    site->history->is_partner = true;
+    rank(queue, site);
+}
+
+void hold_queue_note_overlap(const struct hold_queue *queue, struct site *site,
+                             enum overlap_result result)
+{
+    struct site_history *history = site->history;
+    history->has_raced |= result != OVERLAP_HARMLESS;
+    /* A load that races with one writer takes no lock, and so may race with others. */
+    if (result == OVERLAP_NEW_RACE && site->is_load)
+        history->odds.exposure = 0;
+    else if (result == OVERLAP_HARMLESS || !site->is_load)
+        history->odds.exposure += 1;
+    rank(queue, site);
 }
 
 void hold_queue_forget(struct hold_queue *queue, const struct code_module *module)

@@ -1,9 +1,16 @@
 /*
- * Decides which of the sites that have run is held next, and for how long.
+ * Decides which of the sites that have run is held next, and for how long: the one at which a hold
+ * is likeliest to show a new race, for its cost. That takes two things.
  *
- * This is stride scheduling: the permit goes to the site that has cost least for its weight. So
- * every site gets permits, also one whose address only readers share, and a rare site, which cannot
- * use its share, always has a permit waiting when it runs.
+ * The chance that another thread comes in time. A hold is followed by a look, in which its
+ * watchpoint stays armed. A thread that comes then is a near miss, which counts for more the sooner
+ * it comes. The chance is their mean, and at first a guess from what the site's probe has seen.
+ *
+ * The chance that nothing orders the two. A site's exposure is how many overlaps its holds should
+ * have shown by now. If they have shown no new race, the others are probably waiting for a lock.
+ *
+ * Both fall with each hold in vain, and neither ever reaches zero, so no site is given up. As
+ * the guesses can be wrong, now and then a permit goes to the store that has had the fewest looks.
  */
 #pragma once
 
@@ -16,23 +23,36 @@ struct hold_queue {
     int64_t longest_spin_ns; /* a longer hold is a park */
     uint64_t random;
 
+    /* Kept up to date by the caller. */
+    int64_t look_ns; /* 0 if there can be no looks */
+    bool is_blind;   /* there are no watchpoints, so a hold can meet only other runs of a probe */
+    bool is_starting;
+
     VEC(struct site_history *) histories;
-    double now[ACCOUNT_COUNT]; /* the pass of the latest permit */
+    unsigned picks;
 };
 
 void hold_queue_free(struct hold_queue *queue);
 void hold_queue_forget(struct hold_queue *queue, const struct code_module *module);
 
-/* Adds to a site's history. The first call gives it one. */
+/* Adds to a site's history. The first call gives it one, which all the rest need. */
 void hold_queue_observe(struct hold_queue *queue, struct site *site,
                         const struct observation *seen);
+/* For a permit that has ended, after so many holds. Until it hears otherwise, nobody came. */
+void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds);
+void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site, int64_t gap_ns);
+void hold_queue_note_partner(const struct hold_queue *queue, struct site *site);
+void hold_queue_note_overlap(const struct hold_queue *queue, struct site *site,
+                             enum overlap_result result);
 
-/* The most deserving site without a permit whose holds this account pays for, or NULL. */
+/* The most promising site without a permit, for a hold that this account pays for; or NULL. */
 struct site *hold_queue_next(struct hold_queue *queue, enum account account);
-/* Moves a site back for a permit that has ended, after so many holds. */
-void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned holds);
 
 /* For a site that has run. */
-struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site);
+struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site,
+                                enum account account);
 /* For a tripwire, whose first run may be its only one. */
-struct permit hold_queue_first_permit(const struct hold_queue *queue, const struct site *site);
+struct permit hold_queue_first_permit(struct hold_queue *queue, const struct site *site);
+
+/* Between its runs; 0 if that is not known. */
+int64_t site_gap_ns(const struct site *site);

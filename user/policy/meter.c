@@ -76,9 +76,7 @@ static void charge_holds(struct meter *meter, const struct reading *now)
     const struct reading *last = &meter->last;
     int64_t spun_ns = now->spun_ns - last->spun_ns + now->short_parks_ns - last->short_parks_ns;
     int64_t parked_ns = now->parked_ns - last->parked_ns;
-    int64_t disarming_ns = now->disarming_ns - last->disarming_ns;
-    int64_t spin_stall_ns =
-        (int64_t)((double)(spun_ns + disarming_ns) * cores_beside_holder(meter));
+    int64_t spin_stall_ns = (int64_t)((double)spun_ns * cores_beside_holder(meter));
     int64_t park_stall_ns = (int64_t)((double)parked_ns * cores_beside_holder(meter));
     budget_charge(&meter->budget, ACCOUNT_SPIN, spun_ns + spin_stall_ns);
     budget_charge(&meter->budget, ACCOUNT_PARK, parked_ns + park_stall_ns);
@@ -86,8 +84,7 @@ static void charge_holds(struct meter *meter, const struct reading *now)
     meter->stats->cost_stalls_ns += spin_stall_ns + park_stall_ns;
 }
 
-/* The share of its time that an armed thread loses in `rep movs`, by where timer samples land. */
-static double string_loss(struct meter *meter, const struct reading *now)
+static void count_string_samples(struct meter *meter, const struct reading *now)
 {
     const struct reading *last = &meter->last;
     double added =
@@ -99,15 +96,22 @@ static double string_loss(struct meter *meter, const struct reading *now)
         meter->armed_samples /= 2;
         meter->lost_samples /= 2;
     }
-    return meter->lost_samples / MAX(meter->armed_samples, 1);
 }
 
-/* A watch is armed for far longer than it holds. */
+/* The cores that are lost to `rep movs` while a watchpoint is armed, by where timer samples land.
+ */
+static double string_loss(const struct meter *meter)
+{
+    return meter->cores * meter->lost_samples / MAX(meter->armed_samples, 1);
+}
+
+/* A watchpoint is armed for far longer than it holds. */
 static void charge_watches(struct meter *meter, const struct reading *now)
 {
     int64_t armed_ns = now->armed_ns - meter->last.armed_ns;
     int64_t any_armed_ns = MIN(armed_ns, now->time_ns - meter->last.time_ns);
-    int64_t stall_ns = (int64_t)((double)any_armed_ns * meter->cores * string_loss(meter, now));
+    count_string_samples(meter, now);
+    int64_t stall_ns = (int64_t)((double)any_armed_ns * string_loss(meter));
     int64_t switches_ns =
         (int64_t)((double)armed_ns * now->switch_rate) * meter->prices.armed_switch_ns;
     budget_charge(&meter->budget, meter->watch_account, stall_ns + switches_ns);
@@ -174,6 +178,13 @@ int64_t meter_hold_credit_ns(const struct meter *meter, enum account account)
 {
     return (int64_t)((double)budget_hold_credit_ns(&meter->budget, account) /
                      (1 + cores_beside_holder(meter)));
+}
+
+int64_t meter_look_ns(const struct meter *meter)
+{
+    double loss =
+        string_loss(meter) + meter->last.switch_rate * (double)meter->prices.armed_switch_ns;
+    return MAX((int64_t)(LOOK_COST / MAX(loss, (double)LOOK_COST / LONGEST_LOOK)), SHORTEST_LOOK);
 }
 
 double meter_high_switch_rate(const struct meter *meter)

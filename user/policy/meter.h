@@ -18,9 +18,8 @@ struct reading {
     uint64_t traps, samples;
     uint64_t string_samples, slowed_string_samples; /* in a long `rep movs`, at either speed */
     int64_t spun_ns, parked_ns, short_parks_ns;     /* the short ones stand in for spins */
-    int64_t disarming_ns;
-    int64_t armed_ns;      /* of the debug registers that watches.h drives */
-    double timed_switches; /* of threads that were being profiled */
+    int64_t armed_ns;                               /* summed over the debug registers */
+    double timed_switches;                          /* of threads that were being profiled */
 
     /* At this moment. */
     size_t threads;
@@ -68,6 +67,8 @@ void meter_read(struct meter *meter, const struct reading *now);
 
 /* How long holds of this account may take in all, until the next reading. */
 int64_t meter_hold_credit_ns(const struct meter *meter, enum account account);
+/* How long a look can be afforded. */
+int64_t meter_look_ns(const struct meter *meter);
 /* Past this rate, keeping a thread's event open costs more than opening it for each hold. */
 double meter_high_switch_rate(const struct meter *meter);
 

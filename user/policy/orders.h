@@ -9,6 +9,7 @@
 #define MOST_BATCHES 1024
 #define BATCH_SITES 128
 #define MOST_WATCHES 3
+#define FOR_EVER (INT64_MAX / 2)
 
 /*
  * Leave to hold a thread at a site. A hit uses it if the account for that length of hold has credit
@@ -16,14 +17,20 @@
  */
 struct permit {
     int64_t hold_ns;
-    int64_t fallback_ns; /* a spin to make instead of a park that has no credit; or 0 */
-    uint8_t holds;       /* 0 is no permit */
-    uint8_t skip;        /* hits to let by first */
-    bool spares_slot;    /* a park must leave the last debug register to others */
+    int64_t fallback_ns;   /* a spin to make instead of a park that has no credit; or 0 */
+    int64_t look_ns;       /* to go on watching after the first hold */
+    int64_t delay_ns;      /* before it can be used, */
+    bool takes_shared;     /* except, with this, at an address that another thread has stored to */
+    uint16_t word;         /* of a wide access: the one to watch first */
+    uint8_t holds;         /* 0 is no permit */
+    uint8_t skip, spacing; /* hits to let by first, and after each hold */
+    bool spares_slot;      /* a park must leave the last debug register to others */
 };
 
 enum order_kind {
     ORDER_SCAN,          /* find the sites and callees of `function` */
+    ORDER_FIND_READERS,  /* add to `found` up to `count` new loads of what the first site writes */
+    ORDER_FIND_READS,    /* the same, in `function`, of what any such site writes */
     ORDER_ATTACH,        /* probe `sites` as `batch`, with `permits`, until `hit_limit` */
     ORDER_ATTACH_STACK,  /* the same, to hold nothing, and send one stack */
     ORDER_PERMIT,        /* give the first of `sites`, which is probed, the first of `permits` */
@@ -44,6 +51,7 @@ struct order {
     struct site *const *sites;
     const struct permit *permits;
     size_t count;
+    site_vec *found;
     uint32_t hit_limit;
     int64_t time_ns;
 };
@@ -72,8 +80,22 @@ static inline struct result order_issue(const struct executor *executor, struct 
 
 /* What a site has done since its last report. */
 struct site_report {
-    uint32_t hits, shared_hits, private_hits, holds;
+    uint32_t hits, repeat_hits, shared_hits, private_hits, holds;
     int64_t held_ns;
+};
+
+/* Of a hold, and the look after it, during which another thread came. */
+struct near_miss {
+    struct site *site;
+    int64_t gap_ns;               /* after the hold; 0 if it came during it */
+    struct site *const *partners; /* where threads came from, as far as those are sites */
+    size_t partner_count;
+};
+
+enum overlap_result {
+    OVERLAP_NEW_RACE, /* or a stronger verdict */
+    OVERLAP_KNOWN_RACE,
+    OVERLAP_HARMLESS,
 };
 
 /* Of each batch that has been attached, before each step, until it is gone. */

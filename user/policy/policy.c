@@ -46,7 +46,7 @@ struct policy *policy_create(const struct policy_setup *setup)
         .no_uprobes = setup->no_uprobes,
     };
     /* Beside uprobes there is only the watch on a variable, which finds sites for them. */
-    meter->watch_account = setup->no_uprobes ? ACCOUNT_SPIN : ACCOUNT_SURVEY;
+    meter->watch_account = setup->no_uprobes || !setup->watches ? ACCOUNT_SPIN : ACCOUNT_SURVEY;
     return policy;
 }
 
@@ -75,6 +75,8 @@ void policy_note_unloaded(struct policy *policy, struct code_module *module)
         for (uint32_t i = 0; i < function->site_count; i++)
             queues_retire(&policy->queues, &function->sites[i], OUTCOME_site_unloaded);
     }
+    vec_for_each (load, &module->loads)
+        queues_retire(&policy->queues, *load, OUTCOME_site_unloaded);
     probe_queue_forget(&policy->queues.probes, module);
     pages_release(&policy->uprobes.pages, module);
     batches_detach_module(&policy->uprobes.batches, module);
@@ -121,10 +123,15 @@ void policy_note_watch(struct policy *policy, unsigned watch, const struct watch
     watches_note_report(&policy->watches, watch, report);
 }
 
-void policy_note_race(struct policy *policy, struct site *site)
+void policy_note_near_miss(struct policy *policy, const struct near_miss *near_miss)
 {
-    (void)policy;
-    site->in_known_race = true;
+    queues_note_near_miss(&policy->queues, near_miss);
+}
+
+void policy_note_overlap(struct policy *policy, struct site *site, enum overlap_result result)
+{
+    if (site)
+        queues_note_overlap(&policy->queues, site, result);
 }
 
 void policy_note_suppressed(struct policy *policy, struct site *site)
@@ -138,11 +145,12 @@ void policy_request_stack(struct policy *policy, struct site *call, int64_t now_
     if (call->state != SITE_QUEUED || !batches_make_room(batches, PURPOSE_STACK, now_ns))
         return;
     site_change(call, SITE_GETS_PROBE);
-    batches_attach(batches, PURPOSE_STACK, &call, 1);
+    batches_attach(batches, PURPOSE_STACK, &call, &(struct permit){0}, 1);
 }
 
 void policy_prime(struct policy *policy, int64_t now_ns)
 {
+    policy->queues.holds.is_starting = true;
     uprobes_prime(&policy->uprobes, now_ns);
 }
 
@@ -152,14 +160,24 @@ int64_t policy_advance(struct policy *policy, const struct conditions *condition
     int64_t thrifty_ns = (int64_t)(INCOME_IN_A_REST / policy->meter->budget.pace);
     int64_t rest_ns = CLAMP(thrifty_ns, USUAL_REST, LONGEST_REST);
 
-    int64_t wait_ns = profiles_advance(&policy->profiles, now_ns, conditions->is_watching);
+    bool may_look = conditions->is_watching && conditions->may_probe;
+    policy->queues.holds.look_ns = may_look ? meter_look_ns(policy->meter) : 0;
+    policy->queues.holds.is_blind = !conditions->is_watching;
+    policy->queues.holds.is_starting = policy->meter->is_starting;
+
+    /* More samples are little use while the survey has yet to reach what the last ones showed. */
+    const struct probe_queue *probes = &policy->queues.probes;
+    policy->profiles.is_ahead = !probe_queue_is_empty(probes, QUEUE_RUNNING);
+    int64_t wait_ns =
+        profiles_advance(&policy->profiles, now_ns,
+                         conditions->is_watching && probe_queue_is_empty(probes, QUEUE_GLOBALS));
     rest_ns = MIN(rest_ns, policy->profiles.is_running ? wait_ns : MAX(wait_ns, thrifty_ns));
     /* The first samples say where to begin, and probes placed before them would be wasted. */
     if (conditions->may_probe && !policy->profiles.is_running) {
         batches_review(&policy->uprobes.batches, now_ns);
         wait_ns =
             conditions->is_clearing ? CLEARING_REST : uprobes_advance(&policy->uprobes, now_ns);
-        rest_ns = MIN(rest_ns, MAX(wait_ns, thrifty_ns / 2));
+        rest_ns = MIN(rest_ns, wait_ns ? MAX(wait_ns, thrifty_ns) : 0);
     }
     if (conditions->is_watching) {
         wait_ns = watches_advance(&policy->watches);

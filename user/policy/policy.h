@@ -62,11 +62,13 @@ void policy_note_variable(struct policy *policy);
 
 void policy_note_sample(struct policy *policy, struct function_ref function);
 void policy_note_batch(struct policy *policy, unsigned batch, const struct batch_report *report);
+void policy_note_near_miss(struct policy *policy, const struct near_miss *near_miss);
 void policy_note_watch(struct policy *policy, unsigned watch, const struct watch_report *report);
 
 /* --- What the overlaps showed. */
 
-void policy_note_race(struct policy *policy, struct site *site);
+/* For the site of either side. Does nothing for NULL. */
+void policy_note_overlap(struct policy *policy, struct site *site, enum overlap_result result);
 /* It will show nothing that the user wants to see. */
 void policy_note_suppressed(struct policy *policy, struct site *site);
 /* Asks for the stack of the next thread to run `call`, which is in no function's sites. */

@@ -7,6 +7,7 @@ void probe_queue_free(struct probe_queue *queue)
 {
     for (enum queue number = 0; number < QUEUE_COUNT; number++)
         vec_free(&queue->queues[number].functions);
+    readers_free(&queue->readers);
 }
 
 static void enqueue(struct probe_queue *queue, enum queue number, struct queued_function function)
@@ -25,15 +26,16 @@ static void enqueue(struct probe_queue *queue, enum queue number, struct queued_
 
 static enum queue running_queue(const struct code_function *function)
 {
-    return function->code_class == CODE_CLASS_STANDARD_LIBRARY ? QUEUE_RUNNING_STANDARD
-                                                               : QUEUE_RUNNING;
+    if (function->code_class == CODE_CLASS_STANDARD_LIBRARY)
+        return QUEUE_RUNNING_STANDARD;
+    return function->seen_running ? QUEUE_RUNNING : QUEUE_CALLED;
 }
 
 static void enqueue_remembered(struct probe_queue *queue, struct code_module *module)
 {
     vec_for_each (number, &module->remembered) {
         enum queue running = running_queue(&module->functions[*number]);
-        enqueue(queue, running == QUEUE_RUNNING ? QUEUE_REMEMBERED : running,
+        enqueue(queue, running == QUEUE_CALLED ? QUEUE_REMEMBERED : running,
                 (struct queued_function){.module = module, .function = *number});
     }
 }
@@ -78,6 +80,7 @@ void probe_queue_forget(struct probe_queue *queue, const struct code_module *mod
         vec_remove_if(queued, &line->functions, queued < head || queued->module == module);
         line->head = 0;
     }
+    readers_forget(&queue->readers, module);
 }
 
 void probe_queue_promote(struct probe_queue *queue, struct function_ref function)
@@ -109,21 +112,29 @@ bool probe_queue_note_running(struct probe_queue *queue, struct function_ref fun
     known->seen_running = known->promoted = true;
     enqueue(queue, running_queue(known),
             (struct queued_function){function.module, function.number, .with_callees = true});
+    if (running_queue(known) == QUEUE_RUNNING && !known->scanned)
+        enqueue(queue, QUEUE_GLOBALS,
+                (struct queued_function){.module = function.module, .function = function.number});
     enqueue_neighbours(queue, function.module, function.number);
     return true;
 }
 
 bool probe_queue_is_empty(const struct probe_queue *queue, enum queue number)
 {
+    if (number == QUEUE_READERS)
+        return readers_are_none(&queue->readers);
     return queue->queues[number].head == queue->queues[number].functions.count;
 }
 
 enum queue probe_queue_pick(struct probe_queue *queue)
 {
     static const unsigned strides[QUEUE_COUNT] = {
+        [QUEUE_GLOBALS] = RUNNING_STRIDE,
         [QUEUE_RUNNING] = RUNNING_STRIDE,
+        [QUEUE_CALLED] = CALLED_STRIDE,
         [QUEUE_RUNNING_STANDARD] = RUNNING_STANDARD_STRIDE,
         [QUEUE_REMEMBERED] = REMEMBERED_STRIDE,
+        [QUEUE_READERS] = READERS_STRIDE,
         [QUEUE_NEARBY] = NEARBY_STRIDE,
         [QUEUE_SWEEP + CODE_CLASS_OWN] = OWN_SWEEP_STRIDE,
         [QUEUE_SWEEP + CODE_CLASS_DEPENDENCY] = DEPENDENCY_SWEEP_STRIDE,
@@ -144,12 +155,12 @@ enum queue probe_queue_pick(struct probe_queue *queue)
 }
 
 /* Returns whether the function has no site left to give. */
-static bool take_from(const struct code_function *function, uint32_t *next, size_t wanted,
-                      site_vec *sites)
+static bool take_from(const struct code_function *function, bool only_globals, uint32_t *next,
+                      size_t wanted, site_vec *sites)
 {
     for (; *next < function->site_count; ++*next) {
         struct site *site = &function->sites[*next];
-        if (site->state != SITE_QUEUED)
+        if (site->state != SITE_QUEUED || (only_globals && !site->is_global))
             continue;
         if (sites->count == wanted)
             return false;
@@ -159,9 +170,22 @@ static bool take_from(const struct code_function *function, uint32_t *next, size
     return true;
 }
 
+/* Returns what it cost. The loads that it makes sites of are remembered from earlier runs. */
+static int64_t scan(struct probe_queue *queue, struct function_ref function)
+{
+    size_t known = function.module->loads.count;
+    struct result result =
+        order_issue(queue->executor, (struct order){ORDER_SCAN, .function = function});
+    while (known < function.module->loads.count)
+        readers_put_back(&queue->readers, function.module->loads.items[known++]);
+    return result.cpu_ns;
+}
+
 int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wanted,
                          site_vec *sites)
 {
+    if (number == QUEUE_READERS)
+        return readers_take(&queue->readers, queue->executor, wanted, sites);
     struct function_queue *line = &queue->queues[number];
     size_t scanned = 0;
     int64_t cpu_ns = 0;
@@ -171,11 +195,10 @@ int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wa
             break;
         const struct code_function *function = &next.module->functions[next.function];
         if (!function->scanned) {
-            struct order scan = {ORDER_SCAN, .function = {next.module, next.function}};
-            cpu_ns += order_issue(queue->executor, scan).cpu_ns;
+            cpu_ns += scan(queue, (struct function_ref){next.module, next.function});
             scanned += function->size;
         }
-        if (!take_from(function, &line->next_site, wanted, sites))
+        if (!take_from(function, number == QUEUE_GLOBALS, &line->next_site, wanted, sites))
             break;
         line->head++;
         line->next_site = 0;
@@ -188,12 +211,20 @@ int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wa
     return cpu_ns;
 }
 
-void probe_queue_put_back(struct probe_queue *queue, const struct site *site, bool soon)
+void probe_queue_put_back(struct probe_queue *queue, struct site *site, enum urgency urgency)
 {
+    if (site->is_load) {
+        readers_put_back(&queue->readers, site);
+        return;
+    }
     const struct code_function *function = &site->module->functions[site->function];
     enum queue number = QUEUE_SWEEP + function->code_class;
-    if (soon || function->promoted)
+    if (urgency != URGENCY_USUAL || function->promoted)
         number = running_queue(function);
+    if (urgency == URGENCY_RARE && number != QUEUE_RUNNING_STANDARD)
+        number = QUEUE_NEARBY;
+    else if (urgency == URGENCY_UNTRIED && number == QUEUE_RUNNING && site->is_global)
+        number = QUEUE_GLOBALS;
     const struct function_queue *line = &queue->queues[number];
 
     size_t first_untouched = line->head + (line->next_site > 0);

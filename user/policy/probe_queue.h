@@ -8,15 +8,25 @@
  */
 #pragma once
 
-#include "policy/orders.h"
+#include "policy/readers.h"
 
 enum queue {
+    QUEUE_GLOBALS, /* the same functions as the next, for their stores to globals alone */
     QUEUE_RUNNING,
+    QUEUE_CALLED,
     QUEUE_RUNNING_STANDARD,
     QUEUE_REMEMBERED,
+    QUEUE_READERS, /* has loads, and no functions */
     QUEUE_NEARBY,
     QUEUE_SWEEP, /* plus a code class */
     QUEUE_COUNT = QUEUE_SWEEP + CODE_CLASS_RUNTIME,
+};
+
+/* Of a tripwire that has gone without a hit. */
+enum urgency {
+    URGENCY_USUAL,
+    URGENCY_UNTRIED, /* a busy one took its batch out before it had a chance */
+    URGENCY_RARE,    /* it is beside code that runs, and at most runs seldom itself */
 };
 
 struct queued_function {
@@ -37,6 +47,7 @@ struct probe_queue {
         uint32_t next_site; /* of the head, whose first ones may have been put back meanwhile */
         uint64_t last_round;
     } queues[QUEUE_COUNT];
+    struct readers readers;
     uint64_t round;
 };
 
@@ -61,8 +72,8 @@ bool probe_queue_is_empty(const struct probe_queue *queue, enum queue number);
  */
 int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wanted,
                          site_vec *sites);
-/* Has a site offered again: with those that probably run, or else at the end of its sweep. */
-void probe_queue_put_back(struct probe_queue *queue, const struct site *site, bool soon);
+/* Has a site offered again, at the end of the queue that suits it. */
+void probe_queue_put_back(struct probe_queue *queue, struct site *site, enum urgency urgency);
 
 /* Whether only the sweep has reason to look at a site. */
 bool site_is_remote(const struct site *site);

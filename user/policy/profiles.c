@@ -17,6 +17,11 @@ static void stop(struct profiles *profiles, int64_t now_ns)
     profiles->is_running = profiles->had_news = false;
 }
 
+static bool is_too_soon(const struct profiles *profiles, int64_t now_ns)
+{
+    return profiles->is_ahead && now_ns < profiles->change_ns + GAPS_WHEN_AHEAD * profiles->gap_ns;
+}
+
 int64_t profiles_advance(struct profiles *profiles, int64_t now_ns, bool may_start)
 {
     if (now_ns < profiles->change_ns)
@@ -24,7 +29,7 @@ int64_t profiles_advance(struct profiles *profiles, int64_t now_ns, bool may_sta
 
     if (profiles->is_running) {
         stop(profiles, now_ns);
-    } else if (!may_start) {
+    } else if (!may_start || is_too_soon(profiles, now_ns)) {
         return LONGEST_REST;
     } else if (budget_in_credit(profiles->budget, ACCOUNT_SURVEY)) {
         order_issue(profiles->executor, (struct order){.kind = ORDER_START_PROFILE});

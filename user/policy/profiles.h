@@ -12,7 +12,7 @@ struct profiles {
     struct stats *stats;
 
     bool is_running;
-    bool had_news; /* the caller sets this */
+    bool had_news, is_ahead; /* the caller sets these; the second, of the survey */
     int64_t change_ns, gap_ns;
 };
 

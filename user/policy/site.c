@@ -28,3 +28,14 @@ void site_change(struct site *site, enum site_event event)
     site->state = state_after(site->state, event);
     site->module->probed_sites += (event == SITE_GETS_PROBE) - (event == SITE_LOSES_PROBE);
 }
+
+bool site_is_shared(const struct site *site)
+{
+    const struct site_history *history = site->history;
+    return history->seen.shared_hits || history->is_partner || history->odds.near_misses > 0;
+}
+
+bool site_seems_unlocked(const struct site *site)
+{
+    return !site->is_locked && !site->module->functions[site->function].is_called_locked;
+}

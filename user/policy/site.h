@@ -1,4 +1,4 @@
-/* A site is what the policy knows of one store instruction. */
+/* A site is what the policy knows of one store or load. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,8 +28,13 @@ enum site_event {
 
 /* Hits of a site, seen over some time. */
 struct observation {
-    uint64_t hits, shared_hits, private_hits;
+    uint64_t hits, repeat_hits, shared_hits, private_hits;
     int64_t watched_ns;
+};
+
+/* What its holds have shown. hold_queue.h explains. */
+struct odds {
+    float looks, near_misses, exposure;
 };
 
 /* What is kept only for the few sites that run. */
@@ -37,30 +42,44 @@ struct site_history {
     struct site *site;
     struct observation seen;
     uint32_t holds; /* in this run */
-    double pass;    /* the cost of its permits so far, over its weight */
+    struct odds odds;
+    int64_t partner_gap_ns; /* how soon another thread came, of late; 0 if none has */
+    struct site *partner;   /* where the latest did, if that is a site of the same module */
+    bool is_partner;        /* it came to another site's address */
+    bool meets_unlocked;    /* a partner of its own seems to take no lock */
+    bool has_raced;
+    bool leads_to_readers; /* it waits in readers.h */
+    uint8_t stage;         /* under which it is counted, in queues.c */
+    float worth[2];        /* of a spin and of a park */
 };
 
 struct site {
     /* Set by the executor, which leaves the rest zero. */
     const struct store *store;
     struct code_module *module;
-    uint32_t function;      /* its number in the module */
-    uint32_t probe_offset;  /* from the start of the module's first page */
-    uint32_t earlier_holds; /* in earlier runs of this build */
-    uint16_t size;          /* of what it writes */
+    uint32_t function;     /* its number in the module */
+    uint32_t probe_offset; /* from the start of the module's first page */
+    struct odds earlier;   /* from earlier runs of this build */
+    uint16_t size;         /* of what it touches */
     uint8_t code_class;
-    bool is_global;
+    bool is_locked; /* its own function seems to have taken a lock */
+    bool is_load;
+    bool is_global;  /* or was seen to touch one */
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
 
     uint8_t state;
     bool was_probed;
-    bool in_known_race;           /* a confirmed one */
     uint32_t probe;               /* BATCH_SITES * its batch + its place there */
     struct site_history *history; /* once it has run */
 };
 
 typedef VEC(struct site *) site_vec;
+
+/* Whether another thread has been seen at an address of a site that has run. */
+bool site_is_shared(const struct site *site);
+/* Whether nothing suggests that it runs under a lock. */
+bool site_seems_unlocked(const struct site *site);
 
 /* The only way in which a site's state changes. */
 void site_change(struct site *site, enum site_event event);

@@ -24,18 +24,19 @@
 
 /* --- Its split among the accounts that are in use, by weight (budget.c) */
 
-#define SPIN_WEIGHT 1.5
-#define PARK_WEIGHT 3       /* one park costs as much as many spins */
-#define BEHIND_WEIGHT 3     /* the survey's, while code that is known to run waits for probes */
-#define SWEEP_WEIGHT 1      /* while the program's own code is still being swept */
-#define LATE_SWEEP_WEIGHT 4 /* by then, the sites that run have been held many times */
-#define LATE_SWEEP_AGE (60 * SECOND)
-#define GLEANING_WEIGHT 0.3 /* when only the standard library, or a second pass, is left */
+#define LEAST_SPIN_WEIGHT 0.7 /* it is the worth of the most promising hold, within these */
+#define MOST_SPIN_WEIGHT 4
+#define SPIN_WEIGHT_FOR_WORTH 10
+#define PARK_WEIGHT 3        /* one park costs as much as many spins */
+#define BEHIND_WEIGHT 6      /* the survey's, while code that is known to run waits for probes */
+#define FOLLOWING_WEIGHT 2.5 /* while what it calls, or loads, do */
+#define SWEEP_WEIGHT 1       /* while the program's own code is still being swept */
+#define GLEANING_WEIGHT 0.3  /* when only the standard library, or a second pass, is left */
 
 /* --- The most of the income that standing costs may take */
 
 #define STANDING_PROBES_SHARE 0.15  /* hits on probes that stay in (batches.c) */
-#define WATCHING_SHARE 0.4          /* slower context switches (meter.c) */
+#define WATCHING_SHARE 0.3          /* slower context switches (meter.c) */
 #define FOLLOWING_SHARE 0.15        /* keeping up with threads (sampler/change_poller.c) */
 #define RELOADING_SHARE 0.25        /* reading a library again (sampler/reloads.c) */
 #define SHORTEST_SPELL (2 * SECOND) /* of watching, so that its ending is not most of its cost */
@@ -45,7 +46,7 @@
 #define LINK_CLOSING_COST (100 * MICROSECOND)
 #define PROBE_MAPPING_COST 300             /* for each probe, when any process maps its file */
 #define REOPENING_COST (20 * MICROSECOND)  /* opening a watchpoint for one hold, and closing it */
-#define PERMIT_COST (300 * MICROSECOND)    /* a probe in and out: a wasted permit is not free */
+#define PERMIT_COST (700 * MICROSECOND)    /* a probe in and out, arming, and a look */
 #define MARK_LINGERS SECOND                /* perf's hooks stay in the scheduler after last use */
 #define GAUGE_INTERVAL (200 * MILLISECOND) /* a running thread's CPU time advances in steps */
 #define GAUGE_INTERVAL_PER_THREAD (500 * MICROSECOND) /* the kernel adds up every thread */
@@ -64,21 +65,24 @@
 /* --- Timer samples, which tell what runs (profiles.c) */
 
 #define PROFILE_TIME (10 * MILLISECOND)
-#define INCOME_BETWEEN_PROFILES (25 * MILLISECOND) /* leaves the survey most of its share */
+#define INCOME_BETWEEN_PROFILES (10 * MILLISECOND) /* leaves the survey most of its share */
 #define SHORTEST_PROFILE_GAP (200 * MILLISECOND)
 #define LONGEST_PROFILE_GAP (5 * SECOND)
 #define GAP_AFTER_NEWS 0.75 /* times the last gap */
 #define GAP_AFTER_NO_NEWS 1.5
+#define GAPS_WHEN_AHEAD 8 /* more, while functions that are known to run wait for tripwires */
 
 /* --- Which sites get a tripwire next (probe_queue.c). A queue is served once in so many rounds. */
 
 #define RUNNING_STRIDE 1
-#define OWN_SWEEP_STRIDE 4
+#define CALLED_STRIDE 3
+#define READERS_STRIDE 3
 #define REMEMBERED_STRIDE 4
-#define NEARBY_STRIDE 6
-#define DEPENDENCY_SWEEP_STRIDE 12
-#define RUNNING_STANDARD_STRIDE 24
-#define STANDARD_SWEEP_STRIDE 48
+#define NEARBY_STRIDE 10
+#define OWN_SWEEP_STRIDE 10
+#define DEPENDENCY_SWEEP_STRIDE 24
+#define RUNNING_STANDARD_STRIDE 48
+#define STANDARD_SWEEP_STRIDE 96
 #define NEIGHBOURS 16 /* functions on each side: a rare setter is written beside its getter */
 #define BYTES_SCANNED_IN_A_TAKE 65536 /* a few milliseconds of decoding */
 
@@ -93,9 +97,10 @@
 #define MOST_TRACEFS_SURVEY_BATCHES 7 /* of 16 events, which leaves the three of one step */
 #define MOST_TRACEFS_PERMIT_BATCHES 4
 #define MOST_TRACEFS_STACK_BATCHES 2
-#define SURVEY_HIT_LIMIT 24 /* between two reviews; enough to tell a rate by */
-#define PERMIT_HIT_LIMIT 8  /* the skipped hits, and the holds */
+#define SURVEY_HIT_LIMIT 32 /* between two reviews; enough to tell a rate by */
+#define PERMIT_HIT_LIMIT 6  /* beside those that its permit lets by */
 #define REVIEW_INTERVAL SECOND
+#define TELLING_STAY (20 * MILLISECOND)  /* a tripwire that is not hit for so long is not busy */
 #define SHORTEST_STAY SECOND             /* of a tripwire that is not hit */
 #define REMOVAL_TIME (800 * MILLISECOND) /* for all probes: it bounds an exit, and a clean-up */
 #define FEWEST_PROBES 2048               /* however slow they are to remove */
@@ -106,19 +111,37 @@
 #define HEADROOM_SHARE 0.25      /* of what its memory cgroup has left */
 #define RUNNING_PAGES_SHARE 0.25 /* of the pages, kept for code that is seen to run */
 
-/* --- Which site is held next (hold_queue.c). Each gets hold time in proportion to its weight. */
+/* --- Which loads get a tripwire (readers.c) */
+
+#define LEADING_GAP (20 * MILLISECOND) /* a held load would seldom meet a rarer store */
+#define SELDOM_GAP (50 * MILLISECOND)  /* before the first hit in a function */
+#define READERS_OF_A_STORE 8
+#define READS_IN_A_FUNCTION 24
+
+/*
+ * --- Which site is held next (hold_queue.c). A chance is that of another thread coming during an
+ * ordinary hold, as it is guessed before any look.
+ */
 
 #define OWN_WEIGHT 16 /* races are likeliest in the program's own code */
 #define DEPENDENCY_WEIGHT 8
 #define STANDARD_LIBRARY_WEIGHT 1
-#define SHARED_FACTOR 6 /* also for globals, which may be shared with readers alone */
-#define KNOWN_RACE_FACTOR 0.25
-#define PRIVATE_FACTOR (1.0 / 64)
-#define HITS_TO_CALL_PRIVATE 8
-#define MOST_WORDS 6            /* a hold watches one word, so a wide store needs more of them */
-#define CHANCES_TO_HALVE 16     /* a site that keeps showing nothing backs off, */
-#define MOST_BACK_OFF 8         /* but never to nothing */
-#define LEAST_CHANCE 0.1        /* that one hold at a rare site counts for */
+#define RARE_GAP (100 * MILLISECOND)
+#define RARE_FACTOR 2 /* its probe stays in, so its holds are cheaper */
+#define MAYBE_LOCKED_FACTOR 0.2
+#define LOCKED_FACTOR 0.04
+#define SHARED_CHANCE 0.15 /* also for globals, which may be shared with readers alone */
+#define UNKNOWN_CHANCE 0.012
+#define FRESH_CHANCE 0.004 /* it has never touched one address twice */
+#define PRIVATE_CHANCE 0.0005
+#define NEAR_MISS_STEEPNESS 2
+#define HITS_TO_TELL 6
+#define GUESS_LOOKS 0.5f /* that the guess counts for */
+#define BLIND_LOOK 0.25f /* that a permit counts for, if it ends without a look */
+#define PICKS_TO_EXPLORE 16
+#define UNEXPLORED_WORTH 1000 /* more than any other */
+#define MOST_WORDS 64
+#define WORDS_TO_HALVE 8        /* a wide store seldom races on all of them */
 #define SUPPRESSED_TO_RETIRE 32 /* overlaps; until then, a site may yet show one that is not */
 
 /*
@@ -127,10 +150,18 @@
  * uprobes.
  */
 
-#define ORDINARY_HOLD MILLISECOND /* several times what it takes to arm the watchpoints */
-#define EXTRA_HOLDS 3             /* on one permit: a probe in and out costs as much as a hold */
-#define LONGEST_EXTRA_GAP (100 * MILLISECOND) /* the probe of a rarer site stays in anyway */
-#define MOST_SKIPPED 4                        /* hits, so a loop is not always held in round one */
+#define ORDINARY_HOLD MILLISECOND      /* several times what it takes to arm the watchpoints */
+#define FIRST_HOLD (300 * MICROSECOND) /* of a busy site, for the sake of the look after it */
+#define PARTNER_GAPS 2
+#define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */
+#define MOST_HOLDS 4   /* on one permit: a probe in and out costs as much as a hold */
+#define MOST_SKIPPED 4 /* hits, so a loop is not always held in round one */
+#define MOST_SPACING 32
+#define LOOK_COST (250 * MICROSECOND) /* in slower context switches and copies (meter.c) */
+#define SHORTEST_LOOK MILLISECOND
+#define LONGEST_LOOK (30 * MILLISECOND)
+#define PAIRED_GAP MILLISECOND /* sites that are both rarer than this are also probed together */
+#define PAIRED_RATIO 16        /* unless the partner is so much busier */
 #define PERMITS_IN_A_STEP 8
 #define PARK_PERMIT_INTERVAL (100 * MILLISECOND) /* a rare site needs a while to use its permit */
 #define START_UP_PARK_PERMIT_INTERVAL SECOND     /* the advance is meant for first runs */

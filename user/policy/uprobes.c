@@ -42,12 +42,15 @@ static size_t set_tripwires(struct uprobes *uprobes, enum queue queue)
         if (!pages_reserve(&uprobes->pages, *site))
             queues_retire(batches->queues, *site, OUTCOME_site_without_page);
         if ((*site)->state == SITE_RETIRED || shares_probe(group, *site))
-            queues_release(batches->queues, *site, false);
+            queues_release(batches->queues, *site, URGENCY_USUAL);
         else
             vec_push(group, *site);
     }
     for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
-        batches_attach(batches, PURPOSE_SURVEY, groups[i].items, groups[i].count);
+        struct permit permits[BATCH_SITES];
+        for (size_t k = 0; k < groups[i].count; k++)
+            permits[k] = hold_queue_first_permit(&batches->queues->holds, groups[i].items[k]);
+        batches_attach(batches, PURPOSE_SURVEY, groups[i].items, permits, groups[i].count);
         vec_free(&groups[i]);
     }
     size_t count = sites.count;
@@ -70,6 +73,9 @@ static enum survey_stage survey_stage(const struct queues *queues)
 {
     if (!probe_queue_is_empty(&queues->probes, QUEUE_RUNNING))
         return SURVEY_BEHIND;
+    if (!probe_queue_is_empty(&queues->probes, QUEUE_CALLED) ||
+        !probe_queue_is_empty(&queues->probes, QUEUE_READERS))
+        return SURVEY_FOLLOWING;
     bool has_news = queues->stats->functions_scanned < queues->stats->functions_known;
     for (enum queue queue = 0; has_news && queue < QUEUE_COUNT; queue++) {
         bool is_standard =
@@ -82,7 +88,7 @@ static enum survey_stage survey_stage(const struct queues *queues)
 
 void uprobes_prime(struct uprobes *uprobes, int64_t now_ns)
 {
-    static const enum queue queues[] = {QUEUE_RUNNING, QUEUE_SWEEP + CODE_CLASS_OWN,
+    static const enum queue queues[] = {QUEUE_RUNNING, QUEUE_CALLED, QUEUE_SWEEP + CODE_CLASS_OWN,
                                         QUEUE_SWEEP + CODE_CLASS_DEPENDENCY};
     struct batches *batches = &uprobes->batches;
     /* What is deferred goes back to its queue, and the program must not wait for retries. */
@@ -99,23 +105,40 @@ void uprobes_prime(struct uprobes *uprobes, int64_t now_ns)
 
 /* --- Permits: holding those that do. */
 
+/* A partner that comes within microseconds is past before a watchpoint is armed, but not a probe.
+ */
+static struct site *partner_to_probe(struct uprobes *uprobes, const struct site *site)
+{
+    struct site *partner = site->history->partner;
+    if (!partner || partner->state != SITE_WAITING || partner->probe_offset == site->probe_offset)
+        return NULL;
+    int64_t least_gap_ns = MAX(site_gap_ns(site) / PAIRED_RATIO, PAIRED_GAP);
+    return site_gap_ns(site) >= PAIRED_GAP && site_gap_ns(partner) >= least_gap_ns &&
+                   pages_reserve(&uprobes->pages, partner)
+               ? partner
+               : NULL;
+}
+
 /* Returns false if it needed a probe, the cost of which is not known until the next step. */
-static bool permit(struct uprobes *uprobes, struct site *site, int64_t now_ns)
+static bool permit(struct uprobes *uprobes, struct site *site, enum account account, int64_t now_ns)
 {
     struct batches *batches = &uprobes->batches;
     struct queues *queues = batches->queues;
+    struct permit permits[2] = {hold_queue_permit(&queues->holds, site, account)};
     if (site->state == SITE_STANDING) {
-        struct permit permit = hold_queue_permit(&queues->holds, site);
         site_change(site, SITE_GETS_PERMIT);
         order_issue(batches->executor,
-                    (struct order){ORDER_PERMIT, .sites = &site, .permits = &permit, .count = 1});
+                    (struct order){ORDER_PERMIT, .sites = &site, .permits = permits, .count = 1});
         return true;
     }
     if (pages_reserve(&uprobes->pages, site) &&
         batches_make_room(batches, PURPOSE_PERMIT, now_ns)) {
-        site_change(site, SITE_GETS_PROBE);
+        struct site *sites[] = {site, partner_to_probe(uprobes, site)};
+        size_t count = sites[1] ? 2 : 1;
+        for (size_t i = 0; i < count; i++)
+            site_change(sites[i], SITE_GETS_PROBE);
         site_change(site, SITE_GETS_PERMIT);
-        batches_attach(batches, PURPOSE_PERMIT, &site, 1);
+        batches_attach(batches, PURPOSE_PERMIT, sites, permits, count);
     } else {
         queues->stats->outcomes[OUTCOME_permit_without_room]++;
         hold_queue_charge(&queues->holds, site, 0);
@@ -130,7 +153,8 @@ static bool permit_spins(struct uprobes *uprobes, int64_t now_ns)
         struct site *site = hold_queue_next(&uprobes->batches.queues->holds, ACCOUNT_SPIN);
         if (!site)
             return false;
-        if (!permit(uprobes, site, now_ns))
+        uprobes->batches.meter->budget.worth = site->history->worth[0];
+        if (!permit(uprobes, site, ACCOUNT_SPIN, now_ns))
             break;
     }
     return true;
@@ -145,7 +169,7 @@ static void permit_park(struct uprobes *uprobes, int64_t now_ns)
     uprobes->park_permitted_ns = now_ns;
     struct site *site = hold_queue_next(&uprobes->batches.queues->holds, ACCOUNT_PARK);
     if (site)
-        permit(uprobes, site, now_ns);
+        permit(uprobes, site, ACCOUNT_PARK, now_ns);
 }
 
 /* Returns whether the account has more to do once it is in credit. */

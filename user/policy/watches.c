@@ -115,7 +115,7 @@ void watches_note_report(struct watches *watches, unsigned number,
         return;
     }
     if (watch->site)
-        queues_release(watches->queues, watch->site, false);
+        queues_release(watches->queues, watch->site, URGENCY_USUAL);
     watch->site = NULL;
     watch->state = WATCH_IDLE;
 }

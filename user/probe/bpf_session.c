@@ -16,7 +16,7 @@ struct bpf_session {
     struct thread_starts *thread_starts;
     struct thread_stats thread_stats;
     struct prices prices;
-    int64_t armed_ns; /* of the slots that the caller drives */
+    int64_t armed_ns;
     bool watching, inherited;
     int anchor;
 };
@@ -37,6 +37,7 @@ static struct error *set_up(struct bpf_session *bpf)
     bpf->thread_starts = thread_starts_create(process_pid(request->process));
     bpf->profiler.program = bpf->programs->on_timer;
     bpf->hold_settings.programs = bpf->programs;
+    looks_init(&bpf->hold_settings.looks);
     bpf->hold_settings.signs.process = request->process;
     for (unsigned slot = 0; slot < request->slots; slot++)
         bpf->watchpoints[slot] = watchpoints_create(
@@ -147,10 +148,8 @@ void bpf_session_read(struct bpf_session *bpf, struct reading *reading, struct s
     const struct rw_shared *shared = bpf->programs->shared;
     const struct hold_counts *counts = &bpf->hold_settings.counts;
     const struct thread_stats *threads = &bpf->thread_stats;
-    for (unsigned slot = 0; slot < bpf->request.slots; slot++) {
-        int64_t armed_ns = watchpoints_take_armed_ns(bpf->watchpoints[slot]);
-        bpf->armed_ns += bpf->holds[slot] ? 0 : armed_ns;
-    }
+    for (unsigned slot = 0; slot < bpf->request.slots; slot++)
+        bpf->armed_ns += watchpoints_take_armed_ns(bpf->watchpoints[slot]);
     *reading = (struct reading){
         .traps = SHARED_LOAD(shared->traps),
         .samples = SHARED_LOAD(shared->samples),
@@ -159,7 +158,6 @@ void bpf_session_read(struct bpf_session *bpf, struct reading *reading, struct s
         .spun_ns = (int64_t)SHARED_LOAD(shared->spun_ns),
         .parked_ns = (int64_t)counts->long_parks_ns,
         .short_parks_ns = (int64_t)counts->short_parks_ns,
-        .disarming_ns = (int64_t)counts->disarming_ns,
         .armed_ns = bpf->armed_ns,
         .timed_switches = bpf->profiler.switches,
         .threads = threads->entries.count,

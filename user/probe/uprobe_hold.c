@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "proc/park.h"
 
 #define PARK_CHECK_INTERVAL (2 * MILLISECOND)
+#define LOOK_ARMING_TIME MILLISECOND /* as if the hold were so long */
 
 /* One thread on the even CPUs and one on the odd: the holder rings the one that it cannot block. */
 struct armer {
@@ -47,6 +49,7 @@ static bool arm(const struct uprobe_hold *hold, int64_t length_ns)
 {
     const struct rw_slot *slot = hold->slot;
     struct aim aim = {
+        .kind = slot->is_load ? AIM_WRITE : AIM_ACCESS,
         .address = slot->watched,
         .size = slot->watched_size,
         .spared = (pid_t)slot->tid,
@@ -117,28 +120,65 @@ static bool may_park(const struct hold_settings *setting, pid_t tid)
            (setting->may_park_any || !park_may_interrupt_others(setting->signs.process, tid));
 }
 
-static void serve(struct armer *armer, __u64 serial)
+/* The holder may be preempted and ring late; the watchpoints must not stay armed for that. */
+static void wait_out_spin(struct armer *armer)
 {
-    struct uprobe_hold *hold = armer->hold;
-    struct rw_slot *slot = hold->slot;
-
-    int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
-    bool armed = phase_of(slot) == RW_SPINNING && arm(hold, spin_ns);
-    bool parks = slot->length_ns > RW_SPIN_MAX_NS || hold->setting->parks_always;
-    if (parks && !slot->never_park && may_park(hold->setting, (pid_t)slot->tid))
-        armed |= park_holder(armer, serial);
-    hold->setting->counts.late += !armed;
-
-    /* The holder may be preempted and ring late; the watchpoints must not stay armed for that. */
+    const struct rw_slot *slot = armer->hold->slot;
     int64_t left_ns;
     while (phase_of(slot) != RW_ENDED &&
            (left_ns = (int64_t)slot->began_ns + RW_SPIN_MAX_NS - clock_now()) > 0)
         ring_wait(armer->doorbell, -1, left_ns);
-    int64_t ended_ns = clock_now();
+}
+
+static void wait_out_look(struct armer *armer, int64_t until_ns)
+{
+    const struct uprobe_hold *hold = armer->hold;
+    int64_t left_ns;
+    while (SHARED_LOAD(hold->slot->touch_count) < RW_LOOK_TOUCHES && !hold->stopping &&
+           !hold->setting->let_go && (left_ns = until_ns - clock_now()) > 0)
+        ring_wait(armer->doorbell, hold->stop_fd, left_ns);
+}
+
+/* Returns whether the watchpoints were armed while the holder was there. */
+static bool arm_and_park(struct armer *armer, __u64 serial, struct look *look)
+{
+    struct uprobe_hold *hold = armer->hold;
+    const struct rw_slot *slot = hold->slot;
+    int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
+    bool is_armed = slot->look_ns ? arm(hold, MAX(spin_ns, LOOK_ARMING_TIME))
+                                  : phase_of(slot) == RW_SPINNING && arm(hold, spin_ns);
+    bool in_time = is_armed && phase_of(slot) == RW_SPINNING;
+    look->armed_ns = is_armed ? clock_now() : 0;
+    look->released_ns = (int64_t)slot->began_ns + spin_ns;
+
+    bool parks = slot->length_ns > RW_SPIN_MAX_NS || hold->setting->parks_always;
+    if (!parks || slot->never_park || !may_park(hold->setting, (pid_t)slot->tid) ||
+        !park_holder(armer, serial))
+        return in_time;
+    look->armed_ns = look->armed_ns ?: (int64_t)slot->began_ns;
+    look->released_ns = clock_now();
+    return true;
+}
+
+static void serve(struct armer *armer, __u64 serial)
+{
+    struct uprobe_hold *hold = armer->hold;
+    struct hold_settings *setting = hold->setting;
+    struct rw_slot *slot = hold->slot;
+    struct look look = {.site_ip = slot->site_ip};
+
+    setting->counts.late += !arm_and_park(armer, serial, &look);
+    if (look.armed_ns && slot->look_ns)
+        wait_out_look(armer, MAX(look.armed_ns, look.released_ns) + (int64_t)slot->look_ns);
+    wait_out_spin(armer);
     watchpoints_disarm(hold->watchpoints);
-    hold->setting->counts.disarming_ns += clock_now() - ended_ns;
     while (phase_of(slot) != RW_ENDED)
         ring_wait(armer->doorbell, -1, MILLISECOND);
+
+    look.touch_count = MIN(slot->touch_count, RW_LOOK_TOUCHES);
+    memcpy(look.touches, slot->touches, sizeof(look.touches));
+    if (look.touch_count)
+        looks_add(&setting->looks, &look);
     SHARED_STORE(slot->state, RW_STATE(serial, hold->stopping ? RW_OFF : RW_FREE));
 }
 

@@ -1,11 +1,12 @@
 /*
  * The loader's half of a uprobe hold: while a uprobe holds a thread, arm its address on the others,
- * park it if the hold is a long one, and afterwards disarm and free the slot.
+ * park it if the hold is a long one, and after it and its look, disarm and free the slot.
  */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "probe/looks.h"
 #include "probe/programs.h"
 #include "probe/stall.h"
 #include "probe/watchpoints.h"
@@ -13,7 +14,7 @@
 struct uprobe_hold;
 
 struct hold_counts {
-    atomic_ullong late, parked, cut_short, disarming_ns;
+    atomic_ullong late, parked, cut_short;
     atomic_ullong long_parks_ns, short_parks_ns; /* the short ones stand in for spins */
 };
 
@@ -22,6 +23,7 @@ struct hold_settings {
     const struct programs *programs;
     struct stall_signs signs;
     struct hold_counts counts;
+    struct looks looks;
     atomic_bool may_park_any; /* even a thread that park_may_interrupt_others() warns of */
     atomic_bool parks_always; /* the target has one CPU, where a spin would keep the partner out */
     atomic_bool let_go;       /* ends parks at once, and starts none */

@@ -7,6 +7,29 @@
 
 #define MOST_REMEMBERED_HOLDS (1 << 30) /* leaves room to count on */
 
+/* A later run may have another load, so what earlier ones showed counts for only so much. */
+#define MOST_REMEMBERED_LOOKS 4.0f
+#define MOST_REMEMBERED_EXPOSURE 3.0f
+#define SIXTEENTHS 16
+
+static uint32_t pack_odds(struct odds odds)
+{
+    uint32_t chance = odds.looks > 0 ? (uint32_t)(odds.near_misses / odds.looks * UINT16_MAX) : 0;
+    uint32_t looks = (uint32_t)(MIN(odds.looks, MOST_REMEMBERED_LOOKS) * SIXTEENTHS);
+    uint32_t exposure = (uint32_t)(MIN(odds.exposure, MOST_REMEMBERED_EXPOSURE) * SIXTEENTHS);
+    return chance << 16 | looks << 8 | exposure;
+}
+
+static struct odds unpack_odds(uint32_t value)
+{
+    float looks = (float)(value >> 8 & UINT8_MAX) / SIXTEENTHS;
+    return (struct odds){
+        .looks = looks,
+        .near_misses = looks * (float)(value >> 16) / UINT16_MAX,
+        .exposure = (float)(value & UINT8_MAX) / SIXTEENTHS,
+    };
+}
+
 /* False unless a function that is sampled starts just there. */
 static bool find_function(const struct module *module, uint64_t address, uint32_t *number)
 {
@@ -28,6 +51,21 @@ static int by_time(const void *a, const void *b)
     return COMPARE(left->value, right->value) ?: mark_compare(a, b);
 }
 
+/* Those with a site at which other threads come, and which has had few holds yet. */
+static void add_promising_functions(const struct module *module, function_number_vec *numbers)
+{
+    vec_for_each (mark, &module->marks) {
+        struct odds odds = unpack_odds(mark->value);
+        if (mark->kind != MARK_ODDS || odds.near_misses == 0 ||
+            odds.exposure >= MOST_REMEMBERED_EXPOSURE)
+            continue;
+        const struct function *function = image_function_at(module->image, mark->address);
+        uint32_t number;
+        if (function && find_function(module, function->start, &number))
+            vec_push(numbers, number);
+    }
+}
+
 static function_number_vec functions_that_ran(const struct module *module)
 {
     mark_vec ran = {0};
@@ -38,6 +76,7 @@ static function_number_vec functions_that_ran(const struct module *module)
     vec_sort(&ran, by_time);
 
     function_number_vec numbers = {0};
+    add_promising_functions(module, &numbers);
     vec_for_each (mark, &ran) {
         uint32_t number;
         if (find_function(module, mark->address, &number))
@@ -69,20 +108,38 @@ static const struct mark *find_mark(const struct module *module, enum mark_kind 
                         : NULL;
 }
 
-uint32_t coverage_earlier_holds(const struct module *module, uint64_t address)
+struct odds coverage_earlier_odds(const struct module *module, uint64_t address)
 {
-    const struct mark *mark = find_mark(module, MARK_HOLDS, address);
-    return mark ? MIN(mark->value, MOST_REMEMBERED_HOLDS) : 0;
+    const struct mark *mark = find_mark(module, MARK_ODDS, address);
+    if (mark)
+        return unpack_odds(mark->value);
+    /* Earlier releases kept only the count. */
+    mark = find_mark(module, MARK_HOLDS, address);
+    return (struct odds){.looks = mark ? MIN((float)mark->value, MOST_REMEMBERED_LOOKS) : 0};
 }
 
-static void mark_store(const struct site_history *history, uint32_t now, mark_vec *marks)
+static void mark_store(const struct site *site, uint32_t now, mark_vec *marks)
 {
-    uint64_t address = history->site->store->address;
+    uint64_t address = site->store->address;
     vec_push(marks, (struct mark){address, MARK_STORE_RAN, now});
-    if (history->seen.shared_hits)
+    if (site_is_shared(site))
         vec_push(marks, (struct mark){address, MARK_STORE_SHARED, now});
-    if (history->holds)
-        vec_push(marks, (struct mark){address, MARK_HOLDS, history->holds});
+    if (site->history->holds)
+        vec_push(marks, (struct mark){address, MARK_HOLDS, site->history->holds});
+}
+
+/* The odds began from those that were marked, and so replace them. `marks` has `old` sorted ones.
+ */
+static void mark_odds(const struct site *site, size_t old, mark_vec *marks)
+{
+    if (!site->history || !site->history->holds)
+        return;
+    struct mark mark = {site->store->address, MARK_ODDS, pack_odds(site->history->odds)};
+    struct mark *known = old ? bsearch(&mark, marks->items, old, sizeof(mark), mark_compare) : NULL;
+    if (known)
+        *known = mark;
+    else
+        vec_push(marks, mark);
 }
 
 static void mark_function(const struct module *module, uint32_t number, uint32_t now,
@@ -95,8 +152,19 @@ static void mark_function(const struct module *module, uint32_t number, uint32_t
 
     for (uint32_t i = 0; i < function->site_count; i++) {
         if (function->sites[i].history)
-            mark_store(function->sites[i].history, now, marks);
+            mark_store(&function->sites[i], now, marks);
     }
+}
+
+static void mark_all_odds(const struct code_module *code, mark_vec *marks)
+{
+    size_t old = marks->count;
+    for (size_t number = 0; number < code->function_count; number++) {
+        for (uint32_t i = 0; i < code->functions[number].site_count; i++)
+            mark_odds(&code->functions[number].sites[i], old, marks);
+    }
+    vec_for_each (load, &code->loads)
+        mark_odds(*load, old, marks);
 }
 
 static void mark_sweep(const struct module *module, enum code_class code_class, uint32_t now,
@@ -134,6 +202,7 @@ void coverage_save(const struct module *module, struct coverage_folder *folder)
         return;
     uint32_t now = clock_read(CLOCK_REALTIME) / SECOND;
     mark_vec marks = coverage_file_read(folder, module->identity);
+    mark_all_odds(&module->code, &marks);
     for (enum code_class code_class = 0; code_class < CODE_CLASS_RUNTIME; code_class++) {
         if (module->code.sweeps[code_class].has_moved)
             mark_sweep(module, code_class, now, &marks);

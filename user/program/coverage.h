@@ -12,4 +12,4 @@ void coverage_load(struct module *module, const struct coverage_folder *folder);
 void coverage_save(const struct module *module, struct coverage_folder *folder);
 
 /* How often the store at a link-time address has been held. */
-uint32_t coverage_earlier_holds(const struct module *module, uint64_t address);
+struct odds coverage_earlier_odds(const struct module *module, uint64_t address);

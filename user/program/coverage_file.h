@@ -19,6 +19,7 @@ enum mark_kind {
     MARK_HOLDS = 17,        /* a store, and how often it was held */
     MARK_STORE_RAN = 18,    /* a store, and when it was last seen to run */
     MARK_STORE_SHARED = 19, /* a store, and when its address was last seen to be shared */
+    MARK_ODDS = 20,         /* a store or a load, and what its holds showed: see coverage.c */
 };
 
 struct mark {

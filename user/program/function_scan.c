@@ -3,8 +3,10 @@
 #include "base/util.h"
 #include "program/coverage.h"
 #include "program/hazards.h"
+#include "program/loads.h"
 #include "program/selection.h"
 #include "runtime/go_values.h"
+#include "runtime/locks.h"
 #include "runtime/native.h"
 
 typedef VEC(struct store) found_vec;
@@ -32,6 +34,7 @@ static void add_store(const struct function_scanner *scanner, struct store store
     if (store.address - store.lead - store.module->functions[store.function].start <
         store.module->entries[store.function].hookable_bytes)
         return;
+    store.is_locked = locks_held_at(&scanner->scan, store.address);
     uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;
     if (!profile_counters_may_hold(&store.module->counters, &store.extent, global) &&
         selection_admits(scanner->options, store.module, store.address))
@@ -75,6 +78,7 @@ static void find_stores(const struct function_scanner *scanner, struct module *m
             .resume_offset = scanned->instruction.length,
             .function = function,
             .in_tight_loop = scanned->in_tight_loop,
+            .is_global = scanned->is_global,
         };
         add_store(scanner, store, found);
     }
@@ -95,15 +99,33 @@ static void find_storing_calls(const struct function_scanner *scanner, struct mo
     }
 }
 
+static void note_called_locked(const struct module *module, struct code_function *first)
+{
+    VEC(struct code_function *) pending = {0};
+    vec_push(&pending, first);
+    while (pending.count) {
+        struct code_function *function = pending.items[--pending.count];
+        for (uint32_t i = 0;
+             !function->is_called_locked && function->callees && i < function->callee_count; i++)
+            vec_push(&pending, &module->code.functions[function->callees[i]]);
+        function->is_called_locked = true;
+    }
+    vec_free(&pending);
+}
+
 static void note_callees(const struct scan *scan, const struct module *module,
                          struct code_function *function)
 {
     uint32_t *callees = xcalloc(scan->calls.count, sizeof(*callees));
     vec_for_each (call, &scan->calls) {
         const struct function *callee = image_function_at(module->image, call->instruction.target);
-        if (callee &&
-            module->code.functions[callee - module->functions].code_class != CODE_CLASS_RUNTIME)
-            callees[function->callee_count++] = callee - module->functions;
+        struct code_function *known =
+            callee ? &module->code.functions[callee - module->functions] : NULL;
+        if (!known || known->code_class == CODE_CLASS_RUNTIME || known == function)
+            continue;
+        callees[function->callee_count++] = callee - module->functions;
+        if (function->is_called_locked || locks_held_at(scan, call->instruction.address))
+            note_called_locked(module, known);
     }
     function->callees = xreallocarray(callees, function->callee_count, sizeof(*callees));
 }
@@ -116,10 +138,12 @@ struct site site_of_store(const struct store *store)
         .module = &module->code,
         .function = store->function,
         .probe_offset = store_probe_address(store) - module->mapping.start,
-        .earlier_holds = coverage_earlier_holds(module, store->address),
+        .earlier = coverage_earlier_odds(module, store->address),
         .size = store->extent.size,
         .code_class = module->code.functions[store->function].code_class,
-        .is_global = store->extent.base == RW_IP,
+        .is_global = store->is_global || store->extent.base == RW_IP,
+        .is_locked = store->is_locked,
+        .is_load = store->is_load,
         .never_park = store->never_park,
         .in_tight_loop = store->in_tight_loop,
     };
@@ -153,6 +177,7 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
     };
     if (!request.code || !scan_function(&request, &scanner->scan))
         return false;
+    locks_follow(module->image, &scanner->scan);
     note_callees(&scanner->scan, module, &module->code.functions[number]);
 
     if (function_is_hazardous(scanner->process, module, function, &scanner->scan))
@@ -166,6 +191,8 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
         find_storing_calls(scanner, module, number, &found);
     if (found.count)
         keep_stores(scanner, module, number, &found);
+    if (!scanner->options->no_uprobes && !function->is_go_assembly)
+        loads_keep(scanner, module, number);
     return true;
 }
 
@@ -199,7 +226,7 @@ struct site *function_scanner_site_at(struct function_scanner *scanner, uint64_t
         if (store_address(store) + (ending ? store->resume_offset : 0) == address)
             return &function->sites[i];
     }
-    return NULL;
+    return loads_site_at(scanner, found, address, ending);
 }
 
 static enum code_class class_of(const struct module *module, const struct function *function)

@@ -107,9 +107,13 @@ void module_free(struct module *module)
     struct code_module *code = &module->code;
     for (size_t i = 0; i < code->function_count; i++) {
         free(module->entries[i].stores);
+        free(module->entries[i].loads);
         free(code->functions[i].sites);
         free(code->functions[i].callees);
     }
+    vec_for_each (load, &code->loads)
+        free(*load);
+    vec_free(&code->loads);
     free(module->entries);
     free(code->functions);
     free(code->patched_pages);

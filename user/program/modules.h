@@ -8,9 +8,19 @@
 #include "runtime/go.h"
 #include "runtime/profile_counters.h"
 
+/* Most loads never get a probe, so little is kept of each until it does. */
+struct load {
+    uint32_t offset : 31; /* in its function */
+    uint32_t is_locked : 1;
+    uint32_t field;    /* see program/loads.c */
+    struct site *site; /* NULL until it is wanted */
+};
+
 /* What the scan keeps of one function, beside what it tells the policy. */
 struct function_entry {
-    struct store *stores;   /* one for each of its sites */
+    struct store *stores; /* one for each of its sites */
+    struct load *loads;
+    uint32_t load_count;
     uint8_t hookable_bytes; /* at its start, which get no probe */
     bool is_safe;           /* to probe */
 };
@@ -37,6 +47,8 @@ struct module {
     /* These two are beside `functions`, if it may be probed. */
     struct function_entry *entries;
     struct code_module code;
+
+    uint64_t written_fields[512]; /* a bit for the hash of each; see program/loads.c */
 
     const char *identity; /* these two only with --coverage */
     mark_vec marks;

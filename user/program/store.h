@@ -1,4 +1,4 @@
-/* An instruction that writes, as a probe must know it. policy/site.h has what is learned of it. */
+/* A store, or a load, as a probe must know it. policy/site.h has what is learned of it. */
 #pragma once
 
 #include "program/modules.h"
@@ -10,7 +10,7 @@ struct store {
     int32_t resume_offset;
     uint32_t function;        /* its number in the module */
     uint16_t lead, base_slot; /* as in struct rw_site */
-    bool never_park, in_tight_loop;
+    bool never_park, in_tight_loop, is_load, is_locked, is_global;
 };
 
 static inline uint64_t store_address(const struct store *store)

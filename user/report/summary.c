@@ -54,6 +54,18 @@ static void write_host(FILE *out, const struct run_info *info)
         escape_print_line(out, "  build:     %s", info->build_id);
 }
 
+/* Older recordings lack these counters. */
+static void write_funnel(FILE *out, const struct stats *stats)
+{
+    if (!stats->stores_never_shared && !stats->stores_never_held && !stats->stores_held_in_vain)
+        return;
+    fprintf(out,
+            "  no race:   %" PRIu64 " never probed, %" PRIu64 " never seen shared, %" PRIu64
+            " never held, %" PRIu64 " held in vain\n",
+            stats->stores_known - MIN(stats->stores_probed, stats->stores_known),
+            stats->stores_never_shared, stats->stores_never_held, stats->stores_held_in_vain);
+}
+
 static void write_coverage(FILE *out, const struct stats *stats)
 {
     fprintf(
@@ -70,6 +82,10 @@ static void write_coverage(FILE *out, const struct stats *stats)
             " shared, %" PRIu64 " held\n",
             stats->stores_known, stats->stores_probed, stats->stores_run, stats->stores_shared,
             stats->stores_held);
+    write_funnel(out, stats);
+    if (stats->loads_probed)
+        fprintf(out, "  loads:     %" PRIu64 " probed, %" PRIu64 " held\n", stats->loads_probed,
+                stats->loads_held);
     fprintf(out,
             "  holds:     %" PRIu64 " made, %" PRIu64 " armed too late, %" PRIu64
             " parked, %" PRIu64 " cut short\n",

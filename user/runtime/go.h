@@ -19,6 +19,9 @@ void go_runtime_find(struct image *image, struct go_runtime *runtime);
 enum code_class go_code_class(const struct function *function);
 bool go_is_runtime(const struct go_runtime *runtime, const char *function, const char *file);
 
+/* Whether this part of the runtime copies, or works on a map, as its caller's source says. */
+bool go_touches_for_caller(const char *function);
+
 struct call_effect go_call_effect(const char *callee);
 
 /* Whether a call to `target` stores for its caller, and where, from the registers at the call. */

@@ -26,6 +26,12 @@ static const char *const helpers[] = {
     NULL,
 };
 
+/* The allocator clears memory with the same code as the program. */
+bool go_touches_for_caller(const char *function)
+{
+    return name_is_in(function, helpers) && !starts_with(function, "runtime.memclr");
+}
+
 /* What is inlined into a helper is part of it. */
 static size_t count_helper_frames(const frame_vec *stack)
 {

@@ -21,7 +21,7 @@ struct node {
     struct node *loop;            /* the first of the copy loop that it is in */
     unsigned entries;
     bool is_dead_end; /* a call that never returns, or padding that nothing leads to */
-    bool tests_barrier, is_in_value;
+    bool tests_barrier, is_in_value, is_in_reading;
 };
 
 struct graph {
@@ -418,6 +418,46 @@ static void find_values(const struct graph *graph, struct node *start, go_value_
         add_value(graph, first, last, values);
 }
 
+/* --- Which loads make one. */
+
+static bool reads_words(const struct node *node)
+{
+    const struct instruction *load = node->instruction;
+    return load->reads && load->extent.size >= WORD && load->extent.base != RW_SP;
+}
+
+/* Whatever their base registers, since a pointer may be in two. A slice's length may be skipped. */
+static bool read_neighbours(const struct instruction *first, const struct instruction *second)
+{
+    const struct rw_extent *a = &first->extent, *b = &second->extent;
+    if ((a->base == RW_IP) != (b->base == RW_IP))
+        return false;
+    int64_t gap = (int64_t)b->displacement - a->displacement +
+                  (a->base == RW_IP ? (int64_t)(second->address - first->address) : 0);
+    return gap && -b->size - WORD <= gap && gap <= a->size + WORD;
+}
+
+/* Marks all from a load to a later one that may be of the same value. None moves across a call. */
+static void mark_reading(const struct graph *graph, struct node *first)
+{
+    struct node *last = NULL;
+    for (struct node *node = first + 1;
+         node < graph->nodes + graph->count && node->instruction->flow != FLOW_CALL &&
+         node->instruction->address - first->instruction->address <= MAX_LEAD;
+         node++) {
+        if (reads_words(node) && read_neighbours(first->instruction, node->instruction))
+            last = node;
+    }
+    for (struct node *node = first; last && node <= last; node++)
+        node->is_in_reading = true;
+}
+
+/* R14 is the `g`, and is read to check the stack. */
+static bool may_stop_at(const struct node *load)
+{
+    return !load->is_in_value && !load->is_in_reading && load->instruction->extent.base != RW_R14;
+}
+
 go_value_vec go_values_take(struct image *image, struct scan *scan)
 {
     AUTO_FREE struct node *nodes = xcalloc(scan->steps.count, sizeof(*nodes));
@@ -431,8 +471,11 @@ go_value_vec go_values_take(struct image *image, struct scan *scan)
     for (struct node *node = nodes; node < nodes + graph.count; node++) {
         if (!node->previous && leads_to_barrier(node))
             find_values(&graph, node, &values);
+        if (reads_words(node) && node->instruction->extent.base != RW_R14)
+            mark_reading(&graph, node);
     }
     vec_remove_if(store, &scan->stores, node_at(&graph, store->instruction.address)->is_in_value);
     vec_remove_if(call, &scan->calls, node_at(&graph, call->instruction.address)->is_in_value);
+    vec_remove_if(load, &scan->loads, !may_stop_at(node_at(&graph, load->instruction.address)));
     return values;
 }

@@ -25,5 +25,8 @@ struct go_value {
 
 typedef VEC(struct go_value) go_value_vec;
 
-/* Takes the stores and calls that write them out of the scan's lists. They point into its steps. */
+/*
+ * Takes the stores and calls that write them out of the scan's lists. They point into its steps. It
+ * also takes out the loads at which a thread may have read, or written, half of a value.
+ */
 go_value_vec go_values_take(struct image *image, struct scan *scan);

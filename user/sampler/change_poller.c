@@ -7,7 +7,9 @@
 #define MOST_CREDIT (5 * MILLISECOND)
 #define BRISK_INTERVAL (5 * MILLISECOND)
 #define BRISK_TIME (100 * MILLISECOND) /* after a thread has started */
-#define USUAL_INTERVAL (50 * MILLISECOND)
+#define SHORTEST_INTERVAL (50 * MILLISECOND)
+#define USUAL_INTERVAL (200 * MILLISECOND)
+#define INCOME_IN_AN_INTERVAL (400 * MICROSECOND)
 #define THRIFTY_INTERVAL (100 * MILLISECOND)
 #define LONGEST_INTERVAL SECOND
 #define WAKING_COST (100 * MICROSECOND)
@@ -59,8 +61,10 @@ int64_t change_poller_rest_ns(const struct change_poller *poller)
 
 static int64_t next_interval(const struct change_poller *poller, double income)
 {
+    if (is_brisk(poller))
+        return BRISK_INTERVAL;
     if (!is_thrifty(poller))
-        return is_brisk(poller) ? BRISK_INTERVAL : USUAL_INTERVAL;
+        return (int64_t)CLAMP(INCOME_IN_AN_INTERVAL / income, SHORTEST_INTERVAL, USUAL_INTERVAL);
     double repaid_ns = (double)-poller->credit_ns / income;
     return (int64_t)CLAMP(repaid_ns, THRIFTY_INTERVAL, LONGEST_INTERVAL);
 }

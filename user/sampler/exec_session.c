@@ -4,7 +4,9 @@
 #include "base/util.h"
 #include "program/coverage.h"
 #include "program/focus.h"
+#include "program/loads.h"
 #include "program/variable.h"
+#include "sampler/near_misses.h"
 #include "sampler/uprobe_sampler.h"
 #include "sampler/watchpoint_sampler.h"
 
@@ -32,6 +34,12 @@ static struct result dispatch(struct exec_session *session, const struct order *
     switch (order->kind) {
     case ORDER_SCAN:
         function_scan(&session->scanner, order->function.module->module, order->function.number);
+        break;
+    case ORDER_FIND_READERS:
+        loads_find_readers(&session->scanner, order->sites[0]->store, order->count, order->found);
+        break;
+    case ORDER_FIND_READS:
+        loads_find_in(&session->scanner, order->function, order->count, order->found);
         break;
     case ORDER_ATTACH:
     case ORDER_ATTACH_STACK:
@@ -289,6 +297,7 @@ int64_t exec_session_advance(struct exec_session *session, int64_t now_ns)
     free_gone_modules(session);
     report_headroom(session, now_ns);
     uprobe_sampler_report(session->uprobes, session->policy);
+    near_misses_report(&bpf_session_hold_settings(bpf)->looks, &session->scanner, session->policy);
     vec_for_each (watch, &session->watches) {
         if (bpf_session_is_watching(bpf))
             watchpoint_sampler_report(watch, session->policy);

@@ -292,10 +292,9 @@ static struct error *choose_slots(const struct sampler_request *request,
                                   struct bpf_session_request *bpf)
 {
     const struct sampler_options *options = request->options;
-    bool wants_all = options->no_uprobes || options->max_pause_ns > RW_SPIN_MAX_NS;
     int least = 1 + options->has_watch, available;
-    TRY(machine_check_debug_registers(process_living_thread(request->process),
-                                      wants_all ? RW_SLOTS : least, &available));
+    TRY(machine_check_debug_registers(process_living_thread(request->process), RW_SLOTS,
+                                      &available));
     if (available < least)
         return error_new("--watch needs two debug registers, and the target has one free; stop the "
                          "debugger, perf or other racewatch that uses the rest");

@@ -8,5 +8,5 @@
 void site_record_init(struct rw_site *record, const struct site *site);
 void site_record_permit(struct rw_site *record, const struct permit *permit);
 /* Takes the record's counts, and notes where it has written. */
-struct site_report site_record_take(struct rw_site *record, const struct site *site,
+struct site_report site_record_take(struct rw_site *record, struct site *site,
                                     struct sharing *sharing);

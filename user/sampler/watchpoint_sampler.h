@@ -18,7 +18,7 @@ struct watchpoint_sampler {
     uint64_t variable, variable_size; /* set these before ORDER_WATCH_VARIABLE */
 
     bool is_armed;
-    const struct site *site; /* NULL when the variable is watched */
+    struct site *site; /* NULL when the variable is watched */
     int64_t began_ns, until_ns;
     uint64_t next_offset; /* in the variable */
 };

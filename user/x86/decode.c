@@ -116,6 +116,28 @@ static bool is_steppable(const ZydisDecodedInstruction *raw)
     }
 }
 
+static bool has_only_size_prefixes(const ZydisDecodedInstruction *raw)
+{
+    for (int i = 0; i < raw->raw.prefix_count; i++) {
+        uint8_t prefix = raw->raw.prefixes[i].value;
+        if (prefix != 0x66 && (prefix & 0xf0) != 0x40)
+            return false;
+    }
+    return true;
+}
+
+/* Of one whole field. A wider load is part of a copy, and Go's nil checks read nothing. */
+static bool is_probeable_load(const ZydisDecodedInstruction *raw,
+                              const struct instruction *instruction)
+{
+    bool is_listed = instruction->operation == OPERATION_MOVE ||
+                     instruction->operation == OPERATION_COMPARE ||
+                     raw->mnemonic == ZYDIS_MNEMONIC_ADD || raw->mnemonic == ZYDIS_MNEMONIC_SUB;
+    return is_listed && instruction->reads && !instruction->writes && !instruction->nil_check &&
+           raw->attributes & ZYDIS_ATTRIB_HAS_MODRM && raw->opcode != 0x8e &&
+           is_plainly_encoded(raw) && has_only_size_prefixes(raw);
+}
+
 static bool is_inexact(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *memory)
 {
     switch (raw->mnemonic) {
@@ -318,5 +340,6 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
     instruction->inexact |= is_fence(&raw, instruction);
     instruction->steppable = is_steppable(&raw);
     instruction->probeable = is_probeable(&raw, instruction);
+    instruction->probeable_load = is_probeable_load(&raw, instruction);
     return true;
 }

@@ -65,6 +65,7 @@ struct instruction {
 
     bool probeable; /* a form that is known to survive a uprobe */
     bool steppable; /* the same, for one that is probed only to stop a thread ahead of a store */
+    bool probeable_load; /* the same, for one that only reads */
     bool privileged;
 };
 

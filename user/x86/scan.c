@@ -10,13 +10,14 @@
 /* Which registers point where no other thread can look. An error costs a probe, never a verdict. */
 struct privacy {
     uint32_t stack;
-    uint32_t fresh; /* to an object that has not been published */
+    uint32_t fresh;  /* to an object that has not been published */
+    uint32_t global; /* the opposite: to a global, or where one points */
 };
 
 struct step {
     struct instruction instruction;
     struct privacy privacy; /* on every path to here that has been followed so far */
-    uint32_t private_registers;
+    uint32_t private_registers, global_registers;
     bool reached;
     bool in_tight_loop;
 };
@@ -46,7 +47,7 @@ static bool decode_all(const struct scan_request *request, step_vec *steps)
         if (instruction.privileged)
             return false;
         vec_push(steps, (struct step){.instruction = instruction,
-                                      .privacy = {ALL_REGISTERS, ALL_REGISTERS}});
+                                      .privacy = {ALL_REGISTERS, ALL_REGISTERS, ALL_REGISTERS}});
     }
     if (steps->count == 0 || !listing_ends_with(&code, &vec_last(steps)->instruction))
         return false;
@@ -133,6 +134,7 @@ static void follow_call(const struct scan_request *request, const struct instruc
     if (call->target)
         effect = request->effect_of(request->context, call->target);
     privacy->stack &= effect.preserved;
+    privacy->global &= ~REGISTER_BIT(RW_AX); /* any other that is used again has been preserved */
     privacy->fresh = (privacy->fresh & effect.preserved) | effect.fresh;
 }
 
@@ -145,6 +147,11 @@ static void follow(const struct instruction *instruction, struct privacy *privac
     uint32_t source = REGISTER_BIT(instruction->copied);
     uint32_t stack = privacy->stack & source ? instruction->changed : 0;
     uint32_t fresh = privacy->fresh & source ? instruction->changed : 0;
+    bool names_global = instruction->extent.base == RW_IP ||
+                        (instruction->constant && instruction->operation == OPERATION_ARITHMETIC &&
+                         !instruction->changes_flags);
+    uint32_t global = names_global || privacy->global & source ? instruction->changed : 0;
+    privacy->global = (privacy->global & ~instruction->changed) | global;
     privacy->stack = (privacy->stack & ~instruction->changed) | stack;
     privacy->fresh = (privacy->fresh & ~instruction->changed) | fresh;
 }
@@ -155,6 +162,7 @@ static bool merge(struct privacy *into, struct privacy from)
     struct privacy before = *into;
     into->stack &= from.stack;
     into->fresh &= from.fresh;
+    into->global &= from.global;
     return into->stack != before.stack || into->fresh != before.fresh;
 }
 
@@ -181,6 +189,7 @@ static bool follow_pointers(const struct scan_request *request, const step_vec *
         privacy = step->privacy.stack == ALL_REGISTERS ? (struct privacy){0} : step->privacy;
         privacy.stack |= frame;
         step->private_registers = private_registers(&privacy);
+        step->global_registers = privacy.global | REGISTER_BIT(RW_IP);
 
         if (step > steps->items && sets_frame_pointer(step))
             frame |= REGISTER_BIT(RW_BP);
@@ -204,13 +213,20 @@ static void list(const struct scan_request *request, const step_vec *steps, bool
         const struct instruction *instruction = &step->instruction;
         if (!step->reached && !trust_unreached)
             continue;
-        struct scanned scanned = {*instruction, step->private_registers, step->in_tight_loop};
+        struct scanned scanned = {
+            .instruction = *instruction,
+            .private_registers = step->private_registers,
+            .in_tight_loop = step->in_tight_loop,
+            .is_global = step->global_registers & REGISTER_BIT(instruction->extent.base),
+        };
         vec_push(&scan->steps, scanned);
+        bool is_private = step->private_registers & REGISTER_BIT(instruction->extent.base);
         if (instruction->target && !jumps_within(request, instruction))
             vec_push(&scan->calls, scanned);
-        else if (instruction->writes && instruction->probeable &&
-                 !(step->private_registers & REGISTER_BIT(instruction->extent.base)))
+        else if (instruction->writes && instruction->probeable && !is_private)
             vec_push(&scan->stores, scanned);
+        else if (instruction->probeable_load && !is_private)
+            vec_push(&scan->loads, scanned);
         if (instruction->constant)
             vec_push(&scan->constants, instruction->constant);
     }
@@ -233,7 +249,8 @@ static bool analyse(const struct scan_request *request, step_vec *steps, struct 
 
 bool scan_function(const struct scan_request *request, struct scan *scan)
 {
-    scan->steps.count = scan->stores.count = scan->calls.count = scan->constants.count = 0;
+    scan->steps.count = scan->stores.count = scan->loads.count = 0;
+    scan->calls.count = scan->constants.count = 0;
     step_vec steps = {0};
     bool sound = analyse(request, &steps, scan);
     vec_free(&steps);
@@ -244,6 +261,7 @@ void scan_free(struct scan *scan)
 {
     vec_free(&scan->steps);
     vec_free(&scan->stores);
+    vec_free(&scan->loads);
     vec_free(&scan->calls);
     vec_free(&scan->constants);
 }

@@ -1,4 +1,4 @@
-/* Lists the stores and calls of one function. */
+/* Lists the stores, loads and calls of one function. */
 #pragma once
 
 #include "base/vec.h"
@@ -9,11 +9,14 @@ struct scanned {
     /* Registers that point to the stack, or to a new object that no other thread can know of. */
     uint32_t private_registers;
     bool in_tight_loop; /* one that calls nothing */
+    bool is_global;     /* its memory operand is a global, or in an object that one points to */
+    bool is_locked;     /* for runtime/locks.h to fill in */
 };
 
 struct scan {
     VEC(struct scanned) steps;  /* every instruction that can run */
     VEC(struct scanned) stores; /* probeable, and not through a private register */
+    VEC(struct scanned) loads;  /* the same */
     VEC(struct scanned) calls;  /* direct ones, and jumps that leave the function */
     VEC(uint64_t) constants;    /* that may be addresses */
 };

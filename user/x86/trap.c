@@ -35,6 +35,7 @@ static bool explain(const struct trap *trap, struct trapped_access *access)
     access->is_write = instruction->writes;
     access->address = trap->watched;
     access->size = trap->watched_size;
+    access->is_vague = true;
 
     if (instruction->string)
         return explain_string(trap, access);
@@ -49,6 +50,7 @@ static bool explain(const struct trap *trap, struct trapped_access *access)
     registers[RW_IP] = instruction->address;
     access->address = rw_extent_address(extent, registers);
     access->size = extent->size;
+    access->is_vague = false;
     return ranges_overlap(access->address, access->size, trap->watched, trap->watched_size);
 }
 

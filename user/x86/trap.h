@@ -15,7 +15,8 @@ struct trap {
 struct trapped_access {
     struct instruction instruction;
     bool is_write;
-    uint64_t address, size; /* the watched bytes, where the registers no longer tell more */
+    uint64_t address, size;
+    bool is_vague; /* those are the watched bytes, as the registers no longer tell more */
 };
 
 /* False if no instruction can be shown to have touched the watched bytes. */

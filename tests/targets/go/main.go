@@ -21,13 +21,16 @@ import (
 // Each function starts its shape's goroutines and returns.
 var shapes = map[string]func(racy bool){
 	"copy":         startCopy,
+	"early-close":  startEarlyClose,
 	"iface":        startIface,
 	"lazy":         startLazy,
+	"length":       startLength,
 	"loopvar":      startLoopvar,
 	"map":          startMap,
 	"overwrite":    startOverwrite,
 	"pool":         startPool,
 	"quiet":        startQuiet,
+	"rare-reader":  startRareReader,
 	"rate":         startRate,
 	"setter":       startSetter,
 	"slice":        startSlice,

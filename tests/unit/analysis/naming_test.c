@@ -51,7 +51,7 @@ static const char *name_access(struct program *program, struct instruction instr
     for (int i = 0; i < RW_IP; i++)
         snapshot.registers[i] = INDEX;
     instruction.address += BIAS;
-    struct trapped_access found = {instruction, true, address, instruction.extent.size};
+    struct trapped_access found = {instruction, true, address, instruction.extent.size, false};
     const char *name = naming_variable(&program->modules, &program->module, &snapshot, &found);
     assert_ptr_equal(name, naming_variable(&program->modules, &program->module, &snapshot, &found));
     return name ?: "nothing";

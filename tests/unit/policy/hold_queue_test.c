@@ -10,11 +10,13 @@
 static const struct observation busy = {.hits = 100000, .watched_ns = SECOND};
 static const struct observation rare = {.hits = 1, .watched_ns = 2 * SECOND};
 
-static struct code_module module;
+static struct code_function functions[1];
+static struct code_module module = {.functions = functions};
 
 static struct hold_queue queue_for(int64_t max_pause_ns)
 {
-    return (struct hold_queue){.max_pause_ns = max_pause_ns, .longest_spin_ns = LONGEST_SPIN};
+    return (struct hold_queue){
+        .max_pause_ns = max_pause_ns, .longest_spin_ns = LONGEST_SPIN, .look_ns = 20 * MILLISECOND};
 }
 
 static void observe(struct hold_queue *queue, struct site *site, const struct observation *seen)
@@ -24,13 +26,16 @@ static void observe(struct hold_queue *queue, struct site *site, const struct ob
     hold_queue_observe(queue, site, seen);
 }
 
-/* Adds each site's permits to its place in `taken`. */
-static void give_permits(struct hold_queue *queue, int count, const struct site *sites, int *taken)
+/* Adds each site's permits to `taken`. A partner comes after its place in `gaps_ns`, unless 0. */
+static void give_permits(struct hold_queue *queue, int count, const struct site *sites,
+                         const int64_t *gaps_ns, int *taken)
 {
     while (count--) {
         struct site *site = hold_queue_next(queue, ACCOUNT_SPIN);
         assert_non_null(site);
         hold_queue_charge(queue, site, 1);
+        if (gaps_ns && gaps_ns[site - sites])
+            hold_queue_note_near_miss(queue, site, gaps_ns[site - sites]);
         taken[site - sites]++;
     }
 }
@@ -40,48 +45,106 @@ static void every_site_keeps_getting_permits(void **state)
     (void)state;
     struct hold_queue queue = queue_for(MILLISECOND);
     struct site sites[12] = {0};
+    int64_t gaps_ns[ARRAY_SIZE(sites)] = {0};
     for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
         struct observation seen = busy;
         seen.shared_hits = i % 4 == 1 ? seen.hits : 0;
         seen.private_hits = i % 4 == 2 ? seen.hits : 0;
+        gaps_ns[i] = i % 4 == 3 ? MICROSECOND : 0;
         sites[i].code_class = i / 4;
         observe(&queue, &sites[i], &seen);
-        sites[i].in_known_race = i % 4 == 3;
     }
     for (int period = 0; period < 3; period++) {
         int taken[ARRAY_SIZE(sites)] = {0};
-        give_permits(&queue, 50000, sites, taken);
+        give_permits(&queue, 50000, sites, gaps_ns, taken);
         for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
             assert_true(taken[i] > 0);
     }
     hold_queue_free(&queue);
 }
 
-static void likelier_sites_get_more_permits(void **state)
+static void likelier_sites_go_first(void **state)
 {
     (void)state;
     enum {
-        ORDINARY,
         SHARED,
-        PRIVATE,
+        ORDINARY,
         LIBRARY,
-        KNOWN,
+        PRIVATE,
         COUNT
     };
     struct hold_queue queue = queue_for(MILLISECOND);
     struct site sites[COUNT] = {[LIBRARY].code_class = CODE_CLASS_STANDARD_LIBRARY};
-    for (int i = 0; i < COUNT; i++) {
+    for (int i = COUNT; i-- > 0;) {
         struct observation seen = busy;
-        seen.shared_hits = i == SHARED || i == KNOWN ? seen.hits : 0;
+        seen.repeat_hits = seen.hits;
+        seen.shared_hits = i == SHARED ? seen.hits : 0;
         seen.private_hits = i == PRIVATE ? seen.hits : 0;
         observe(&queue, &sites[i], &seen);
     }
-    sites[KNOWN].in_known_race = true;
+    for (int i = 0; i < COUNT; i++) {
+        assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &sites[i]);
+        site_change(&sites[i], SITE_RETIRES);
+    }
+    hold_queue_free(&queue);
+}
 
-    int taken[COUNT] = {0};
-    give_permits(&queue, 200, sites, taken);
-    assert_true(taken[SHARED] > taken[ORDINARY] && taken[SHARED] > taken[KNOWN]);
-    assert_true(taken[ORDINARY] > taken[LIBRARY] && taken[ORDINARY] > taken[PRIVATE]);
+static void holds_go_where_looks_have_seen_another_thread(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site sites[20] = {0};
+    const int64_t gaps_ns[ARRAY_SIZE(sites)] = {[7] = 5 * MILLISECOND};
+    for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
+        observe(&queue, &sites[i], &busy);
+    int taken[ARRAY_SIZE(sites)] = {0};
+    give_permits(&queue, 2 * ARRAY_SIZE(sites), sites, gaps_ns, taken);
+    for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
+        assert_true(i == 7 ? taken[i] >= 15 : taken[i] <= 1);
+    hold_queue_free(&queue);
+}
+
+/* One that always comes just after the hold has been waiting for it. */
+static void a_partner_that_is_blocked_loses_to_one_that_is_slow(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site sites[2] = {0};
+    observe(&queue, &sites[0], &busy);
+    observe(&queue, &sites[1], &busy);
+    int taken[2] = {0};
+    give_permits(&queue, 60, sites, (int64_t[]){MICROSECOND, 5 * MILLISECOND}, taken);
+    assert_true(taken[1] > 2 * taken[0]);
+    hold_queue_free(&queue);
+}
+
+static void a_locked_store_waits_unless_its_partner_is_unlocked(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site sites[3] = {{.is_locked = true}, {.is_locked = true}, {.is_load = true}};
+    for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
+        observe(&queue, &sites[i], &busy);
+    sites[1].history->meets_unlocked = true;
+    hold_queue_note_partner(&queue, &sites[2]);
+    int taken[3] = {0};
+    give_permits(&queue, 60, sites, (int64_t[]){MILLISECOND, MILLISECOND, MILLISECOND}, taken);
+    assert_true(taken[1] > 3 * taken[0] && taken[2] > 3 * taken[0]);
+    hold_queue_free(&queue);
+}
+
+static void a_load_is_held_only_where_a_store_was_seen_until_it_is_a_partner(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site load = {.is_load = true};
+    observe(&queue, &load, &rare);
+    struct permit first = hold_queue_first_permit(&queue, &load);
+    struct permit later = hold_queue_permit(&queue, &load, ACCOUNT_SPIN);
+    assert_true(first.takes_shared && first.delay_ns == FOR_EVER);
+    assert_true(later.takes_shared && later.delay_ns == FOR_EVER);
+    hold_queue_note_partner(&queue, &load);
+    assert_int_equal(hold_queue_permit(&queue, &load, ACCOUNT_SPIN).delay_ns, 0);
     hold_queue_free(&queue);
 }
 
@@ -107,87 +170,85 @@ static void a_site_has_one_permit_at_a_time_and_none_once_retired(void **state)
     hold_queue_free(&queue);
 }
 
-static void a_latecomer_neither_waits_long_nor_takes_over(void **state)
-{
-    (void)state;
-    struct hold_queue queue = queue_for(MILLISECOND);
-    struct site sites[2] = {0};
-    observe(&queue, &sites[0], &busy);
-    give_permits(&queue, 10000, sites, (int[2]){0});
-
-    int taken[2] = {0};
-    observe(&queue, &sites[1], &busy);
-    give_permits(&queue, 200, sites, taken);
-    assert_true(taken[0] > 0 && taken[1] >= taken[0]);
-    hold_queue_free(&queue);
-}
-
 static void holds_in_earlier_runs_count_against_a_site(void **state)
 {
     (void)state;
     struct hold_queue queue = queue_for(MILLISECOND);
-    struct site sites[2] = {{.earlier_holds = 1000}};
+    struct site sites[2] = {{.earlier = {.looks = 4}}};
     observe(&queue, &sites[0], &busy);
     observe(&queue, &sites[1], &busy);
     int taken[2] = {0};
-    give_permits(&queue, 20, sites, taken);
+    give_permits(&queue, 6, sites, NULL, taken);
     assert_true(taken[1] > 2 * taken[0]);
     assert_int_equal(sites[0].history->holds, taken[0]);
     hold_queue_free(&queue);
 }
 
-static void rare_sites_get_the_long_holds(void **state)
+static void long_holds_go_to_rare_sites_and_to_those_with_slow_partners(void **state)
 {
     (void)state;
     struct hold_queue queue = queue_for(200 * MILLISECOND);
     struct site seldom = {0}, often = {0};
     observe(&queue, &seldom, &rare);
     observe(&queue, &often, &busy);
-    assert_int_equal(hold_queue_permit(&queue, &seldom).hold_ns, queue.max_pause_ns);
-    assert_in_range(hold_queue_permit(&queue, &often).hold_ns, 1, LONGEST_SPIN);
+    assert_int_equal(hold_queue_permit(&queue, &seldom, ACCOUNT_PARK).hold_ns, queue.max_pause_ns);
     assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_PARK), &seldom);
-    assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &often);
-
-    site_change(&often, SITE_RETIRES);
-    assert_null(hold_queue_next(&queue, ACCOUNT_SPIN));
-    observe(&queue, &seldom, &busy);
+    site_change(&seldom, SITE_RETIRES);
     assert_null(hold_queue_next(&queue, ACCOUNT_PARK));
-    assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &seldom);
+
+    hold_queue_note_near_miss(&queue, &often, 20 * MILLISECOND);
+    assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_PARK), &often);
+    assert_true(hold_queue_permit(&queue, &often, ACCOUNT_PARK).hold_ns > 20 * MILLISECOND);
+    /* It still gets the short ones that it would without long pauses. */
+    assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &often);
+    assert_in_range(hold_queue_permit(&queue, &often, ACCOUNT_SPIN).hold_ns, 1, LONGEST_SPIN);
     hold_queue_free(&queue);
 }
 
-static void no_hold_passes_its_limit(void **state)
+static void assert_is_within_limits(struct permit permit, const struct hold_queue *queue,
+                                    const struct site *site)
+{
+    int64_t limit_ns = MIN(queue->max_pause_ns, site->never_park ? LONGEST_SPIN : INT64_MAX);
+    assert_in_range(permit.hold_ns, 1, limit_ns);
+    assert_in_range(permit.fallback_ns, 1, MIN(limit_ns, LONGEST_SPIN));
+    assert_true(permit.holds == 1 || permit.hold_ns <= MILLISECOND);
+    assert_false(site->never_park && permit.look_ns);
+}
+
+static void no_hold_passes_its_limit_and_no_go_value_gets_a_look(void **state)
 {
     (void)state;
     uint64_t seed = 1;
     for (int round = 0; round < 5000; round++) {
         struct hold_queue queue = queue_for((50 * MICROSECOND) << random_next(&seed) % 14);
-        struct site site = {.never_park = round % 2};
-        int64_t limit_ns = MIN(queue.max_pause_ns, site.never_park ? LONGEST_SPIN : INT64_MAX);
-        struct permit first = hold_queue_first_permit(&queue, &site);
-        assert_in_range(first.hold_ns, 1, limit_ns);
-        assert_in_range(first.fallback_ns, 1, MIN(limit_ns, LONGEST_SPIN));
+        struct site site = {.never_park = round % 2, .size = random_next(&seed)};
         struct observation seen = {.hits = UINT64_C(1) << random_next(&seed) % 20};
         seen.watched_ns = random_next(&seed) % (10 * SECOND);
         observe(&queue, &site, &seen);
-        assert_in_range(hold_queue_permit(&queue, &site).hold_ns, 1, limit_ns);
+        assert_is_within_limits(hold_queue_first_permit(&queue, &site), &queue, &site);
+        for (int step = 0; step < 4; step++) {
+            enum account account = step % 2 ? ACCOUNT_PARK : ACCOUNT_SPIN;
+            assert_is_within_limits(hold_queue_permit(&queue, &site, account), &queue, &site);
+            hold_queue_charge(&queue, &site, 1);
+            if (random_next(&seed) % 2)
+                hold_queue_note_near_miss(&queue, &site, random_next(&seed) % (30 * MILLISECOND));
+        }
         hold_queue_free(&queue);
     }
 }
 
-static void only_holds_that_are_short_and_well_apart_come_several_to_a_permit(void **state)
+static void the_holds_of_a_wide_store_take_its_words_in_turn(void **state)
 {
     (void)state;
-    const struct observation moderate = {.hits = 100, .watched_ns = SECOND};
     struct hold_queue queue = queue_for(MILLISECOND);
-    struct site sites[3] = {0};
-    observe(&queue, &sites[0], &busy);
-    observe(&queue, &sites[1], &moderate);
-    observe(&queue, &sites[2], &rare);
-    for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
-        assert_int_equal(hold_queue_permit(&queue, &sites[i]).holds > 1, i == 1);
-    queue.max_pause_ns = SECOND;
-    assert_int_equal(hold_queue_permit(&queue, &sites[1]).holds, 1);
+    struct site site = {.size = 43 * 8, .never_park = true};
+    observe(&queue, &site, &(struct observation){.hits = 200, .watched_ns = SECOND});
+    for (unsigned word = 0; word < 43;) {
+        struct permit permit = hold_queue_permit(&queue, &site, ACCOUNT_SPIN);
+        assert_int_equal(permit.word, word);
+        hold_queue_charge(&queue, &site, permit.holds);
+        word += permit.holds;
+    }
     hold_queue_free(&queue);
 }
 
@@ -195,13 +256,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_site_keeps_getting_permits),
-        cmocka_unit_test(likelier_sites_get_more_permits),
-        cmocka_unit_test(only_holds_that_are_short_and_well_apart_come_several_to_a_permit),
+        cmocka_unit_test(likelier_sites_go_first),
+        cmocka_unit_test(holds_go_where_looks_have_seen_another_thread),
+        cmocka_unit_test(a_partner_that_is_blocked_loses_to_one_that_is_slow),
+        cmocka_unit_test(a_locked_store_waits_unless_its_partner_is_unlocked),
+        cmocka_unit_test(a_load_is_held_only_where_a_store_was_seen_until_it_is_a_partner),
         cmocka_unit_test(a_site_has_one_permit_at_a_time_and_none_once_retired),
-        cmocka_unit_test(a_latecomer_neither_waits_long_nor_takes_over),
         cmocka_unit_test(holds_in_earlier_runs_count_against_a_site),
-        cmocka_unit_test(rare_sites_get_the_long_holds),
-        cmocka_unit_test(no_hold_passes_its_limit),
+        cmocka_unit_test(long_holds_go_to_rare_sites_and_to_those_with_slow_partners),
+        cmocka_unit_test(no_hold_passes_its_limit_and_no_go_value_gets_a_look),
+        cmocka_unit_test(the_holds_of_a_wide_store_take_its_words_in_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

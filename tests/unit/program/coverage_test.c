@@ -190,13 +190,48 @@ static void nothing_of_an_unloaded_module_is_queued(void **state)
     end(trial);
 }
 
+static struct site *running_site(struct trial *trial, const char *name)
+{
+    struct site *site = function_scanner_site_at(&trial->scanner, setter(trial, name), false);
+    hold_queue_observe(&trial->holds, site, &(struct observation){.hits = 1});
+    return site;
+}
+
+/* Returns the holds of this run and of those before it. */
 static uint32_t hold(struct trial *trial, unsigned times)
 {
-    struct site *site = function_scanner_site_at(&trial->scanner, setter(trial, "main_5"), false);
-    hold_queue_observe(&trial->holds, site, &(struct observation){.hits = 1});
+    struct site *site = running_site(trial, "main_5");
     hold_queue_charge(&trial->holds, site, times);
     assert_int_equal(site->history->holds, times); /* the summary counts this run's alone */
-    return site->earlier_holds + site->history->holds;
+    vec_for_each (mark, &site->store->module->marks) {
+        if (mark->kind == MARK_HOLDS && mark->address == site->store->address)
+            return mark->value + times;
+    }
+    return times;
+}
+
+static void a_run_starts_from_what_looks_have_shown(void **state)
+{
+    (void)state;
+    struct trial *trial = begin();
+    trial->holds.look_ns = 1;
+    note_running(trial, "main_20");
+    struct site *lonely = running_site(trial, "main_5"), *shared = running_site(trial, "main_90");
+    hold_queue_charge(&trial->holds, lonely, 1);
+    hold_queue_charge(&trial->holds, shared, 1);
+    hold_queue_note_near_miss(&trial->holds, shared, 500000);
+    struct odds odds = shared->history->odds;
+    end(trial);
+
+    trial = begin();
+    assert_int_equal(address_of(take(trial, QUEUE_REMEMBERED)), setter(trial, "main_90"));
+    struct odds remembered = running_site(trial, "main_90")->history->odds;
+    assert_true(odds.near_misses > 0.1);
+    assert_float_equal(remembered.near_misses, odds.near_misses, 0.01);
+    assert_float_equal(remembered.looks, 1, 0.01);
+    remembered = running_site(trial, "main_5")->history->odds;
+    assert_true(remembered.looks == 1 && remembered.near_misses == 0);
+    end(trial);
 }
 
 static void runs_side_by_side_lose_no_holds(void **state)
@@ -233,7 +268,7 @@ static void write_random_marks(struct trial *trial, const struct module *module,
         uint64_t start = module->functions[random_next(seed) % module->function_count].start;
         uint64_t addresses[] = {start, start, start + 1, random_next(seed)};
         vec_push(&marks, (struct mark){addresses[random_next(seed) % ARRAY_SIZE(addresses)],
-                                       random_next(seed) % (MARK_HOLDS + 2), random_next(seed)});
+                                       random_next(seed) % (MARK_ODDS + 2), random_next(seed)});
     }
     coverage_file_write(&trial->folder, module->identity, &marks);
     vec_free(&marks);
@@ -263,6 +298,7 @@ int main(void)
         cmocka_unit_test_setup(short_sweeps_add_up_to_a_whole_one, forget),
         cmocka_unit_test_setup(what_ran_comes_first_in_rotation, forget),
         cmocka_unit_test_setup(nothing_of_an_unloaded_module_is_queued, forget),
+        cmocka_unit_test_setup(a_run_starts_from_what_looks_have_shown, forget),
         cmocka_unit_test_setup(runs_side_by_side_lose_no_holds, forget),
         cmocka_unit_test_setup(no_marks_change_which_stores_are_offered, forget),
     };

@@ -95,6 +95,24 @@ static void padding_in_a_function_with_a_switch_splits_no_value(void **state)
     scan_free(&scan);
 }
 
+static size_t count_loads(struct image *image, const char *name)
+{
+    struct scan scan = {0};
+    go_value_vec values = values_of(image, function_named(image, name), &scan);
+    size_t count = scan.loads.count;
+    vec_free(&values);
+    scan_free(&scan);
+    return count;
+}
+
+static void a_lone_word_may_be_held_as_it_is_read_but_no_word_of_a_value(void **state)
+{
+    assert_int_equal(count_loads(*state, "flag.(*intValue).String"), 1);
+    assert_int_equal(count_loads(*state, "flag.(*stringValue).String"), 0);
+    /* Its one load is of the write barrier's flag, between the string's two stores. */
+    assert_int_equal(count_loads(*state, "flag.(*stringValue).Set"), 0);
+}
+
 static int open_program(void **state)
 {
     *state = open_path("/usr/bin/caddy");
@@ -113,6 +131,7 @@ int main(void)
         cmocka_unit_test(a_string_is_one_value_and_separate_fields_are_none),
         cmocka_unit_test(a_probe_ahead_of_a_value_is_on_an_instruction_that_bears_it),
         cmocka_unit_test(padding_in_a_function_with_a_switch_splits_no_value),
+        cmocka_unit_test(a_lone_word_may_be_held_as_it_is_read_but_no_word_of_a_value),
     };
     return cmocka_run_group_tests(tests, open_program, close_program);
 }

@@ -51,6 +51,34 @@ static void lists_the_probeable_stores(void **state)
     assert_lists("12", CODE("je 2f; mov [rdi+1], eax; ret; 2: mov [rdi+2], eax; jne 2b; ret"));
 }
 
+static void lists_loads_of_one_field_that_another_thread_may_write(void **state)
+{
+    (void)state;
+    struct scan scan = {0};
+    assert_true(
+        scan_code(CODE("mov eax, [rdi+1]; movups xmm0, [rdi]; mov eax, [rsp]; test [rdi], al;"
+                       "mov eax, fs:[8]; cmp dword ptr [rsi+2], 0; lea rax, [rdi]; ret"),
+                  &scan));
+    assert_int_equal(scan.loads.count, 2);
+    assert_int_equal(scan.loads.items[1].instruction.extent.displacement, 2);
+    scan_free(&scan);
+}
+
+static void a_store_is_global_through_a_pointer_that_came_from_one(void **state)
+{
+    (void)state;
+    struct scan scan = {0};
+    assert_true(
+        scan_code(CODE("lea rbx, [rip+0x5000]; mov rax, [rip+0x6000]; mov [rax+1], edx;" CALL
+                       "mov [rbx+1], edx; mov [rax], edx; mov [rdi], edx;"
+                       "mov rbx, [rbx]; mov [rbx], edx; ret"),
+                  &scan));
+    assert_int_equal(scan.stores.count, 5);
+    vec_for_each (store, &scan.stores)
+        assert_int_equal(store->is_global, store->instruction.extent.displacement);
+    scan_free(&scan);
+}
+
 static void lists_calls_tail_calls_and_constants(void **state)
 {
     (void)state;
@@ -215,6 +243,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lists_the_probeable_stores),
+        cmocka_unit_test(lists_loads_of_one_field_that_another_thread_may_write),
+        cmocka_unit_test(a_store_is_global_through_a_pointer_that_came_from_one),
         cmocka_unit_test(lists_calls_tail_calls_and_constants),
         cmocka_unit_test(refuses_bytes_that_are_not_instructions),
         cmocka_unit_test(refuses_a_jump_into_an_instruction),
