@@ -172,7 +172,7 @@ static void write_turns(FILE *out, const struct scheduler *scheduler)
         write_sample(family, LABELS("outcome", names[outcome]), totals->outcomes[outcome]);
     write_single(out, "turns_without_uprobes_total", totals->without_uprobes,
                  "Turns that fell back on debug registers, which find fewer races.");
-    write_single(out, "holds_total", totals->holds, "Times that a thread was held at a store.");
+    write_single(out, "holds_total", totals->holds, "Times that a thread was held.");
     write_single(out, "events_lost_total", totals->events_lost,
                  "Events that a sampler had no room for.");
     write_coverage(out, totals);

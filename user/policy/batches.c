@@ -119,14 +119,15 @@ static void release(struct batches *batches, enum purpose purpose, struct site *
         queues_release(batches->queues, site, urgency);
 }
 
-/* Enough for a permit's holds, and for the hits of a partner that is probed beside it. */
-static uint32_t hit_limit_of(enum purpose purpose, const struct permit *permit, size_t count)
+/* For a permit, enough for its holds, and for the hits of a partner that is probed beside it. */
+static uint32_t hit_limit_of(enum purpose purpose, struct site *const *sites,
+                             const struct permit *permit, size_t count)
 {
-    uint32_t limit = terms[purpose].hit_limit;
     if (purpose != PURPOSE_PERMIT)
-        return limit;
-    limit += permit->skip + (MAX(permit->holds, 1) - 1) * (permit->spacing + 1);
-    return count > 1 ? limit + PAIRED_RATIO * permit->holds : limit;
+        return terms[purpose].hit_limit;
+    uint32_t hits = permit->skip + 1 + (MAX(permit->holds, 1) - 1) * (permit->spacing + 1);
+    return terms[purpose].hit_limit +
+           hits * (count > 1 ? 2 + site_runs_between(sites[1], sites[0]) : 1);
 }
 
 static struct result order_attach(struct batches *batches, unsigned number, enum purpose purpose,
@@ -141,7 +142,7 @@ static struct result order_attach(struct batches *batches, unsigned number, enum
         .sites = sites,
         .permits = permits,
         .count = count,
-        .hit_limit = hit_limit_of(purpose, permits, count),
+        .hit_limit = hit_limit_of(purpose, sites, permits, count),
     };
     struct result result = order_issue(batches->executor, order);
     budget_assign(&batches->meter->budget, terms[purpose].account, result.cpu_ns);

@@ -3,12 +3,6 @@
 #include "base/util.h"
 #include "policy/tunables.h"
 
-int64_t site_gap_ns(const struct site *site)
-{
-    const struct observation *seen = &site->history->seen;
-    return seen->watched_ns / (int64_t)MAX(seen->hits, 1);
-}
-
 static bool is_rare(const struct site *site)
 {
     return site_gap_ns(site) >= RARE_GAP;
@@ -158,6 +152,10 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
     if (site->is_load && !history->is_partner && history->odds.near_misses == 0)
         permit.delay_ns = FOR_EVER;
     permit.takes_shared = true;
+    /* Not always the first run of a burst, unless runs are too few to spare. */
+    uint64_t spare_hits = history->seen.hits / (history->holds + 1);
+    if (history->holds && spare_hits > 2)
+        permit.skip = random_next(&queue->random) % MIN(spare_hits, MOST_SKIPPED);
     if (may_park)
         return permit;
 
@@ -170,8 +168,7 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
                                       history->partner_gap_ns || !permit.look_ns ? MOST_HOLDS : 1);
         permit.spacing = 2 * permit.hold_ns / gap_ns;
     }
-    permit.skip = random_next(&queue->random) % MOST_SKIPPED;
-    permit.spacing += random_next(&queue->random) % 2;
+    permit.spacing += random_next(&queue->random) % 3;
     return permit;
 }
 

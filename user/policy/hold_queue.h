@@ -53,6 +53,3 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
                                 enum account account);
 /* For a tripwire, whose first run may be its only one. */
 struct permit hold_queue_first_permit(struct hold_queue *queue, const struct site *site);
-
-/* Between its runs; 0 if that is not known. */
-int64_t site_gap_ns(const struct site *site);

@@ -1,16 +1,16 @@
 /*
- * Why a store is held, and for how long. Events come in through the functions here, and orders go
- * out to an executor (orders.h). Nothing in this folder reads a clock or makes a system call, so
- * the simulator runs it as it is. Its numbers are all in tunables.h.
+ * Why a store or a load is held, and for how long. Events come in through the functions here, and
+ * orders go out to an executor (orders.h). Nothing in this folder reads a clock or makes a system
+ * call, so the simulator runs it as it is. Its numbers are all in tunables.h.
  *
  * A hold finds a race only if the partner comes meanwhile, and the budget pays for a few holds a
  * second. A program has tens of thousands of stores, of which a few hundred run. So:
  *
  * 1. Bursts of timer samples tell which functions run (profiles.c).
- * 2. The survey puts tripwires on the sites of those, and then of all the rest (probe_queue.c). A
- *    tripwire costs nothing until it is hit, and its first hit is held.
- * 3. A site that has run gets permits to be held, more of them the likelier it is to race, and each
- *    for about the gap between its runs, up to --max-pause (hold_queue.c).
+ * 2. The survey puts tripwires on the stores of those, and then of all the rest (probe_queue.c),
+ * and on the loads that they lead to (readers.c). A tripwire costs nothing until it is hit.
+ * 3. A site that has run gets permits to be held, up to --max-pause. What each hold sees decides
+ *    which is next (hold_queue.c).
  *
  * site.c has the states that a site goes through. uprobes.c and batches.c turn steps 2 and 3 into
  * orders, or watches.c does where there can be no uprobes. Each acts only while its account is in

@@ -1,6 +1,5 @@
 #include "policy/readers.h"
 
-#include "policy/hold_queue.h"
 #include "policy/tunables.h"
 
 void readers_free(struct readers *readers)

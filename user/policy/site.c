@@ -1,5 +1,7 @@
 #include "policy/site.h"
 
+#include "base/util.h"
+
 static enum site_state state_after(enum site_state state, enum site_event event)
 {
     if (state == SITE_RETIRED)
@@ -27,6 +29,17 @@ void site_change(struct site *site, enum site_event event)
 {
     site->state = state_after(site->state, event);
     site->module->probed_sites += (event == SITE_GETS_PROBE) - (event == SITE_LOSES_PROBE);
+}
+
+int64_t site_gap_ns(const struct site *site)
+{
+    const struct observation *seen = &site->history->seen;
+    return seen->watched_ns / (int64_t)MAX(seen->hits, 1);
+}
+
+int64_t site_runs_between(const struct site *site, const struct site *other)
+{
+    return site_gap_ns(other) / MAX(site_gap_ns(site), 1);
 }
 
 bool site_is_shared(const struct site *site)

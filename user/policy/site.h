@@ -76,7 +76,11 @@ struct site {
 
 typedef VEC(struct site *) site_vec;
 
-/* Whether another thread has been seen at an address of a site that has run. */
+/* These three are for sites that have run. The gap between its runs is 0 if it is not known. */
+int64_t site_gap_ns(const struct site *site);
+/* How often it runs between two runs of `other`. */
+int64_t site_runs_between(const struct site *site, const struct site *other);
+/* Whether another thread has been seen at one of its addresses. */
 bool site_is_shared(const struct site *site);
 /* Whether nothing suggests that it runs under a lock. */
 bool site_seems_unlocked(const struct site *site);

@@ -154,8 +154,8 @@
 #define FIRST_HOLD (300 * MICROSECOND) /* of a busy site, for the sake of the look after it */
 #define PARTNER_GAPS 2
 #define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */
-#define MOST_HOLDS 4   /* on one permit: a probe in and out costs as much as a hold */
-#define MOST_SKIPPED 4 /* hits, so a loop is not always held in round one */
+#define MOST_HOLDS 4    /* on one permit: a probe in and out costs as much as a hold */
+#define MOST_SKIPPED 16 /* hits, each of which costs a trap */
 #define MOST_SPACING 32
 #define LOOK_COST (250 * MICROSECOND) /* in slower context switches and copies (meter.c) */
 #define SHORTEST_LOOK MILLISECOND

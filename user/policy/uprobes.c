@@ -112,8 +112,8 @@ static struct site *partner_to_probe(struct uprobes *uprobes, const struct site 
     struct site *partner = site->history->partner;
     if (!partner || partner->state != SITE_WAITING || partner->probe_offset == site->probe_offset)
         return NULL;
-    int64_t least_gap_ns = MAX(site_gap_ns(site) / PAIRED_RATIO, PAIRED_GAP);
-    return site_gap_ns(site) >= PAIRED_GAP && site_gap_ns(partner) >= least_gap_ns &&
+    bool are_slow = MIN(site_gap_ns(site), site_gap_ns(partner)) >= PAIRED_GAP;
+    return are_slow && site_runs_between(partner, site) <= PAIRED_RATIO &&
                    pages_reserve(&uprobes->pages, partner)
                ? partner
                : NULL;
@@ -135,6 +135,8 @@ static bool permit(struct uprobes *uprobes, struct site *site, enum account acco
         batches_make_room(batches, PURPOSE_PERMIT, now_ns)) {
         struct site *sites[] = {site, partner_to_probe(uprobes, site)};
         size_t count = sites[1] ? 2 : 1;
+        if (sites[1])
+            permits->skip /= 1 + site_runs_between(sites[1], site);
         for (size_t i = 0; i < count; i++)
             site_change(sites[i], SITE_GETS_PROBE);
         site_change(site, SITE_GETS_PERMIT);

@@ -52,7 +52,8 @@ static bool arm(const struct uprobe_hold *hold, int64_t length_ns)
         .kind = slot->is_load ? AIM_WRITE : AIM_ACCESS,
         .address = slot->watched,
         .size = slot->watched_size,
-        .spared = (pid_t)slot->tid,
+        /* In a look, the holder's thread may go on to run the partner's goroutine. */
+        .spared = slot->goroutine && slot->look_ns ? 0 : (pid_t)slot->tid,
         .give_up_ns = (int64_t)slot->began_ns + length_ns * 3 / 4,
         .give_up_rest_ns = (int64_t)slot->began_ns + length_ns * 2 / 5,
     };
