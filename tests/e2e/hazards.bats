@@ -148,7 +148,7 @@ load helpers
 }
 
 @test "a park is cut short when the other threads wait on its lock" {
-    start_target counter correct
+    start_target convoy
     start_racewatch --budget 100% --max-pause 10s
     wait_for_report '.stats.holds_cut_short > 0'
 }

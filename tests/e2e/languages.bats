@@ -72,6 +72,18 @@ confirms_nothing() {
     done
 }
 
+@test "nor when they are the side that is held" {
+    local target
+    for target in invented invented-clang; do
+        start_target "$target"
+        start_racewatch --budget 60%
+        wait_for_report '.stats | .loads_held >= 3 and .holds >= 1000'
+        stop_racewatch
+        assert_report 'confirmed == [] and .races != []'
+        stop_target
+    done
+}
+
 @test "locks and atomics are not even possible races, given debug information" {
     local target
     for target in quiet quiet-clang cpp-quiet cpp-quiet-clang rust-shapes; do

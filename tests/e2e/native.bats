@@ -52,6 +52,22 @@ load helpers
     assert_report 'confirmed == []'
 }
 
+@test "a rare read is held, and confirmed against its busy writers" {
+    start_target peek racy
+    expect_race 60
+    assert_report 'confirmed[0].accesses | map([.kind, .stack[0].line]) == [["write", $w], ["read", $r]]' \
+        --argjson w "$(marked_line c/peek.c write)" --argjson r "$(marked_line c/peek.c read)"
+    stop_target
+
+    start_target peek correct
+    start_racewatch --budget 20%
+    wait_for_report '.stats.loads_held >= 1'
+    stop_racewatch
+    assert_report '.races == []'
+    assert_report '.stats | .stores_held_in_vain == 1 and .stores_never_held == 0'
+    grep -q '^  no race:   0 never probed, .* 1 held in vain$' "$RACEWATCH_LOG"
+}
+
 @test "memcpy is charged to its caller" {
     start_target memset racy copy
     expect_race 150

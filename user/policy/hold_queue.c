@@ -1,18 +1,8 @@
 #include "policy/hold_queue.h"
 
 #include "base/util.h"
+#include "policy/odds.h"
 #include "policy/tunables.h"
-
-static bool is_rare(const struct site *site)
-{
-    return site_gap_ns(site) >= RARE_GAP;
-}
-
-/* A hold watches one word, and so tells only so much of a wide store. */
-static float words_of(const struct site *site)
-{
-    return (float)CLAMP(site->size / 8, 1, MOST_WORDS);
-}
 
 /* --- How long. */
 
@@ -41,61 +31,14 @@ static int64_t spin_ns(const struct hold_queue *queue, const struct site *site)
     return useful_ns > queue->longest_spin_ns ? ORDINARY_HOLD : useful_ns;
 }
 
-/* --- How promising. */
-
-static double guessed_chance(const struct site *site)
-{
-    const struct site_history *history = site->history;
-    const struct observation *seen = &history->seen;
-    if (seen->shared_hits || history->is_partner || (site->is_global && !site->is_load))
-        return SHARED_CHANCE;
-    bool is_known = seen->hits >= HITS_TO_TELL;
-    if (site->is_load || (is_known && seen->private_hits == seen->hits))
-        return PRIVATE_CHANCE;
-    return is_known && !seen->repeat_hits && !site->is_locked ? FRESH_CHANCE : UNKNOWN_CHANCE;
-}
-
-/* That another thread comes, or would if it could, in a hold of this length. */
-static double chance_of_partner(const struct site *site, int64_t hold_ns)
-{
-    const struct odds *odds = &site->history->odds;
-    double chance =
-        (odds->near_misses + guessed_chance(site) * GUESS_LOOKS) / (odds->looks + GUESS_LOOKS);
-    return MIN(chance * (double)hold_ns / ORDINARY_HOLD, 1);
-}
-
-/* A locked store can race with an unlocked read, which only a look will show. */
-static double locking_factor(const struct site *site)
-{
-    const struct site_history *history = site->history;
-    if (site_seems_unlocked(site) || (history->meets_unlocked && !site->is_load))
-        return 1;
-    double factor = site->is_locked ? LOCKED_FACTOR : MAYBE_LOCKED_FACTOR;
-    if (!site->is_load && !history->partner_gap_ns)
-        return CLAMP(UNKNOWN_CHANCE / guessed_chance(site), factor, 1);
-    return is_rare(site) ? MAYBE_LOCKED_FACTOR : factor;
-}
-
-static float worth_of(const struct site *site, int64_t hold_ns)
-{
-    static const double weights[] = {
-        [CODE_CLASS_OWN] = OWN_WEIGHT,
-        [CODE_CLASS_DEPENDENCY] = DEPENDENCY_WEIGHT,
-        [CODE_CLASS_STANDARD_LIBRARY] = STANDARD_LIBRARY_WEIGHT,
-    };
-    double doubt = 1 + site->history->odds.exposure;
-    double weight =
-        weights[site->code_class] * locking_factor(site) * (is_rare(site) ? RARE_FACTOR : 1);
-    weight /= 1 + (words_of(site) - 1) / WORDS_TO_HALVE;
-    return (float)(weight * chance_of_partner(site, hold_ns) / (doubt * doubt) * ORDINARY_HOLD /
-                   (double)(hold_ns + PERMIT_COST));
-}
+/* --- Which. */
 
 static void rank(const struct hold_queue *queue, const struct site *site)
 {
     int64_t useful_ns = useful_hold_ns(queue, site);
-    site->history->worth[0] = worth_of(site, spin_ns(queue, site));
-    site->history->worth[1] = useful_ns > queue->longest_spin_ns ? worth_of(site, useful_ns) : 0;
+    site->history->spin_worth = odds_worth(site, spin_ns(queue, site));
+    site->history->park_worth =
+        useful_ns > queue->longest_spin_ns ? odds_worth(site, useful_ns) : 0;
 }
 
 static bool may_get_permit(const struct hold_queue *queue, const struct site *site)
@@ -111,7 +54,7 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
     float most = 0;
     vec_for_each (each, &queue->histories) {
         const struct site_history *history = *each;
-        float worth = history->worth[account == ACCOUNT_PARK];
+        float worth = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
         if (explores && !history->site->is_load)
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
@@ -145,7 +88,7 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
 {
     const struct site_history *history = site->history;
     /* A rare site keeps its permit for long, so either account may have credit when it runs. */
-    bool may_park = account == ACCOUNT_PARK || is_rare(site);
+    bool may_park = account == ACCOUNT_PARK || site_is_rare(site);
     struct permit permit =
         one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
     permit.word = history->holds;
@@ -164,7 +107,7 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
         permit.hold_ns = MIN(permit.hold_ns, FIRST_HOLD);
     } else if (permit.hold_ns <= ORDINARY_HOLD && permit.hold_ns / gap_ns < MOST_SPACING / 2) {
         /* As many as should show one overlap, with the site running freely in between. */
-        permit.holds = (uint8_t)CLAMP(words_of(site) / chance_of_partner(site, permit.hold_ns), 1,
+        permit.holds = (uint8_t)CLAMP(site_words(site) / odds_of_partner(site, permit.hold_ns), 1,
                                       history->partner_gap_ns || !permit.look_ns ? MOST_HOLDS : 1);
         permit.spacing = 2 * permit.hold_ns / gap_ns;
     }
@@ -202,24 +145,19 @@ void hold_queue_observe(struct hold_queue *queue, struct site *site, const struc
     rank(queue, site);
 }
 
-void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds)
+void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds,
+                       int64_t held_ns)
 {
-    struct site_history *history = site->history;
-    bool has_looked = holds && queue->look_ns && !site->never_park;
-    history->holds += holds;
-    history->odds.exposure +=
-        (float)(holds * chance_of_partner(site, spin_ns(queue, site))) / words_of(site);
-    history->odds.looks += (has_looked ? 1 : BLIND_LOOK * (float)MAX(holds, 1)) / words_of(site);
+    site->history->holds += holds;
+    odds_note_holds(site, holds, held_ns / MAX(holds, 1),
+                    holds && queue->look_ns && !site->never_park);
     rank(queue, site);
 }
 
 void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site, int64_t gap_ns)
 {
     struct site_history *history = site->history;
-    history->odds.near_misses += (float)ORDINARY_HOLD /
-                                 (float)(ORDINARY_HOLD + NEAR_MISS_STEEPNESS * gap_ns) /
-                                 words_of(site);
-    history->odds.looks = MAX(history->odds.looks, history->odds.near_misses);
+    odds_note_near_miss(site, gap_ns);
     history->partner_gap_ns = ((history->partner_gap_ns ?: gap_ns) + gap_ns) / 2 + 1;
     rank(queue, site);
 }
@@ -233,13 +171,8 @@ void hold_queue_note_partner(const struct hold_queue *queue, struct site *site)
 void hold_queue_note_overlap(const struct hold_queue *queue, struct site *site,
                              enum overlap_result result)
 {
-    struct site_history *history = site->history;
-    history->has_raced |= result != OVERLAP_HARMLESS;
-    /* A load that races with one writer takes no lock, and so may race with others. */
-    if (result == OVERLAP_NEW_RACE && site->is_load)
-        history->odds.exposure = 0;
-    else if (result == OVERLAP_HARMLESS || !site->is_load)
-        history->odds.exposure += 1;
+    site->history->has_raced |= result != OVERLAP_HARMLESS;
+    odds_note_overlap(site, result);
     rank(queue, site);
 }
 

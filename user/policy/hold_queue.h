@@ -1,16 +1,7 @@
 /*
  * Decides which of the sites that have run is held next, and for how long: the one at which a hold
- * is likeliest to show a new race, for its cost. That takes two things.
- *
- * The chance that another thread comes in time. A hold is followed by a look, in which its
- * watchpoint stays armed. A thread that comes then is a near miss, which counts for more the sooner
- * it comes. The chance is their mean, and at first a guess from what the site's probe has seen.
- *
- * The chance that nothing orders the two. A site's exposure is how many overlaps its holds should
- * have shown by now. If they have shown no new race, the others are probably waiting for a lock.
- *
- * Both fall with each hold in vain, and neither ever reaches zero, so no site is given up. As
- * the guesses can be wrong, now and then a permit goes to the store that has had the fewest looks.
+ * is worth most (odds.h). As that rests on guesses, now and then a permit goes instead to the store
+ * that has had the fewest looks.
  */
 #pragma once
 
@@ -38,8 +29,9 @@ void hold_queue_forget(struct hold_queue *queue, const struct code_module *modul
 /* Adds to a site's history. The first call gives it one, which all the rest need. */
 void hold_queue_observe(struct hold_queue *queue, struct site *site,
                         const struct observation *seen);
-/* For a permit that has ended, after so many holds. Until it hears otherwise, nobody came. */
-void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds);
+/* For a permit that has ended, after so many holds. */
+void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds,
+                       int64_t held_ns);
 void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site, int64_t gap_ns);
 void hold_queue_note_partner(const struct hold_queue *queue, struct site *site);
 void hold_queue_note_overlap(const struct hold_queue *queue, struct site *site,

@@ -76,7 +76,7 @@ void queues_note_report(struct queues *queues, struct site *site, const struct s
     *(site->is_load ? &queues->stats->loads_held : &queues->stats->stores_held) +=
         !site->history->holds;
     queues->stats->outcomes[OUTCOME_permit_used] += site->state == SITE_PERMITTED;
-    hold_queue_charge(&queues->holds, site, report->holds);
+    hold_queue_charge(&queues->holds, site, report->holds, report->held_ns);
     site_change(site, SITE_IS_HELD);
     count_stage(queues->stats, site);
     readers_follow(&queues->probes.readers, site);
@@ -127,7 +127,7 @@ void queues_release(struct queues *queues, struct site *site, enum urgency urgen
 {
     if (site->state == SITE_PERMITTED) {
         queues->stats->outcomes[OUTCOME_permit_lapsed]++;
-        hold_queue_charge(&queues->holds, site, 0);
+        hold_queue_charge(&queues->holds, site, 0, 0);
     }
     site_change(site, SITE_LOSES_PROBE);
     if (site->state == SITE_QUEUED)

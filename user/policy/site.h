@@ -32,7 +32,7 @@ struct observation {
     int64_t watched_ns;
 };
 
-/* What its holds have shown. hold_queue.h explains. */
+/* What its holds have shown. odds.h explains. */
 struct odds {
     float looks, near_misses, exposure;
 };
@@ -50,7 +50,7 @@ struct site_history {
     bool has_raced;
     bool leads_to_readers; /* it waits in readers.h */
     uint8_t stage;         /* under which it is counted, in queues.c */
-    float worth[2];        /* of a spin and of a park */
+    float spin_worth, park_worth;
 };
 
 struct site {

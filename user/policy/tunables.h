@@ -24,9 +24,9 @@
 
 /* --- Its split among the accounts that are in use, by weight (budget.c) */
 
-#define LEAST_SPIN_WEIGHT 0.7 /* it is the worth of the most promising hold, within these */
+#define SPIN_WEIGHT_FOR_WORTH 10 /* times that of the latest permit, within the next two */
+#define LEAST_SPIN_WEIGHT 0.7
 #define MOST_SPIN_WEIGHT 4
-#define SPIN_WEIGHT_FOR_WORTH 10
 #define PARK_WEIGHT 3        /* one park costs as much as many spins */
 #define BEHIND_WEIGHT 6      /* the survey's, while code that is known to run waits for probes */
 #define FOLLOWING_WEIGHT 2.5 /* while what it calls, or loads, do */
@@ -119,8 +119,8 @@
 #define READS_IN_A_FUNCTION 24
 
 /*
- * --- Which site is held next (hold_queue.c). A chance is that of another thread coming during an
- * ordinary hold, as it is guessed before any look.
+ * --- Which site is held next (odds.c, hold_queue.c). A chance is that of another thread coming
+ * during an ordinary hold, as it is guessed before any look.
  */
 
 #define OWN_WEIGHT 16 /* races are likeliest in the program's own code */
@@ -134,7 +134,7 @@
 #define UNKNOWN_CHANCE 0.012
 #define FRESH_CHANCE 0.004 /* it has never touched one address twice */
 #define PRIVATE_CHANCE 0.0005
-#define NEAR_MISS_STEEPNESS 2
+#define HALF_NEAR_GAP (500 * MICROSECOND) /* a near miss that comes so late counts for half */
 #define HITS_TO_TELL 6
 #define GUESS_LOOKS 0.5f /* that the guess counts for */
 #define BLIND_LOOK 0.25f /* that a permit counts for, if it ends without a look */

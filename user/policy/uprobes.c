@@ -143,7 +143,7 @@ static bool permit(struct uprobes *uprobes, struct site *site, enum account acco
         batches_attach(batches, PURPOSE_PERMIT, sites, permits, count);
     } else {
         queues->stats->outcomes[OUTCOME_permit_without_room]++;
-        hold_queue_charge(&queues->holds, site, 0);
+        hold_queue_charge(&queues->holds, site, 0, 0);
     }
     return false;
 }
@@ -155,7 +155,7 @@ static bool permit_spins(struct uprobes *uprobes, int64_t now_ns)
         struct site *site = hold_queue_next(&uprobes->batches.queues->holds, ACCOUNT_SPIN);
         if (!site)
             return false;
-        uprobes->batches.meter->budget.worth = site->history->worth[0];
+        uprobes->batches.meter->budget.worth = site->history->spin_worth;
         if (!permit(uprobes, site, ACCOUNT_SPIN, now_ns))
             break;
     }

@@ -33,7 +33,7 @@ static void give_permits(struct hold_queue *queue, int count, const struct site 
     while (count--) {
         struct site *site = hold_queue_next(queue, ACCOUNT_SPIN);
         assert_non_null(site);
-        hold_queue_charge(queue, site, 1);
+        hold_queue_charge(queue, site, 1, MILLISECOND);
         if (gaps_ns && gaps_ns[site - sites])
             hold_queue_note_near_miss(queue, site, gaps_ns[site - sites]);
         taken[site - sites]++;
@@ -229,7 +229,7 @@ static void no_hold_passes_its_limit_and_no_go_value_gets_a_look(void **state)
         for (int step = 0; step < 4; step++) {
             enum account account = step % 2 ? ACCOUNT_PARK : ACCOUNT_SPIN;
             assert_is_within_limits(hold_queue_permit(&queue, &site, account), &queue, &site);
-            hold_queue_charge(&queue, &site, 1);
+            hold_queue_charge(&queue, &site, 1, MILLISECOND);
             if (random_next(&seed) % 2)
                 hold_queue_note_near_miss(&queue, &site, random_next(&seed) % (30 * MILLISECOND));
         }
@@ -246,7 +246,7 @@ static void the_holds_of_a_wide_store_take_its_words_in_turn(void **state)
     for (unsigned word = 0; word < 43;) {
         struct permit permit = hold_queue_permit(&queue, &site, ACCOUNT_SPIN);
         assert_int_equal(permit.word, word);
-        hold_queue_charge(&queue, &site, permit.holds);
+        hold_queue_charge(&queue, &site, permit.holds, permit.holds * MILLISECOND);
         word += permit.holds;
     }
     hold_queue_free(&queue);

@@ -201,7 +201,7 @@ static struct site *running_site(struct trial *trial, const char *name)
 static uint32_t hold(struct trial *trial, unsigned times)
 {
     struct site *site = running_site(trial, "main_5");
-    hold_queue_charge(&trial->holds, site, times);
+    hold_queue_charge(&trial->holds, site, times, times * MILLISECOND);
     assert_int_equal(site->history->holds, times); /* the summary counts this run's alone */
     vec_for_each (mark, &site->store->module->marks) {
         if (mark->kind == MARK_HOLDS && mark->address == site->store->address)
@@ -217,9 +217,9 @@ static void a_run_starts_from_what_looks_have_shown(void **state)
     trial->holds.look_ns = 1;
     note_running(trial, "main_20");
     struct site *lonely = running_site(trial, "main_5"), *shared = running_site(trial, "main_90");
-    hold_queue_charge(&trial->holds, lonely, 1);
-    hold_queue_charge(&trial->holds, shared, 1);
-    hold_queue_note_near_miss(&trial->holds, shared, 500000);
+    hold_queue_charge(&trial->holds, lonely, 1, MILLISECOND);
+    hold_queue_charge(&trial->holds, shared, 1, MILLISECOND);
+    hold_queue_note_near_miss(&trial->holds, shared, MILLISECOND);
     struct odds odds = shared->history->odds;
     end(trial);
 

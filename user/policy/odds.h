@@ -1,0 +1,29 @@
+/*
+ * How likely a hold at a site that has run is to show a new race. That takes two things.
+ *
+ * Another thread must come in time. A hold is followed by a look, in which its watchpoint stays
+ * armed. A thread that comes then is a near miss, which counts for more the sooner it comes. The
+ * chance is their mean over the looks, and at first a guess from what the site's probe has seen.
+ *
+ * And nothing must order the two. A site's exposure is how many overlaps its holds should have
+ * shown by now. If they have shown no new race, the others are probably waiting for a lock.
+ *
+ * Both fall with each hold in vain, and neither ever reaches zero.
+ */
+#pragma once
+
+#include "policy/orders.h"
+
+bool site_is_rare(const struct site *site);
+/* A hold watches one, and so tells only so much of a wide store. */
+float site_words(const struct site *site);
+
+/* That another thread comes, or would if it could, in a hold of this length. */
+double odds_of_partner(const struct site *site, int64_t hold_ns);
+/* Of such a hold, for its cost. */
+float odds_worth(const struct site *site, int64_t hold_ns);
+
+/* Until a near miss is noted, nobody came. */
+void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, bool has_looked);
+void odds_note_near_miss(struct site *site, int64_t gap_ns);
+void odds_note_overlap(struct site *site, enum overlap_result result);
