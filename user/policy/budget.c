@@ -5,10 +5,13 @@
 
 static double weight_of(const struct budget *budget, enum account account)
 {
-    if (account == ACCOUNT_PARK)
-        return PARK_WEIGHT;
+    const double *worths = budget->worths;
+    double spin =
+        CLAMP(worths[ACCOUNT_SPIN] * SPIN_WEIGHT_FOR_WORTH, LEAST_SPIN_WEIGHT, MOST_SPIN_WEIGHT);
     if (account == ACCOUNT_SPIN)
-        return CLAMP(budget->worth * SPIN_WEIGHT_FOR_WORTH, LEAST_SPIN_WEIGHT, MOST_SPIN_WEIGHT);
+        return spin;
+    if (account == ACCOUNT_PARK)
+        return spin * CLAMP(worths[ACCOUNT_PARK] / (worths[ACCOUNT_SPIN] ?: 1), LEAST_PARK_RATIO, MOST_PARK_RATIO);
     static const double survey_weights[] = {
         [SURVEY_SWEEPING] = SWEEP_WEIGHT,
         [SURVEY_BEHIND] = BEHIND_WEIGHT,

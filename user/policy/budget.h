@@ -27,7 +27,7 @@ struct budget {
     double share;
     double pace; /* income in each nanosecond of late */
     enum survey_stage stage;
-    double worth; /* of the latest permit to spin, as odds.h reckons it */
+    double worths[ACCOUNT_COUNT]; /* of the latest permit, as odds.h reckons it */
     int64_t earned_ns, debt_ns;
     int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];

@@ -13,16 +13,25 @@ float site_words(const struct site *site)
     return (float)CLAMP(site->size / 8, 1, MOST_WORDS);
 }
 
+/* Stores that share an address meet at any of its words, so a few holds settle that. */
+static bool has_other_writers(const struct site *site)
+{
+    return site->history->seen.shared_hits &&
+           (site_words(site) <= MOST_HOLDS || site->history->holds < MOST_HOLDS);
+}
+
 static double guessed_chance(const struct site *site)
 {
-    const struct site_history *history = site->history;
-    const struct observation *seen = &history->seen;
-    if (seen->shared_hits || history->is_partner || (site->is_global && !site->is_load))
+    const struct observation *seen = &site->history->seen;
+    if (has_other_writers(site) || site->history->is_partner || (site->is_global && !site->is_load))
         return SHARED_CHANCE;
-    bool is_known = seen->hits >= HITS_TO_TELL;
-    if (site->is_load || (is_known && seen->private_hits == seen->hits))
+    if (site->is_load)
+        return site_gap_ns(site) >= RARE_LOAD_GAP ? RARE_LOAD_CHANCE : PRIVATE_CHANCE;
+    if (seen->hits < HITS_TO_TELL)
+        return UNKNOWN_CHANCE;
+    if (seen->private_hits == seen->hits)
         return PRIVATE_CHANCE;
-    return is_known && !seen->repeat_hits && !site->is_locked ? FRESH_CHANCE : UNKNOWN_CHANCE;
+    return seen->repeat_hits || site->is_locked ? UNKNOWN_CHANCE : FRESH_CHANCE;
 }
 
 double odds_of_partner(const struct site *site, int64_t hold_ns)
@@ -30,19 +39,24 @@ double odds_of_partner(const struct site *site, int64_t hold_ns)
     const struct odds *odds = &site->history->odds;
     double chance =
         (odds->near_misses + guessed_chance(site) * GUESS_LOOKS) / (odds->looks + GUESS_LOOKS);
-    return MIN(chance * (double)hold_ns / ORDINARY_HOLD, 1);
+    /* Where nobody has come, it is less likely that partners are slow than that there are none. */
+    double length = (double)hold_ns / ORDINARY_HOLD;
+    return MIN(chance * (odds->near_misses > 0 ? length : MIN(length, MOST_BLIND_GAIN)), 1);
 }
 
 /* A locked store can race with an unlocked read, which only a look will show. */
 static double locking_factor(const struct site *site)
 {
     const struct site_history *history = site->history;
-    if (site_seems_unlocked(site) || (history->meets_unlocked && !site->is_load))
+    if (site_seems_unlocked(site))
         return 1;
-    double factor = site->is_locked ? LOCKED_FACTOR : MAYBE_LOCKED_FACTOR;
+    if (history->meets_unlocked && !site->is_load)
+        return site_is_rare(site) ? 1 : LOCKED_SIDE_FACTOR;
     if (!site->is_load && !history->partner_gap_ns)
-        return CLAMP(UNKNOWN_CHANCE / guessed_chance(site), factor, 1);
-    return site_is_rare(site) ? MAYBE_LOCKED_FACTOR : factor;
+        return MIN(LOCKED_CHANCE / guessed_chance(site), 1);
+    if (site_is_rare(site))
+        return LOCKED_SIDE_FACTOR;
+    return site->is_locked ? LOCKED_FACTOR : MAYBE_LOCKED_FACTOR;
 }
 
 float odds_worth(const struct site *site, int64_t hold_ns)
@@ -80,6 +94,6 @@ void odds_note_overlap(struct site *site, enum overlap_result result)
     struct odds *odds = &site->history->odds;
     if (result == OVERLAP_HARMLESS || !site->is_load)
         odds->exposure += 1;
-    else if (result == OVERLAP_NEW_RACE)
-        odds->exposure = 0;
+    else
+        odds->exposure = result == OVERLAP_NEW_RACE ? 0 : odds->exposure + KNOWN_WRITER_EXPOSURE;
 }

@@ -24,12 +24,13 @@
 
 /* --- Its split among the accounts that are in use, by weight (budget.c) */
 
-#define SPIN_WEIGHT_FOR_WORTH 10 /* times that of the latest permit, within the next two */
+#define SPIN_WEIGHT_FOR_WORTH 25 /* times that of the latest permit, within the next two */
 #define LEAST_SPIN_WEIGHT 0.7
-#define MOST_SPIN_WEIGHT 4
-#define PARK_WEIGHT 3        /* one park costs as much as many spins */
-#define BEHIND_WEIGHT 6      /* the survey's, while code that is known to run waits for probes */
-#define FOLLOWING_WEIGHT 2.5 /* while what it calls, or loads, do */
+#define MOST_SPIN_WEIGHT 5
+#define LEAST_PARK_RATIO 0.25 /* to the weight of spins; it is that of their worths, within these */
+#define MOST_PARK_RATIO 2
+#define BEHIND_WEIGHT 14      /* the survey's, while code that is known to run waits for probes */
+#define FOLLOWING_WEIGHT 4 /* while what it calls, or loads, do */
 #define SWEEP_WEIGHT 1       /* while the program's own code is still being swept */
 #define GLEANING_WEIGHT 0.3  /* when only the standard library, or a second pass, is left */
 
@@ -99,6 +100,7 @@
 #define MOST_TRACEFS_STACK_BATCHES 2
 #define SURVEY_HIT_LIMIT 32 /* between two reviews; enough to tell a rate by */
 #define PERMIT_HIT_LIMIT 6  /* beside those that its permit lets by */
+#define CHOOSY_HITS 24 /* more, for a permit that waits for a shared address */
 #define REVIEW_INTERVAL SECOND
 #define TELLING_STAY (20 * MILLISECOND)  /* a tripwire that is not hit for so long is not busy */
 #define SHORTEST_STAY SECOND             /* of a tripwire that is not hit */
@@ -128,16 +130,22 @@
 #define STANDARD_LIBRARY_WEIGHT 1
 #define RARE_GAP (100 * MILLISECOND)
 #define RARE_FACTOR 2 /* its probe stays in, so its holds are cheaper */
-#define MAYBE_LOCKED_FACTOR 0.2
-#define LOCKED_FACTOR 0.04
+#define LOCKED_SIDE_FACTOR 0.2 /* of a pair whose other side may be unlocked */
+#define MAYBE_LOCKED_FACTOR 0.07 /* some caller has a lock */
+#define LOCKED_FACTOR 0.02
 #define SHARED_CHANCE 0.15 /* also for globals, which may be shared with readers alone */
+#define RARE_LOAD_CHANCE 0.03 /* its permit costs no hold unless it does read a shared address */
+#define RARE_LOAD_GAP (10 * MILLISECOND)
+#define LOCKED_CHANCE 0.035 /* the most for a store that seems locked */
 #define UNKNOWN_CHANCE 0.012
 #define FRESH_CHANCE 0.004 /* it has never touched one address twice */
 #define PRIVATE_CHANCE 0.0005
 #define HALF_NEAR_GAP (500 * MICROSECOND) /* a near miss that comes so late counts for half */
 #define HITS_TO_TELL 6
-#define GUESS_LOOKS 0.5f /* that the guess counts for */
+#define GUESS_LOOKS 0.35f /* that the guess counts for */
 #define BLIND_LOOK 0.25f /* that a permit counts for, if it ends without a look */
+#define KNOWN_WRITER_EXPOSURE 0.25f
+#define MOST_BLIND_GAIN 8 /* in the chance, from a long hold */
 #define PICKS_TO_EXPLORE 16
 #define UNEXPLORED_WORTH 1000 /* more than any other */
 #define MOST_WORDS 64

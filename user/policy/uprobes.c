@@ -124,6 +124,8 @@ static bool permit(struct uprobes *uprobes, struct site *site, enum account acco
 {
     struct batches *batches = &uprobes->batches;
     struct queues *queues = batches->queues;
+    batches->meter->budget.worths[account] =
+        account == ACCOUNT_PARK ? site->history->park_worth : site->history->spin_worth;
     struct permit permits[2] = {hold_queue_permit(&queues->holds, site, account)};
     if (site->state == SITE_STANDING) {
         site_change(site, SITE_GETS_PERMIT);
@@ -155,7 +157,6 @@ static bool permit_spins(struct uprobes *uprobes, int64_t now_ns)
         struct site *site = hold_queue_next(&uprobes->batches.queues->holds, ACCOUNT_SPIN);
         if (!site)
             return false;
-        uprobes->batches.meter->budget.worth = site->history->spin_worth;
         if (!permit(uprobes, site, ACCOUNT_SPIN, now_ns))
             break;
     }

@@ -118,7 +118,7 @@ static void a_partner_that_is_blocked_loses_to_one_that_is_slow(void **state)
     hold_queue_free(&queue);
 }
 
-static void a_locked_store_waits_unless_its_partner_is_unlocked(void **state)
+static void the_unlocked_side_of_a_pair_goes_first_and_a_locked_pair_last(void **state)
 {
     (void)state;
     struct hold_queue queue = queue_for(MILLISECOND);
@@ -129,7 +129,7 @@ static void a_locked_store_waits_unless_its_partner_is_unlocked(void **state)
     hold_queue_note_partner(&queue, &sites[2]);
     int taken[3] = {0};
     give_permits(&queue, 60, sites, (int64_t[]){MILLISECOND, MILLISECOND, MILLISECOND}, taken);
-    assert_true(taken[1] > 3 * taken[0] && taken[2] > 3 * taken[0]);
+    assert_true(taken[1] > 2 * taken[0] && taken[2] > 2 * taken[1]);
     hold_queue_free(&queue);
 }
 
@@ -259,7 +259,7 @@ int main(void)
         cmocka_unit_test(likelier_sites_go_first),
         cmocka_unit_test(holds_go_where_looks_have_seen_another_thread),
         cmocka_unit_test(a_partner_that_is_blocked_loses_to_one_that_is_slow),
-        cmocka_unit_test(a_locked_store_waits_unless_its_partner_is_unlocked),
+        cmocka_unit_test(the_unlocked_side_of_a_pair_goes_first_and_a_locked_pair_last),
         cmocka_unit_test(a_load_is_held_only_where_a_store_was_seen_until_it_is_a_partner),
         cmocka_unit_test(a_site_has_one_permit_at_a_time_and_none_once_retired),
         cmocka_unit_test(holds_in_earlier_runs_count_against_a_site),
