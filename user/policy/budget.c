@@ -11,7 +11,8 @@ static double weight_of(const struct budget *budget, enum account account)
     if (account == ACCOUNT_SPIN)
         return spin;
     if (account == ACCOUNT_PARK)
-        return spin * CLAMP(worths[ACCOUNT_PARK] / (worths[ACCOUNT_SPIN] ?: 1), LEAST_PARK_RATIO, MOST_PARK_RATIO);
+        return spin * CLAMP(worths[ACCOUNT_PARK] / (worths[ACCOUNT_SPIN] ?: 1), LEAST_PARK_RATIO,
+                            MOST_PARK_RATIO);
     static const double survey_weights[] = {
         [SURVEY_SWEEPING] = SWEEP_WEIGHT,
         [SURVEY_BEHIND] = BEHIND_WEIGHT,
@@ -21,9 +22,17 @@ static double weight_of(const struct budget *budget, enum account account)
     return survey_weights[budget->stage];
 }
 
+/* Less what is put by for the next spell of watching. */
+static int64_t free_balance_ns(const struct budget *budget, enum account account)
+{
+    bool saves = account == ACCOUNT_SPIN && budget->is_between_spells;
+    return budget->balance_ns[account] - (saves ? (int64_t)(budget->pace * SPELL_SAVING_TIME) : 0);
+}
+
 static int64_t room_in(const struct budget *budget, enum account account)
 {
-    return MAX((int64_t)(budget->pace * SAVING_TIME), LEAST_SAVINGS) - budget->balance_ns[account];
+    return MAX((int64_t)(budget->pace * SAVING_TIME), LEAST_SAVINGS) -
+           free_balance_ns(budget, account);
 }
 
 void budget_init(struct budget *budget, double share)
@@ -124,7 +133,7 @@ bool budget_has_advance(const struct budget *budget, enum account account)
 
 bool budget_in_credit(const struct budget *budget, enum account account)
 {
-    return budget->balance_ns[account] > 0;
+    return free_balance_ns(budget, account) > 0;
 }
 
 int64_t budget_hold_credit_ns(const struct budget *budget, enum account account)
@@ -134,7 +143,7 @@ int64_t budget_hold_credit_ns(const struct budget *budget, enum account account)
 
 int64_t budget_wait_ns(const struct budget *budget, enum account account)
 {
-    int64_t lacking_ns = WORTH_WAKING_FOR - budget->balance_ns[account];
+    int64_t lacking_ns = WORTH_WAKING_FOR - free_balance_ns(budget, account);
     if (lacking_ns <= 0)
         return 0;
     double pace = budget->pace * weight_of(budget, account) / open_weight(budget);

@@ -133,18 +133,20 @@ static void charge_watching(struct meter *meter, const struct reading *now)
     const struct prices *prices = &meter->prices;
     int64_t elapsed_ns = now->time_ns - meter->last.time_ns;
     struct duty_cycle_terms terms = {
-        .income = meter->budget.pace * WATCHING_SHARE,
         .cost = now->closed_switch_rate * (double)prices->marked_switch_ns +
                 (now->switch_rate - now->closed_switch_rate) * (double)prices->open_switch_ns,
         .ending_ns = (int64_t)(now->switch_rate * MARK_LINGERS) * prices->marked_switch_ns,
     };
+    bool is_dear = terms.cost > meter->budget.pace * WATCHING_SHARE;
+    terms.income = meter->budget.pace * (is_dear ? SPELLS_SHARE : WATCHING_SHARE);
     /* A start-up comes only once, and has had an advance. */
     if (!meter->is_starting)
         budget_charge_all(&meter->budget, duty_cycle_advance(&meter->watching, &terms, elapsed_ns));
+    meter->budget.is_between_spells = is_dear && !meter->watching.on;
     if (now->is_watching)
         meter->stats->cost_switches_ns +=
             (int64_t)(terms.cost * (double)elapsed_ns) + (meter->watching.on ? 0 : terms.ending_ns);
-    else if (terms.cost > terms.income)
+    else if (is_dear)
         meter->stats->unwatched_ns += elapsed_ns;
 }
 

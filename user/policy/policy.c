@@ -177,7 +177,8 @@ int64_t policy_advance(struct policy *policy, const struct conditions *condition
         batches_review(&policy->uprobes.batches, now_ns);
         wait_ns =
             conditions->is_clearing ? CLEARING_REST : uprobes_advance(&policy->uprobes, now_ns);
-        rest_ns = MIN(rest_ns, wait_ns ? MAX(wait_ns, thrifty_ns) : 0);
+        wait_ns = wait_ns ? MAX(wait_ns, thrifty_ns) : MIN(thrifty_ns / 2, SPENDING_REST);
+        rest_ns = MIN(rest_ns, wait_ns);
     }
     if (conditions->is_watching) {
         wait_ns = watches_advance(&policy->watches);

@@ -11,6 +11,7 @@
 #define BUDGET_AIM 0.8 /* of --budget; the rest is for what nobody can time, like cooled caches */
 #define SMALLEST_CPU_QUOTA 0.25 /* in cores; a share of less would all go on racewatch's waking */
 #define SAVING_TIME (100 * MILLISECOND)    /* of income: saving more would mean a burst later */
+#define SPELL_SAVING_TIME (2 * SECOND)     /* more, for the holds of the next spell of watching */
 #define LEAST_SAVINGS (4 * MILLISECOND)    /* more than is earned between two wake-ups */
 #define OVERDRAFT_TIME (500 * MILLISECOND) /* of income, so that a rare store is not passed up */
 #define WORTH_WAKING_FOR (2 * MILLISECOND) /* waking for any credit at all would use it up */
@@ -27,17 +28,20 @@
 #define SPIN_WEIGHT_FOR_WORTH 25 /* times that of the latest permit, within the next two */
 #define LEAST_SPIN_WEIGHT 0.7
 #define MOST_SPIN_WEIGHT 5
-#define LEAST_PARK_RATIO 0.25 /* to the weight of spins; it is that of their worths, within these */
+#define LEAST_PARK_RATIO                                                     \
+    0.25 /* to the weight of spins; it is that of their worths, within these \
+          */
 #define MOST_PARK_RATIO 2
-#define BEHIND_WEIGHT 14      /* the survey's, while code that is known to run waits for probes */
-#define FOLLOWING_WEIGHT 4 /* while what it calls, or loads, do */
-#define SWEEP_WEIGHT 1       /* while the program's own code is still being swept */
-#define GLEANING_WEIGHT 0.3  /* when only the standard library, or a second pass, is left */
+#define BEHIND_WEIGHT 14    /* the survey's, while code that is known to run waits for probes */
+#define FOLLOWING_WEIGHT 4  /* while what it calls, or loads, do */
+#define SWEEP_WEIGHT 1      /* while the program's own code is still being swept */
+#define GLEANING_WEIGHT 0.3 /* when only the standard library, or a second pass, is left */
 
 /* --- The most of the income that standing costs may take */
 
-#define STANDING_PROBES_SHARE 0.15  /* hits on probes that stay in (batches.c) */
-#define WATCHING_SHARE 0.3          /* slower context switches (meter.c) */
+#define STANDING_PROBES_SHARE 0.15 /* hits on probes that stay in (batches.c) */
+#define WATCHING_SHARE 0.35        /* slower context switches (meter.c) */
+#define SPELLS_SHARE 0.18 /* the same, if they would take more, so that watching goes in spells */
 #define FOLLOWING_SHARE 0.15        /* keeping up with threads (sampler/change_poller.c) */
 #define RELOADING_SHARE 0.25        /* reading a library again (sampler/reloads.c) */
 #define SHORTEST_SPELL (2 * SECOND) /* of watching, so that its ending is not most of its cost */
@@ -58,6 +62,7 @@
 /* --- Waking (policy.c) */
 
 #define SHORTEST_REST (2 * MILLISECOND)
+#define SPENDING_REST (10 * MILLISECOND) /* between permits, while there are savings to spend */
 #define USUAL_REST (60 * MILLISECOND)
 #define LONGEST_REST (250 * MILLISECOND)
 #define CLEARING_REST (30 * MILLISECOND)   /* half the time that a tracefs event takes to end */
@@ -71,7 +76,7 @@
 #define LONGEST_PROFILE_GAP (5 * SECOND)
 #define GAP_AFTER_NEWS 0.75 /* times the last gap */
 #define GAP_AFTER_NO_NEWS 1.5
-#define GAPS_WHEN_AHEAD 8 /* more, while functions that are known to run wait for tripwires */
+#define GAPS_WHEN_AHEAD 3 /* more, while functions that are known to run wait for tripwires */
 
 /* --- Which sites get a tripwire next (probe_queue.c). A queue is served once in so many rounds. */
 
@@ -100,7 +105,7 @@
 #define MOST_TRACEFS_STACK_BATCHES 2
 #define SURVEY_HIT_LIMIT 32 /* between two reviews; enough to tell a rate by */
 #define PERMIT_HIT_LIMIT 6  /* beside those that its permit lets by */
-#define CHOOSY_HITS 24 /* more, for a permit that waits for a shared address */
+#define CHOOSY_HITS 24      /* more, for a permit that waits for a shared address */
 #define REVIEW_INTERVAL SECOND
 #define TELLING_STAY (20 * MILLISECOND)  /* a tripwire that is not hit for so long is not busy */
 #define SHORTEST_STAY SECOND             /* of a tripwire that is not hit */
@@ -129,11 +134,11 @@
 #define DEPENDENCY_WEIGHT 8
 #define STANDARD_LIBRARY_WEIGHT 1
 #define RARE_GAP (100 * MILLISECOND)
-#define RARE_FACTOR 2 /* its probe stays in, so its holds are cheaper */
-#define LOCKED_SIDE_FACTOR 0.2 /* of a pair whose other side may be unlocked */
+#define RARE_FACTOR 2            /* its probe stays in, so its holds are cheaper */
+#define LOCKED_SIDE_FACTOR 0.2   /* of a pair whose other side may be unlocked */
 #define MAYBE_LOCKED_FACTOR 0.07 /* some caller has a lock */
 #define LOCKED_FACTOR 0.02
-#define SHARED_CHANCE 0.15 /* also for globals, which may be shared with readers alone */
+#define SHARED_CHANCE 0.15    /* also for globals, which may be shared with readers alone */
 #define RARE_LOAD_CHANCE 0.03 /* its permit costs no hold unless it does read a shared address */
 #define RARE_LOAD_GAP (10 * MILLISECOND)
 #define LOCKED_CHANCE 0.035 /* the most for a store that seems locked */
@@ -143,7 +148,7 @@
 #define HALF_NEAR_GAP (500 * MICROSECOND) /* a near miss that comes so late counts for half */
 #define HITS_TO_TELL 6
 #define GUESS_LOOKS 0.35f /* that the guess counts for */
-#define BLIND_LOOK 0.25f /* that a permit counts for, if it ends without a look */
+#define BLIND_LOOK 0.25f  /* that a permit counts for, if it ends without a look */
 #define KNOWN_WRITER_EXPOSURE 0.25f
 #define MOST_BLIND_GAIN 8 /* in the chance, from a long hold */
 #define PICKS_TO_EXPLORE 16

@@ -173,6 +173,24 @@ static void a_large_debt_is_paid_sooner(void **state)
                     SHARE * 22 * SECOND);
 }
 
+static void holds_are_saved_for_a_spell_of_watching_but_not_without_end(void **state)
+{
+    (void)state;
+    struct budget budget;
+    budget_init(&budget, 0.02);
+    budget.is_between_spells = true;
+    assert_false(budget_in_credit(&budget, ACCOUNT_SPIN));
+    assert_true(budget_in_credit(&budget, ACCOUNT_SURVEY));
+    budget_earn(&budget, 60 * SECOND, 0);
+    assert_true(budget_in_credit(&budget, ACCOUNT_SPIN));
+
+    budget.is_between_spells = false;
+    budget_charge(&budget, ACCOUNT_SPIN, 20 * MILLISECOND);
+    assert_true(budget_in_credit(&budget, ACCOUNT_SPIN));
+    budget_charge(&budget, ACCOUNT_SPIN, 100 * MILLISECOND);
+    assert_false(budget_in_credit(&budget, ACCOUNT_SPIN));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +205,7 @@ int main(void)
         cmocka_unit_test(an_advance_is_paid_once_on_top_of_the_share),
         cmocka_unit_test(holds_may_overdraw_but_not_far),
         cmocka_unit_test(waiting_as_told_ends_in_credit),
+        cmocka_unit_test(holds_are_saved_for_a_spell_of_watching_but_not_without_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
