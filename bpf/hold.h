@@ -142,8 +142,7 @@ static __always_inline void hold_linger(__u32 number, __u64 serial)
     __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
 }
 
-/* Tells the policy who else uses the address. It is no evidence of a race, and need not be exact.
- */
+/* Tells the policy who else uses the address. It only steers, and so need not be exact. */
 static __always_inline void note_touch(__u32 number, const struct access *access)
 {
     struct rw_slot *slot = slot_at(number);

@@ -9,9 +9,8 @@
  *
  * Uprobe hold. A uprobe fires before the access, claims a free slot, rings the loader on another
  * CPU and spins. The loader arms the address on the other threads, and may turn the spin into a
- * ptrace stop. It may leave them armed for a while after the hold, which is a look: that shows who
- * else comes, and how soon. It frees the slot only after disarming, so no hit is older than its
- * hold.
+ * ptrace stop. It may leave them armed for a while after the hold, to see who else comes, which is
+ * a look. It frees the slot only after disarming, so every hit is younger than its hold.
  *
  * Watch. The loader arms an address first, and a thread that hits it spins in the trap, just after
  * its access. No code is patched, but interrupts are off, so the hold is short.

@@ -66,8 +66,7 @@ static bool overlaps(struct target *target, const struct model_running *group, i
            roll_wait_ns(&target->seed, partner) < armed_ns;
 }
 
-/* Returns how long it went on after the hold. A partner that has waited for a lock comes at once.
- */
+/* Returns how long it lasted. A partner that has waited for a lock comes at once. */
 static int64_t look(struct target *target, struct site *site, int64_t hold_ns, int64_t look_ns)
 {
     const struct model_running *group = site->store->group;

@@ -98,8 +98,7 @@ static void count_string_samples(struct meter *meter, const struct reading *now)
     }
 }
 
-/* The cores that are lost to `rep movs` while a watchpoint is armed, by where timer samples land.
- */
+/* The cores lost to `rep movs` while a watchpoint is armed, by where timer samples land. */
 static double string_loss(const struct meter *meter)
 {
     return meter->cores * meter->lost_samples / MAX(meter->armed_samples, 1);

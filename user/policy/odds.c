@@ -44,7 +44,10 @@ double odds_of_partner(const struct site *site, int64_t hold_ns)
     return MIN(chance * (odds->near_misses > 0 ? length : MIN(length, MOST_BLIND_GAIN)), 1);
 }
 
-/* A locked store can race with an unlocked read, which only a look will show. */
+/*
+ * A pair needs one side to be unlocked, and that is the side to hold, unless the other is rare. A
+ * locked store is worth a look until its partners are known.
+ */
 static double locking_factor(const struct site *site)
 {
     const struct site_history *history = site->history;

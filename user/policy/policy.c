@@ -154,23 +154,27 @@ void policy_prime(struct policy *policy, int64_t now_ns)
     uprobes_prime(&policy->uprobes, now_ns);
 }
 
+/* More are little use while the survey has yet to reach what the last ones showed. */
+static int64_t take_samples(struct policy *policy, const struct conditions *conditions)
+{
+    const struct probe_queue *probes = &policy->queues.probes;
+    policy->profiles.is_ahead = !probe_queue_is_empty(probes, QUEUE_RUNNING);
+    return profiles_advance(&policy->profiles, conditions->now_ns,
+                            conditions->is_watching && probe_queue_is_empty(probes, QUEUE_GLOBALS));
+}
+
 int64_t policy_advance(struct policy *policy, const struct conditions *conditions)
 {
     int64_t now_ns = conditions->now_ns;
     int64_t thrifty_ns = (int64_t)(INCOME_IN_A_REST / policy->meter->budget.pace);
     int64_t rest_ns = CLAMP(thrifty_ns, USUAL_REST, LONGEST_REST);
 
-    bool may_look = conditions->is_watching && conditions->may_probe;
-    policy->queues.holds.look_ns = may_look ? meter_look_ns(policy->meter) : 0;
-    policy->queues.holds.is_blind = !conditions->is_watching;
-    policy->queues.holds.is_starting = policy->meter->is_starting;
+    struct hold_queue *holds = &policy->queues.holds;
+    holds->is_blind = !conditions->is_watching;
+    holds->look_ns = !holds->is_blind && conditions->may_probe ? meter_look_ns(policy->meter) : 0;
+    holds->is_starting = policy->meter->is_starting;
 
-    /* More samples are little use while the survey has yet to reach what the last ones showed. */
-    const struct probe_queue *probes = &policy->queues.probes;
-    policy->profiles.is_ahead = !probe_queue_is_empty(probes, QUEUE_RUNNING);
-    int64_t wait_ns =
-        profiles_advance(&policy->profiles, now_ns,
-                         conditions->is_watching && probe_queue_is_empty(probes, QUEUE_GLOBALS));
+    int64_t wait_ns = take_samples(policy, conditions);
     rest_ns = MIN(rest_ns, policy->profiles.is_running ? wait_ns : MAX(wait_ns, thrifty_ns));
     /* The first samples say where to begin, and probes placed before them would be wasted. */
     if (conditions->may_probe && !policy->profiles.is_running) {

@@ -1,8 +1,8 @@
 /*
- * Decides which sites get a tripwire next. Functions that were seen running go first, with those
- * that they call. Then come their neighbours. A sweep of all the rest, the program's own code
- * first, gets a share meanwhile. A function is scanned only when it comes to the front, so sampling
- * starts at once in a binary of any size.
+ * Decides which sites get a tripwire next. Functions that were seen running go first, and of them
+ * the stores to globals. Then come those that they call, and their neighbours. A sweep of all the
+ * rest, the program's own code first, gets a share meanwhile. A function is scanned only when it
+ * comes to the front, so sampling starts at once in a binary of any size.
  *
  * With --coverage, what ran in earlier runs has a queue too, and each sweep goes on where it was.
  */

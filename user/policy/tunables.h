@@ -28,9 +28,7 @@
 #define SPIN_WEIGHT_FOR_WORTH 25 /* times that of the latest permit, within the next two */
 #define LEAST_SPIN_WEIGHT 0.7
 #define MOST_SPIN_WEIGHT 5
-#define LEAST_PARK_RATIO                                                     \
-    0.25 /* to the weight of spins; it is that of their worths, within these \
-          */
+#define LEAST_PARK_RATIO 0.25 /* to spins: that of their worths, within this and the next */
 #define MOST_PARK_RATIO 2
 #define BEHIND_WEIGHT 14    /* the survey's, while code that is known to run waits for probes */
 #define FOLLOWING_WEIGHT 4  /* while what it calls, or loads, do */

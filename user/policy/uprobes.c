@@ -105,8 +105,7 @@ void uprobes_prime(struct uprobes *uprobes, int64_t now_ns)
 
 /* --- Permits: holding those that do. */
 
-/* A partner that comes within microseconds is past before a watchpoint is armed, but not a probe.
- */
+/* A partner that comes within microseconds is too soon for a watchpoint, but not for a probe. */
 static struct site *partner_to_probe(struct uprobes *uprobes, const struct site *site)
 {
     struct site *partner = site->history->partner;

@@ -128,8 +128,7 @@ static void mark_store(const struct site *site, uint32_t now, mark_vec *marks)
         vec_push(marks, (struct mark){address, MARK_HOLDS, site->history->holds});
 }
 
-/* The odds began from those that were marked, and so replace them. `marks` has `old` sorted ones.
- */
+/* They began from the marked odds, and so replace them. The first `old` marks are sorted. */
 static void mark_odds(const struct site *site, size_t old, mark_vec *marks)
 {
     if (!site->history || !site->history->holds)

@@ -9,9 +9,7 @@
 #include "runtime/locks.h"
 
 #define LONGEST_INSTRUCTION 15
-#define FUNCTIONS_FOR_A_FIELD                                          \
-    16 /* on both sides together: many types have a field at an offset \
-        */
+#define FUNCTIONS_FOR_A_FIELD 16 /* few, as many types have a field at any one offset */
 #define FUNCTIONS_FOR_A_GLOBAL 4096
 
 /* One allocation, which is freed by way of its site. */
@@ -53,10 +51,13 @@ static struct site *site_of(const struct function_scanner *scanner, struct modul
         .extent = instruction.extent,
         .resume_offset = instruction.length,
         .function = function,
+        .in_tight_loop = load->in_tight_loop,
         .is_locked = load->is_locked,
         .is_load = true,
     };
     made->site = site_of_store(&made->store);
+    if (scanner->options->focus.count)
+        made->site.code_class = CODE_CLASS_OWN;
     vec_push(&module->code.loads, &made->site);
     return load->site = &made->site;
 }
@@ -74,6 +75,7 @@ void loads_keep(const struct function_scanner *scanner, struct module *module, u
         struct load *load = &entry->loads[entry->load_count++];
         *load = (struct load){
             .offset = offset,
+            .in_tight_loop = scanned->in_tight_loop,
             .is_locked = locks_held_at(&scanner->scan, instruction->address),
             .field = field_of(instruction->address, &instruction->extent),
         };
@@ -118,16 +120,15 @@ void loads_find_readers(const struct function_scanner *scanner, const struct sto
     size_t bit = bit_of(module, field), enough = readers->count + wanted;
     module->written_fields[bit / 64] |= UINT64_C(1) << bit % 64;
 
-    /* The next function, the one before, the second next, and so on. Looks cover the store's own.
-     */
+    /* The next function, the one before, the second next, and so on. */
     size_t steps = store->extent.base == RW_IP ? FUNCTIONS_FOR_A_GLOBAL : FUNCTIONS_FOR_A_FIELD;
     for (size_t step = 2; step < steps + 2; step++) {
         size_t function = step % 2 ? store->function - step / 2 : store->function + step / 2;
         if (function >= module->function_count)
             continue;
         const struct function_entry *entry = &module->entries[function];
-        bool tells_if_it_runs = module->code.functions[function].site_count;
-        if (tells_if_it_runs && store->extent.base != RW_IP)
+        /* One that has stores shows whether it runs, and then has loads_find_in(). */
+        if (module->code.functions[function].site_count && store->extent.base != RW_IP)
             continue;
         for (uint32_t i = 0; i < entry->load_count && readers->count < enough; i++) {
             if (entry->loads[i].field == field && !entry->loads[i].is_locked)

@@ -3,8 +3,7 @@
 
 #include "program/function_scan.h"
 
-/* Keeps those of the function just scanned. One that an earlier run saw shared is a site at once.
- */
+/* Of the function just scanned. One that an earlier run saw shared is a site at once. */
 void loads_keep(const struct function_scanner *scanner, struct module *module, uint32_t function);
 
 /* The site of the load at an address in the target, or (if `ending`) just before it; or NULL. */

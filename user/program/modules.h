@@ -10,8 +10,8 @@
 
 /* Most loads never get a probe, so little is kept of each until it does. */
 struct load {
-    uint32_t offset : 31; /* in its function */
-    uint32_t is_locked : 1;
+    uint32_t offset : 30; /* in its function */
+    uint32_t in_tight_loop : 1, is_locked : 1;
     uint32_t field;    /* see program/loads.c */
     struct site *site; /* NULL until it is wanted */
 };

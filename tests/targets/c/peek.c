@@ -1,5 +1,4 @@
-/* peek [racy|correct]: workers keep moving a pointer under a lock, and a monitor seldom follows it.
- */
+/* peek [racy|correct]: workers keep moving a pointer under a lock; a monitor follows it. */
 #include "target.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
