@@ -67,7 +67,7 @@ reports_the_tree_race() {
     assert_report 'confirmed[0].accesses | map([.kind, .stack[0].line]) == [["write", $w], ["read", $r]]' \
         --argjson w "$(marked_line go/rarereader.go write)" --argjson r "$(marked_line go/rarereader.go read)"
     [[ $output =~ Previous\ read\ at\ 0x[0-9a-f]+\ by\ goroutine\ [0-9]+: ]]
-    [[ $stderr =~ loads:\ +[1-9][0-9]*\ probed,\ [1-9][0-9]*\ held ]]
+    assert_report '.stats | .loads_probed >= .loads_held and .loads_held > 0'
 }
 
 @test "a store made by a helper is charged to its caller" {

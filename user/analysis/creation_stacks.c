@@ -2,6 +2,7 @@
 
 #include "analysis/stacks.h"
 #include "base/clock.h"
+#include "program/sites.h"
 
 /* The call that starts a goroutine. It is probed as a store of nothing, which meets no hold. */
 struct go_statement {
@@ -60,7 +61,7 @@ static struct go_statement *go_statement_before(struct creation_stacks *creation
         .extent = extent_at_register(RW_ZERO, 0),
         .resume_offset = call.length,
     };
-    statement->site = site_of_store(&statement->call);
+    statement->site = site_of_store(&statement->call, creation_stacks->scanner->options);
     vec_push(&creation_stacks->go_statements, statement);
     return statement;
 }

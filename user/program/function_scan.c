@@ -5,6 +5,7 @@
 #include "program/hazards.h"
 #include "program/loads.h"
 #include "program/selection.h"
+#include "program/sites.h"
 #include "runtime/go_values.h"
 #include "runtime/locks.h"
 #include "runtime/native.h"
@@ -105,8 +106,7 @@ static void note_called_locked(const struct module *module, struct code_function
     vec_push(&pending, first);
     while (pending.count) {
         struct code_function *function = pending.items[--pending.count];
-        for (uint32_t i = 0;
-             !function->is_called_locked && function->callees && i < function->callee_count; i++)
+        for (uint32_t i = 0; !function->is_called_locked && i < function->callee_count; i++)
             vec_push(&pending, &module->code.functions[function->callees[i]]);
         function->is_called_locked = true;
     }
@@ -116,37 +116,20 @@ static void note_called_locked(const struct module *module, struct code_function
 static void note_callees(const struct scan *scan, const struct module *module,
                          struct code_function *function)
 {
-    uint32_t *callees = xcalloc(scan->calls.count, sizeof(*callees));
+    uint32_t *callees = xcalloc(scan->calls.count, sizeof(*callees)), count = 0;
     vec_for_each (call, &scan->calls) {
         const struct function *callee = image_function_at(module->image, call->instruction.target);
-        struct code_function *known =
-            callee ? &module->code.functions[callee - module->functions] : NULL;
-        if (!known || known->code_class == CODE_CLASS_RUNTIME || known == function)
+        if (!callee)
             continue;
-        callees[function->callee_count++] = callee - module->functions;
+        struct code_function *known = &module->code.functions[callee - module->functions];
+        if (known->code_class == CODE_CLASS_RUNTIME)
+            continue;
+        callees[count++] = callee - module->functions;
         if (function->is_called_locked || locks_held_at(scan, call->instruction.address))
             note_called_locked(module, known);
     }
-    function->callees = xreallocarray(callees, function->callee_count, sizeof(*callees));
-}
-
-struct site site_of_store(const struct store *store)
-{
-    struct module *module = store->module;
-    return (struct site){
-        .store = store,
-        .module = &module->code,
-        .function = store->function,
-        .probe_offset = store_probe_address(store) - module->mapping.start,
-        .earlier = coverage_earlier_odds(module, store->address),
-        .size = store->extent.size,
-        .code_class = module->code.functions[store->function].code_class,
-        .is_global = store->is_global || store->extent.base == RW_IP,
-        .is_locked = store->is_locked,
-        .is_load = store->is_load,
-        .never_park = store->never_park,
-        .in_tight_loop = store->in_tight_loop,
-    };
+    function->callees = xreallocarray(callees, count, sizeof(*callees));
+    function->callee_count = count;
 }
 
 static void keep_stores(const struct function_scanner *scanner, struct module *module,
@@ -157,11 +140,8 @@ static void keep_stores(const struct function_scanner *scanner, struct module *m
     module->entries[number].stores = stores;
     function->sites = xcalloc(found->count, sizeof(*function->sites));
     function->site_count = found->count;
-    for (size_t i = 0; i < found->count; i++) {
-        function->sites[i] = site_of_store(&stores[i]);
-        if (scanner->options->focus.count)
-            function->sites[i].code_class = CODE_CLASS_OWN;
-    }
+    for (size_t i = 0; i < found->count; i++)
+        function->sites[i] = site_of_store(&stores[i], scanner->options);
 }
 
 /* False if the function is not safe to probe. */
@@ -192,7 +172,7 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
     if (found.count)
         keep_stores(scanner, module, number, &found);
     if (!scanner->options->no_uprobes && !function->is_go_assembly)
-        loads_keep(scanner, module, number);
+        loads_keep(scanner->options, &scanner->scan, module, number);
     return true;
 }
 
@@ -226,7 +206,7 @@ struct site *function_scanner_site_at(struct function_scanner *scanner, uint64_t
         if (store_address(store) + (ending ? store->resume_offset : 0) == address)
             return &function->sites[i];
     }
-    return loads_site_at(scanner, found, address, ending);
+    return loads_site_at(scanner->options, found, address, ending);
 }
 
 static enum code_class class_of(const struct module *module, const struct function *function)

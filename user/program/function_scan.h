@@ -25,5 +25,3 @@ void function_scan(struct function_scanner *scanner, struct module *module, uint
 /* The site at an address in the target, or (if `ending`) just before it; or NULL. */
 struct site *function_scanner_site_at(struct function_scanner *scanner, uint64_t address,
                                       bool ending);
-/* A site for a store, before anything is learned of it. */
-struct site site_of_store(const struct store *store);

@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "program/coverage.h"
 #include "program/selection.h"
+#include "program/sites.h"
 #include "runtime/code.h"
 #include "runtime/locks.h"
 
@@ -37,11 +38,11 @@ static struct instruction instruction_of(const struct module *module, uint32_t f
 }
 
 /* NULL if the user has left it out. */
-static struct site *site_of(const struct function_scanner *scanner, struct module *module,
+static struct site *site_of(const struct sampler_options *options, struct module *module,
                             uint32_t function, struct load *load)
 {
     uint64_t address = module->functions[function].start + load->offset;
-    if (load->site || !selection_admits(scanner->options, module, address))
+    if (load->site || !selection_admits(options, module, address))
         return load->site;
     struct instruction instruction = instruction_of(module, function, load);
     struct load_site *made = xcalloc(1, sizeof(*made));
@@ -55,19 +56,18 @@ static struct site *site_of(const struct function_scanner *scanner, struct modul
         .is_locked = load->is_locked,
         .is_load = true,
     };
-    made->site = site_of_store(&made->store);
-    if (scanner->options->focus.count)
-        made->site.code_class = CODE_CLASS_OWN;
+    made->site = site_of_store(&made->store, options);
     vec_push(&module->code.loads, &made->site);
     return load->site = &made->site;
 }
 
-void loads_keep(const struct function_scanner *scanner, struct module *module, uint32_t function)
+void loads_keep(const struct sampler_options *options, const struct scan *scan,
+                struct module *module, uint32_t function)
 {
     const struct function *code = &module->functions[function];
     struct function_entry *entry = &module->entries[function];
-    entry->loads = xcalloc(scanner->scan.loads.count, sizeof(*entry->loads));
-    vec_for_each (scanned, &scanner->scan.loads) {
+    entry->loads = xcalloc(scan->loads.count, sizeof(*entry->loads));
+    vec_for_each (scanned, &scan->loads) {
         const struct instruction *instruction = &scanned->instruction;
         uint32_t offset = instruction->address - code->start;
         if (offset < entry->hookable_bytes)
@@ -76,15 +76,15 @@ void loads_keep(const struct function_scanner *scanner, struct module *module, u
         *load = (struct load){
             .offset = offset,
             .in_tight_loop = scanned->in_tight_loop,
-            .is_locked = locks_held_at(&scanner->scan, instruction->address),
+            .is_locked = locks_held_at(scan, instruction->address),
             .field = field_of(instruction->address, &instruction->extent),
         };
         if (coverage_earlier_odds(module, instruction->address).near_misses > 0)
-            site_of(scanner, module, function, load);
+            site_of(options, module, function, load);
     }
 }
 
-struct site *loads_site_at(const struct function_scanner *scanner, struct function_ref function,
+struct site *loads_site_at(const struct sampler_options *options, struct function_ref function,
                            uint64_t address, bool ending)
 {
     struct module *module = function.module->module;
@@ -95,7 +95,7 @@ struct site *loads_site_at(const struct function_scanner *scanner, struct functi
         uint64_t past = offset - load->offset;
         if (past <= LONGEST_INSTRUCTION &&
             past == (ending ? instruction_of(module, function.number, load).length : 0))
-            return site_of(scanner, module, function.number, load);
+            return site_of(options, module, function.number, load);
     }
     return NULL;
 }
@@ -105,14 +105,14 @@ static size_t bit_of(const struct module *module, uint32_t field)
     return random_next(&(uint64_t){field}) % (sizeof(module->written_fields) * CHAR_BIT);
 }
 
-static void add_reader(const struct function_scanner *scanner, struct module *module,
+static void add_reader(const struct sampler_options *options, struct module *module,
                        uint32_t function, struct load *load, site_vec *readers)
 {
-    if (!load->site && site_of(scanner, module, function, load))
+    if (!load->site && site_of(options, module, function, load))
         vec_push(readers, load->site);
 }
 
-void loads_find_readers(const struct function_scanner *scanner, const struct store *store,
+void loads_find_readers(const struct sampler_options *options, const struct store *store,
                         size_t wanted, site_vec *readers)
 {
     struct module *module = store->module;
@@ -132,12 +132,12 @@ void loads_find_readers(const struct function_scanner *scanner, const struct sto
             continue;
         for (uint32_t i = 0; i < entry->load_count && readers->count < enough; i++) {
             if (entry->loads[i].field == field && !entry->loads[i].is_locked)
-                add_reader(scanner, module, function, &entry->loads[i], readers);
+                add_reader(options, module, function, &entry->loads[i], readers);
         }
     }
 }
 
-void loads_find_in(const struct function_scanner *scanner, struct function_ref function,
+void loads_find_in(const struct sampler_options *options, struct function_ref function,
                    size_t wanted, site_vec *readers)
 {
     struct module *module = function.module->module;
@@ -146,6 +146,6 @@ void loads_find_in(const struct function_scanner *scanner, struct function_ref f
     for (uint32_t i = 0; i < entry->load_count && readers->count < enough; i++) {
         size_t bit = bit_of(module, entry->loads[i].field);
         if (module->written_fields[bit / 64] >> bit % 64 & 1)
-            add_reader(scanner, module, function.number, &entry->loads[i], readers);
+            add_reader(options, module, function.number, &entry->loads[i], readers);
     }
 }

@@ -36,10 +36,11 @@ static struct result dispatch(struct exec_session *session, const struct order *
         function_scan(&session->scanner, order->function.module->module, order->function.number);
         break;
     case ORDER_FIND_READERS:
-        loads_find_readers(&session->scanner, order->sites[0]->store, order->count, order->found);
+        loads_find_readers(session->setup.options, order->sites[0]->store, order->count,
+                           order->found);
         break;
     case ORDER_FIND_READS:
-        loads_find_in(&session->scanner, order->function, order->count, order->found);
+        loads_find_in(session->setup.options, order->function, order->count, order->found);
         break;
     case ORDER_ATTACH:
     case ORDER_ATTACH_STACK:

@@ -1,0 +1,23 @@
+#include "program/sites.h"
+
+#include "program/coverage.h"
+
+struct site site_of_store(const struct store *store, const struct sampler_options *options)
+{
+    struct module *module = store->module;
+    return (struct site){
+        .store = store,
+        .module = &module->code,
+        .function = store->function,
+        .probe_offset = store_probe_address(store) - module->mapping.start,
+        .earlier = coverage_earlier_odds(module, store->address),
+        .size = store->extent.size,
+        .code_class = options->focus.count ? CODE_CLASS_OWN
+                                           : module->code.functions[store->function].code_class,
+        .is_global = store->is_global || store->extent.base == RW_IP,
+        .is_locked = store->is_locked,
+        .is_load = store->is_load,
+        .never_park = store->never_park,
+        .in_tight_loop = store->in_tight_loop,
+    };
+}

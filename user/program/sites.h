@@ -1,0 +1,6 @@
+/* What the policy is told of a store or a load, before anything is learned of it. */
+#pragma once
+
+#include "program/store.h"
+
+struct site site_of_store(const struct store *store, const struct sampler_options *options);
