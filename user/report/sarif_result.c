@@ -36,7 +36,7 @@ static const struct rule {
             .level = "error",
             .precision = "very-high",
             .title = "Data race",
-            .description = "One thread was held at an access, and another touched the same bytes "
+            .description = "One thread was held at a store, and another touched the same bytes "
                            "before it was let go. Nothing ordered the two accesses.",
             .help = REMEDY,
         },
