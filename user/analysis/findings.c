@@ -68,7 +68,8 @@ static void report(struct findings *findings, struct overlap *overlap, struct si
 {
     bool is_news;
     const struct race *race = race_table_add(&findings->run->races, overlap, &is_news);
-    sharing_note_race(&findings->sharing, sites[sites[1] && !sites[1]->is_load], race);
+    bool store_is_held = sites[1] && !sites[1]->is_load;
+    sharing_note_race(&findings->sharing, store_is_held ? sites[1] : sites[0], race);
     for (int side = 0; side < 2; side++)
         policy_note_overlap(findings->policy, sites[side],
                             is_news ? OVERLAP_NEW_RACE : OVERLAP_KNOWN_RACE);

@@ -6,7 +6,6 @@
 #include "runtime/references.h"
 
 #define BREAKPOINT 0xcc
-#define LONGEST_INSTRUCTION 15
 #define HOOKED_BYTES 16 /* the longest jump has 14 */
 
 /*

@@ -9,7 +9,6 @@
 #include "runtime/code.h"
 #include "runtime/locks.h"
 
-#define LONGEST_INSTRUCTION 15
 #define FUNCTIONS_FOR_A_FIELD 16 /* few, as many types have a field at any one offset */
 #define FUNCTIONS_FOR_A_GLOBAL 4096
 

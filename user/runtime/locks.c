@@ -142,11 +142,12 @@ void locks_follow(const struct image *image, struct scan *scan)
     bool has_locks = false;
     for (size_t i = 0; i < scan->steps.count; i++) {
         counts[i].change = (int8_t)change_at(image, scan, &scan->steps.items[i]);
-        counts[i].never_returns = never_returns(image, &scan->steps.items[i].instruction);
         has_locks |= counts[i].change != 0;
     }
     if (!has_locks)
         return;
+    for (size_t i = 0; i < scan->steps.count; i++)
+        counts[i].never_returns = never_returns(image, &scan->steps.items[i].instruction);
     if (count_held(scan, counts, 0))
         count_held(scan, counts, 1);
     for (size_t i = 0; i < scan->steps.count; i++)

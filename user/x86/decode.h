@@ -7,6 +7,7 @@
 
 #include "extent.h"
 
+#define LONGEST_INSTRUCTION 15
 #define REGISTER_BIT(number) (UINT32_C(1) << (number))
 
 enum flow {
