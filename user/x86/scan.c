@@ -166,13 +166,20 @@ static bool merge(struct privacy *into, struct privacy from)
     return into->stack != before.stack || into->fresh != before.fresh;
 }
 
-/* `push %rbp; mov %rsp,%rbp`, or older Go's `mov %rbp,N(%rsp); lea N(%rsp),%rbp`. */
-static bool sets_frame_pointer(const struct step *step)
+/*
+ * `push %rbp; mov %rsp,%rbp`, between which gcc may put other work; or older Go's
+ * `mov %rbp,N(%rsp); lea N(%rsp),%rbp`.
+ */
+static bool sets_frame_pointer(const step_vec *steps, const struct step *step)
 {
-    const struct instruction *saves = &step[-1].instruction;
-    return step->instruction.changed == REGISTER_BIT(RW_BP) && step->instruction.copied == RW_SP &&
-           (saves->copied == RW_BP ||
-            (saves->length == 1 && saves->changed == REGISTER_BIT(RW_SP)));
+    if (step->instruction.changed != REGISTER_BIT(RW_BP) || step->instruction.copied != RW_SP)
+        return false;
+    if (step[-1].instruction.copied == RW_BP)
+        return true;
+    while (--step > steps->items && !(step->instruction.changed & REGISTER_BIT(RW_SP)))
+        continue;
+    return step->instruction.formula == FORMULA_PUSH &&
+           step->instruction.inputs & REGISTER_BIT(RW_BP);
 }
 
 /* Returns whether a backward jump has changed what was assumed on the way. */
@@ -191,7 +198,7 @@ static bool follow_pointers(const struct scan_request *request, const step_vec *
         step->private_registers = private_registers(&privacy);
         step->global_registers = privacy.global | REGISTER_BIT(RW_IP);
 
-        if (step > steps->items && sets_frame_pointer(step))
+        if (step > steps->items && sets_frame_pointer(steps, step))
             frame |= REGISTER_BIT(RW_BP);
         if (instruction->flow == FLOW_CALL)
             follow_call(request, instruction, &privacy);

@@ -145,6 +145,8 @@ static void leaves_out_stores_to_the_stack(void **state)
 static void lists_stores_through_what_may_no_longer_be_the_stack(void **state)
 {
     (void)state;
+    assert_lists("", CODE("push rbp; xor eax, eax; mov rbp, rsp; " CALL "mov [rbp+1], eax; ret"));
+    assert_lists("1", CODE("push rbp; push rbx; mov rbp, rsp; " CALL "mov [rbp+1], eax; ret"));
     assert_lists("1", CODE("push rbp; mov rbp, rdi; mov [rbp+1], eax; ret"));
     assert_lists("1", CODE("lea rax, [rsp+8]; mov rax, [rax]; mov [rax+1], eax; ret"));
     assert_lists("1", CODE("lea rax, [rsp+8]; " CALL "mov [rax+1], eax; ret"));
