@@ -105,30 +105,42 @@ static bool never_returns(const struct image *image, const struct instruction *c
 struct count {
     int8_t change;
     bool never_returns; /* so what follows it is unrelated */
-    int8_t held;        /* before the step: the most on any path */
+    int8_t held;        /* before the step */
 };
 
-/* Returns whether it gives up a lock that it has not taken. */
-static bool count_held(const struct scan *scan, struct count *counts, int8_t at_entry)
+enum paths {
+    FEWEST_ON_ANY = -1,
+    MOST_ON_ANY = 1,
+};
+
+static void count_held(const struct scan *scan, struct count *counts, int8_t at_entry,
+                       enum paths paths)
 {
     for (size_t i = 0; i < scan->steps.count; i++)
         counts[i].held = (int8_t)(i ? UNREACHED : at_entry);
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
         for (size_t i = 0; i < scan->steps.count; i++) {
+            if (counts[i].held == UNREACHED || counts[i].never_returns)
+                continue;
             const struct scanned *next[2];
             find_successors(scan, &scan->steps.items[i], next);
             int held = CLAMP(counts[i].held + counts[i].change, 0, MOST_NESTED);
             for (int way = 0; way < 2; way++) {
                 struct count *to = next[way] ? &counts[next[way] - scan->steps.items] : NULL;
-                if (counts[i].held == UNREACHED || counts[i].never_returns || !to ||
-                    to->held >= held)
+                if (!to || (to->held != UNREACHED && COMPARE(held, to->held) != paths))
                     continue;
                 to->held = (int8_t)held;
                 has_changed |= to <= &counts[i];
             }
         }
     }
+}
+
+/* Whether it gives up a lock that it has taken on no path. */
+static bool is_entered_locked(const struct scan *scan, struct count *counts)
+{
+    count_held(scan, counts, 0, MOST_ON_ANY);
     for (size_t i = 0; i < scan->steps.count; i++) {
         if (counts[i].held == 0 && counts[i].change < 0)
             return true;
@@ -136,22 +148,23 @@ static bool count_held(const struct scan *scan, struct count *counts, int8_t at_
     return false;
 }
 
-void locks_follow(const struct image *image, struct scan *scan)
+bool locks_follow(const struct image *image, struct scan *scan)
 {
     AUTO_FREE struct count *counts = xcalloc(scan->steps.count, sizeof(*counts));
-    bool has_locks = false;
+    bool has_locks = false, has_atomics = false;
     for (size_t i = 0; i < scan->steps.count; i++) {
         counts[i].change = (int8_t)change_at(image, scan, &scan->steps.items[i]);
         has_locks |= counts[i].change != 0;
+        has_atomics |= scan->steps.items[i].instruction.locked;
     }
     if (!has_locks)
-        return;
+        return has_atomics;
     for (size_t i = 0; i < scan->steps.count; i++)
         counts[i].never_returns = never_returns(image, &scan->steps.items[i].instruction);
-    if (count_held(scan, counts, 0))
-        count_held(scan, counts, 1);
+    count_held(scan, counts, (int8_t)is_entered_locked(scan, counts), FEWEST_ON_ANY);
     for (size_t i = 0; i < scan->steps.count; i++)
         scan->steps.items[i].is_locked = counts[i].held > 0;
+    return true;
 }
 
 bool locks_held_at(const struct scan *scan, uint64_t address)

@@ -20,6 +20,12 @@ static const char source[] =
     "void entered_locked(volatile char *p) {\n"
     "    p[1] = 0; table_unlock(); p[2] = 0; table_lock(); p[3] = 0;\n"
     "}\n"
+    "void sometimes(volatile char *p, volatile char *q) {\n"
+    "    if (q[0]) table_lock();\n"
+    "    do { p[1] = 0; wait_for_clock(); } while (q[1]);\n"
+    "    if (q[0]) table_unlock();\n"
+    "    p[2] = 0;\n"
+    "}\n"
     "void no_locks(volatile char *p) {\n"
     "    wait_for_clock(); p[1] = 0; free_block(); p[2] = 0;\n"
     "}\n";
@@ -30,13 +36,21 @@ static struct call_effect no_effect(const void *context, uint64_t target)
     return (struct call_effect){0};
 }
 
-static void follow(struct image *image, const char *name, struct scan *scan)
+static bool follow(struct image *image, const char *name, struct scan *scan)
 {
     const struct function *function = function_named(image, name);
     const uint8_t *code = image_bytes(image, function->start, function->size);
     struct scan_request request = {code, function->size, function->start, no_effect, NULL};
     assert_true(scan_function(&request, scan));
-    locks_follow(image, scan);
+    return locks_follow(image, scan);
+}
+
+static bool synchronises(struct image *image, const char *name)
+{
+    struct scan scan = {0};
+    bool result = follow(image, name, &scan);
+    scan_free(&scan);
+    return result;
 }
 
 static void assert_locked_stores(struct image *image, const char *name, const char *expected)
@@ -69,6 +83,8 @@ static void native_locks_are_followed_along_every_path(void **state)
         assert_locked_stores(image, "early_return", "2");
         assert_locked_stores(image, "entered_locked", "13");
         assert_locked_stores(image, "no_locks", "");
+        assert_locked_stores(image, "sometimes", "");
+        assert_true(synchronises(image, "sometimes") && !synchronises(image, "no_locks"));
         image_close(image);
     }
 }
