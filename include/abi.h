@@ -28,16 +28,18 @@ struct rw_site {
     __u64 permitted_ns;
     __u32 hold_us, fallback_us;
     __u16 look_us, word;
-    __u8 holds_left, skip, spacing, takes_shared, spares_slot;
+    __u8 holds_left, skip, spacing, takes_shared, takes_foreign, spares_slot, needs_look;
 
     __u8 is_load;
     __u8 never_park;  /* a thread that stopped after it would leave a value half written */
     __u8 wants_stack; /* hold nothing, and send the stack once */
 
-    __u32 hits;
+    __u32 hits, held_us;
     __u16 holds;
     __u16 repeat_hits;  /* on an address that has been stored to before */
     __u16 shared_hits;  /* on an address that another thread or goroutine just stored to */
+    __u16 near_hits;    /* of those, within a millisecond */
+    __u16 foreign_hits; /* on an object that another is busy with */
     __u16 private_hits; /* on the goroutine's stack, on nothing, or outside the wanted range */
     __u64 address;      /* of the latest shared hit, or else of the first that was not private */
     __u32 tids[2];      /* the last two threads to make such a hit */
@@ -48,6 +50,8 @@ struct rw_hit_limit {
     __u32 hits;
     __u32 limit; /* 0 once it has been passed */
     __u64 passed_ns;
+    /* It may be ahead of the limit by one hit for each `spare_gap_ns`, for a while. */
+    __u64 granted_ns, spare_until_ns, spare_gap_ns;
 };
 
 /* Alarms name a hit limit: one for each batch of uprobes, then one for each slot. */
@@ -92,6 +96,7 @@ struct rw_slot {
     __u32 watched_size;
     __u32 hits;
     __u64 began_ns, length_ns, look_ns;
+    __u64 armed_serial; /* of the latest hold for which the loader has armed */
     __u64 site_ip, resume_ip;
     __u64 goroutine; /* the holder's `g` */
     __u32 partner_count;
@@ -108,7 +113,7 @@ struct rw_slot {
 
 struct rw_go {
     __s32 tls_offset; /* of the current `g`; 0 when the target is not Go */
-    __u32 g_m, g_goid, g_gopc, m_curg;
+    __u32 g_m, g_status, g_goid, g_gopc, m_curg;
 };
 
 struct rw_shared {
@@ -118,9 +123,11 @@ struct rw_shared {
     __u64 only_from, only_to; /* hold only stores that meet this range */
     __u64 max_pause_ns;
     __s64 spin_credit_ns, park_credit_ns;
+    __u64 is_blind; /* there are no watchpoints, so only a thread at another probe can be met */
 
     /* Counted by the programs. */
     __u64 traps, samples, holds, spun_ns, events_lost;
+    __s64 worked_ns; /* by other threads during spins: see bpf/workers.h */
     __u64 holds_without_credit, holds_without_slot, holds_without_partner;
     /* Samples that landed in a long `rep movs` or `rep stos`: at full speed, and slowed. */
     __u64 string_samples, slowed_string_samples;

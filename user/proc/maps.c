@@ -66,6 +66,18 @@ struct error *maps_read_code(const struct process *process, mapping_vec *mapping
     return NULL;
 }
 
+mapping_vec maps_read_anonymous(const struct process *process)
+{
+    AUTO_FREE char *text = procfs_read(process_directory(process), "maps");
+    mapping_vec mappings = {0};
+    struct area area = {0};
+    for (char *rest = text; next_area(&rest, &area);) {
+        if (!area.mapping.device && !area.mapping.inode)
+            vec_push(&mappings, area.mapping);
+    }
+    return mappings;
+}
+
 /* On btrfs and overlayfs, stat() and `maps` number a file differently, so ask `maps` about both. */
 static bool maps_alike(int fd, const struct mapping *mapping)
 {

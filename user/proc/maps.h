@@ -1,4 +1,4 @@
-/* Where a process has files mapped as code. */
+/* Where a process has files mapped as code, and where it has memory of its own. */
 #pragma once
 
 #include <stdint.h>
@@ -18,6 +18,9 @@ typedef VEC(struct mapping) mapping_vec;
 
 /* Replaces the contents of `mappings` with the executable file mappings, in order of address. */
 struct error *maps_read_code(const struct process *process, mapping_vec *mappings);
+
+/* The private mappings of no file, in order of address, with no paths. None if it has gone. */
+mapping_vec maps_read_anonymous(const struct process *process);
 
 bool maps_have_file(const mapping_vec *mappings, const struct mapping *file);
 

@@ -272,6 +272,16 @@ int64_t process_cpu_ns(const struct process *process)
     return clock_read(process->cpu_clock);
 }
 
+/* The line ends with the stack pointer and the program counter, or is one word. */
+uint64_t process_stack_pointer(const struct process *process, pid_t tid)
+{
+    AUTO_FREE char *name = xasprintf("task/%d/syscall", tid);
+    AUTO_FREE char *line = procfs_read(process_directory(process), name);
+    const char *ip = line ? strrchr(line, ' ') : NULL;
+    const char *sp = ip ? memrchr(line, ' ', ip - line) : NULL;
+    return sp ? strtoull(sp, NULL, 16) : 0;
+}
+
 bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
     struct iovec ours = {buffer, size}, theirs = {(void *)address, size};

@@ -46,6 +46,9 @@ bool process_has_children(const struct process *process);
 /* Whether the main thread's code runs on a shadow stack. */
 bool process_has_shadow_stack(const struct process *process);
 
+/* Of a thread that is waiting; 0 if it is running, or has gone. */
+uint64_t process_stack_pointer(const struct process *process, pid_t tid);
+
 /* These three are cheap, and safe in any thread. */
 pid_t process_foreign_tracer(const struct process *process); /* 0 if none but racewatch */
 int64_t process_cpu_ns(const struct process *process);

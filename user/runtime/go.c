@@ -49,6 +49,28 @@ static uint64_t find_gc_waiting(struct image *image)
     return load.address + load.extent.displacement;
 }
 
+static bool names_word(const struct listing *code, uint64_t address)
+{
+    listing_for_each (step, code) {
+        if (step.extent.base == RW_IP && step.address + step.extent.displacement == address)
+            return true;
+    }
+    return false;
+}
+
+/* allgadd() appends to it, and so uses its three words. */
+static uint64_t find_all_goroutines(struct image *image)
+{
+    struct listing code = code_of(image, image_function_named(image, "runtime.allgadd"));
+    listing_for_each (step, &code) {
+        uint64_t address = step.address + step.extent.displacement;
+        if (reads_global(&step) && names_word(&code, address + 8) &&
+            names_word(&code, address + 16))
+            return address;
+    }
+    return 0;
+}
+
 static const char *find_runtime_folder(struct image *image)
 {
     const struct function *function = image_function_named(image, "runtime.main");
@@ -70,9 +92,11 @@ void go_runtime_find(struct image *image, struct go_runtime *runtime)
     if (!go_image_layout(image_go(image), &layout))
         return;
     runtime->g_preempt_stop = layout.g_preempt_stop;
+    runtime->all_goroutines = find_all_goroutines(image);
     runtime->layout = (struct rw_go){
         .tls_offset = find_tls_offset(image),
         .g_m = layout.g_m,
+        .g_status = layout.g_status,
         .g_goid = layout.g_goid,
         .g_gopc = layout.g_gopc,
         .m_curg = layout.m_curg,

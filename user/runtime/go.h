@@ -10,6 +10,7 @@ struct go_runtime {
     struct rw_go layout;        /* zero if it could not be found */
     uint32_t g_preempt_stop;    /* set in a `g` that the collector waits for */
     uint64_t gc_waiting;        /* link-time address of a flag: the world is being stopped */
+    uint64_t all_goroutines;    /* that of a slice of every `g`; 0 if not found */
     const char *runtime_folder; /* of the runtime's sources, with a slash at the end */
 };
 

@@ -172,6 +172,7 @@ static void finds_the_runtime_of_a_stripped_program(void **state)
     assert_true(found.layout.g_goid < found.layout.g_gopc);
     assert_true(found.layout.m_curg && found.g_preempt_stop);
     assert_true(found.gc_waiting > function_named(image, "main.main")->start);
+    assert_true(found.all_goroutines > function_named(image, "main.main")->start);
     assert_true(ends_with(found.runtime_folder, "runtime/"));
 
     const struct function *sleep = function_named(image, "time.Sleep");

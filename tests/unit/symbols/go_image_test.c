@@ -151,6 +151,7 @@ static struct go_layout expected_layout(const char *toolchain)
     struct go_layout layout = {
         .g_m = dwarf_offset_of(dwarf, "runtime.g", "m"),
         .g_goid = dwarf_offset_of(dwarf, "runtime.g", "goid"),
+        .g_status = dwarf_offset_of(dwarf, "runtime.g", "atomicstatus"),
         .g_gopc = dwarf_offset_of(dwarf, "runtime.g", "gopc"),
         .g_preempt_stop = dwarf_offset_of(dwarf, "runtime.g", "preemptStop"),
         .m_curg = dwarf_offset_of(dwarf, "runtime.m", "curg"),

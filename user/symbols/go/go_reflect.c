@@ -113,6 +113,7 @@ static bool read_layout(const struct go_memory *memory, uint64_t address, struct
 
     struct go_layout found;
     if (!field_offset(&g, "m", GO_WORD, &found.g_m) ||
+        !field_offset(&g, "atomicstatus", 4, &found.g_status) ||
         !field_offset(&g, "goid", GO_WORD, &found.g_goid) ||
         !field_offset(&g, "gopc", GO_WORD, &found.g_gopc) ||
         !field_offset(&g, "preemptStop", 1, &found.g_preempt_stop) ||

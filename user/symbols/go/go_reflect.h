@@ -5,7 +5,7 @@
 
 /* Offsets in the runtime's `g` and `m`, from their reflection data. */
 struct go_layout {
-    uint32_t g_m, g_goid, g_gopc, g_preempt_stop;
+    uint32_t g_m, g_status, g_goid, g_gopc, g_preempt_stop;
     uint32_t m_curg;
 };
 
