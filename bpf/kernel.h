@@ -39,11 +39,19 @@ struct uprobe_task {
     struct uprobe *active_uprobe;
 };
 
+struct list_head {
+    struct list_head *next;
+};
+
 struct signal_struct {
+    struct list_head thread_head;
     int nr_threads;
 };
 
 struct task_struct {
+    void *stack;
+    int on_cpu;
+    struct list_head thread_node;
     struct signal_struct *signal;
     struct pid *thread_pid;
     __u64 start_time;

@@ -23,6 +23,7 @@
 #include "hold.h"
 #include "stack.h"
 #include "survey.h"
+#include "workers.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -71,6 +72,13 @@ static __always_inline bool any_slot_spins(void)
     return false;
 }
 
+static __always_inline void credit_workers(__u64 began_ns)
+{
+    __u64 ended_ns = bpf_ktime_get_ns();
+    __sync_fetch_and_add(&shared.worked_ns, count_workers() * (ended_ns - began_ns));
+    __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - ended_ns);
+}
+
 static __always_inline void use_permit(struct rw_site *site, const struct access *access)
 {
     __u64 length_ns = affordable_hold_ns(site);
@@ -80,7 +88,7 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
         return;
     }
     bool parks = length_ns > RW_SPIN_MAX_NS;
-    __u32 slots = parks && site->spares_slot ? RW_SLOTS - 1 : RW_SLOTS;
+    __u32 slots = (parks && site->spares_slot) || site->needs_look ? RW_SLOTS - 1 : RW_SLOTS;
     __u32 number = !parks && any_slot_spins() ? slots : 0;
     while (number < slots &&
            !(shared.slots[number].role == RW_ROLE_UPROBE && slot_claim(&shared.slots[number])))
@@ -92,6 +100,7 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
 
     __sync_fetch_and_add(parks ? &shared.park_credit_ns : &shared.spin_credit_ns, -length_ns);
     site->holds++;
+    site->held_us += length_ns / 1000;
     __u8 left = LOAD(site->holds_left); /* another thread may have used the last meanwhile */
     STORE(site->holds_left, left ? left - 1 : 0);
     site->skip = site->spacing;
@@ -107,19 +116,36 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     /* Looks leave the last slot to sites that may not run again. */
     __u64 look_ns = number < RW_SLOTS - 1 ? site->look_us * 1000ULL : 0;
     slot->look_ns = look_ns;
-    site->look_us = 0;
+    if (!site->needs_look)
+        site->look_us = 0;
     slot_choose_watched(slot, site->word++);
 
     /* An arming thread woken on this CPU would wait behind the spin. */
     slot->armer = ~bpf_get_smp_processor_id() & 1;
     __u32 doorbell = number * 2 + slot->armer;
     hold_begin(slot, access, length_ns);
+    __u64 began_ns = slot->began_ns;
     ring_doorbell(doorbell);
     hold_spin(number, serial, access, length_ns < ARMER_WAIT_NS ? length_ns : ARMER_WAIT_NS);
+    if (!parks && LOAD(slot->armed_serial) == serial)
+        credit_workers(began_ns);
     if (!look_ns || parks || LOAD(slot->touch_count) >= RW_LOOK_TOUCHES)
         ring_doorbell(doorbell);
     if (site->never_park)
         hold_linger(number, serial);
+}
+
+/* Whether the site's permit is for such a hit. */
+static __always_inline bool permit_takes(struct rw_site *site, const struct access *access)
+{
+    /* A site that runs so soon will run again, and can wait until the policy picks it. */
+    bool is_early = bpf_ktime_get_ns() < site->permitted_ns;
+    if (is_early)
+        site->permitted_ns = ~0ULL;
+    if (shared.is_blind && !access->is_shared)
+        return false;
+    return !is_early || (access->is_shared && site->takes_shared) ||
+           (access->is_foreign && site->takes_foreign);
 }
 
 static __always_inline void send_stack(struct rw_site *site, const struct access *access)
@@ -164,7 +190,7 @@ int on_store(struct pt_regs *regs)
     if (!survey_access(site, &access))
         return 0;
     meet_holders(site, &access);
-    if (bpf_ktime_get_ns() < site->permitted_ns && !(access.is_shared && site->takes_shared))
+    if (!permit_takes(site, &access))
         return 0;
 
     if (site->skip)
@@ -245,19 +271,6 @@ static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32
 SLOT_PROGRAM(0)
 SLOT_PROGRAM(1)
 SLOT_PROGRAM(2)
-
-/* A watchpoint, wherever it is, makes a long string instruction many times slower. */
-static __always_inline bool is_in_long_string(__u64 ip, __u64 count)
-{
-    __u8 code[3] = {};
-    if ((__s64)ip < 0)
-        bpf_probe_read_kernel(code, sizeof(code), (void *)ip);
-    else
-        bpf_probe_read_user(code, sizeof(code), (void *)ip);
-    bool is_wide = code[1] == 0x48;
-    __u8 opcode = (is_wide ? code[2] : code[1]) & ~1;
-    return code[0] == 0xf3 && (opcode == 0xa4 || opcode == 0xaa) && count >= (is_wide ? 32 : 256);
-}
 
 static __always_inline bool any_slot_is_armed(void)
 {

@@ -2,23 +2,16 @@
 /* What is learned from every hit on a site: what it touches, how often, and whether it shares. */
 #pragma once
 
-#include "thread.h"
+#include "recall.h"
 
 #define LOWEST_ADDRESS 65536 /* below it, a store is about to fault on nil */
-#define RECENT_STORES 16384
-#define RECENT_NS 3000000000
 
-/* Lossy, and written without a lock: it only steers the budget. */
-struct recent_store {
-    __u64 address, actor, time_ns;
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, RECENT_STORES);
-    __type(key, __u32);
-    __type(value, struct recent_store);
-} recent_stores SEC(".maps");
+static __always_inline __u64 spare_hits(const struct rw_hit_limit *hit_limit)
+{
+    __u64 now = bpf_ktime_get_ns();
+    return now < hit_limit->spare_until_ns ? (now - hit_limit->granted_ns) / hit_limit->spare_gap_ns
+                                           : 0;
+}
 
 /* False once the hit limit has run out. */
 static __always_inline bool count_hit(__u32 number)
@@ -29,7 +22,7 @@ static __always_inline bool count_hit(__u32 number)
     struct rw_hit_limit *hit_limit = &shared.hit_limits[number];
     __u32 hits = __sync_fetch_and_add(&hit_limit->hits, 1);
     __u32 limit = LOAD(hit_limit->limit);
-    if (hits < limit)
+    if (limit && hits < limit + spare_hits(hit_limit))
         return true;
     /* Whoever zeroes the limit raises the one alarm. */
     if (limit && __sync_val_compare_and_swap(&hit_limit->limit, limit, 0) == limit) {
@@ -60,28 +53,6 @@ static __always_inline bool on_goroutine_stack(const struct access *access)
     if (access->goroutine)
         bpf_probe_read_user(&stack, sizeof(stack), (void *)access->goroutine);
     return access->address >= stack.low && access->address < stack.high;
-}
-
-/* Stores are seen only while they are probed, so a load counts one of any age. */
-static __always_inline void recall_stores(struct rw_site *site, struct access *access)
-{
-    __u32 key = (access->address * 0x9e3779b97f4a7c15 >> 32) % RECENT_STORES;
-    struct recent_store *recent = bpf_map_lookup_elem(&recent_stores, &key);
-    if (!recent)
-        return;
-    struct recent_store now = {
-        .address = access->address,
-        .actor = access->goroutine ?: bpf_get_current_pid_tgid(),
-        .time_ns = bpf_ktime_get_ns(),
-    };
-    if (recent->address == now.address) {
-        access->is_shared = recent->actor != now.actor &&
-                            (site->is_load || now.time_ns - recent->time_ns < RECENT_NS);
-        site->repeat_hits++;
-        site->shared_hits += access->is_shared;
-    }
-    if (!site->is_load)
-        *recent = now;
 }
 
 /* Only for `report --shared`, so a value that is lost between two threads does no harm. */

@@ -24,7 +24,8 @@ struct access {
     __u64 address, size;
     __u64 goroutine;
     __u32 position;
-    bool is_shared; /* another thread or goroutine has stored there */
+    bool is_shared;  /* another thread or goroutine has stored there */
+    bool is_foreign; /* another is busy with the object */
 };
 
 /* 0 if the word cannot be read. */

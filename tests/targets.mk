@@ -21,7 +21,7 @@ $(CURRENT_GO_TARGETS): override GO = $(GO_CURRENT)
 %shapes-cover: GO_OPTIONS := -cover
 %shapes-cgo: GO_OPTIONS := -tags withcgo -ldflags=-linkmode=external
 %shapes-cgo: GO_ENV := CGO_ENABLED=1 CC=gcc
-%shapes-large: GO_OPTIONS := -tags large -overlay $(abspath $(TARGETS))/filler.json
+%shapes-large: GO_OPTIONS := -tags large,filler -overlay $(abspath $(TARGETS))/filler.json
 
 # Go leaves an output that is up to date untouched, and make would ask again.
 $(GO_TARGETS) $(CURRENT_GO_TARGETS): $(GO_SOURCES) | $(TARGETS)
@@ -46,7 +46,7 @@ C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc $(addprefix user/base/,clock
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
 	memset-cover counter-static heap heap-clang suppressed \
-	churn convoy peek plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot signals selfcheck sleeper32 \
+	churn convoy peek plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot waiters signals selfcheck sleeper32 \
 	take-debug-registers text-diff)
 
 C_OPTIONS :=

@@ -34,7 +34,7 @@ $(BENCH_BUILD)/shapes-huge: $(GO_SOURCES) tests/targets/go/filler.awk
 	@mkdir -p $(@D)
 	awk -v functions=18000 -f tests/targets/go/filler.awk > $(@D)/filler.go
 	echo '{"Replace": {"filler.go": "$(abspath $(@D))/filler.go"}}' > $(@D)/filler.json
-	cd tests/targets/go && CGO_ENABLED=0 $(GO) build -buildvcs=false -tags large \
+	cd tests/targets/go && CGO_ENABLED=0 $(GO) build -buildvcs=false -tags large,filler \
 		-overlay $(abspath $(@D))/filler.json -o $(abspath $@) .
 	@touch $@
 

@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
 # What the budget is charged for, and what it then holds back. Speed is for `make bench`.
+# shellcheck disable=SC2016 # the variables in single quotes are jq's, or an inner shell's
 
 load helpers
 
 # The workloads of the benchmark run until their input ends.
 start_stress() {
     mkfifo input
-    # shellcheck disable=SC2016 # the inner shell expands these
     start_target /bin/bash -c 'exec "$0" "$1" <>input' "$BUILD/bench/stress" "$1"
 }
 
@@ -51,6 +51,21 @@ assert_within_budget() {
     wait_for_report '.stats | .cost_stalls_ns > 0 and .elapsed_ns > 10e9'
     stop_racewatch
     assert_within_budget
+}
+
+# Saves, under the lock's name, the share of the other cores' time in holds that was charged.
+stall_share() {
+    start_target waiters "$1"
+    record_for 4 --budget 20%
+    stop_target
+    report_query '.stats | ((.target_cpu_ns - .cost_holds_ns - .cost_traps_ns) / .elapsed_ns - 1) as $others
+        | .cost_stalls_ns / .cost_holds_ns / $others' >"$1"
+}
+
+@test "a hold is charged for threads that sleep or spin behind it, and not for those that go on" {
+    for lock in none mutex spinlock; do stall_share "$lock"; done
+    cat none mutex spinlock
+    jq --exit-status --slurp '.[1] > 0.4 and .[2] > 0.4 and .[0] < .[1] / 2' none mutex spinlock
 }
 
 @test "a watchpoint that stays armed is charged for slow copies" {

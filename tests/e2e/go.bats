@@ -55,6 +55,7 @@ reports_the_tree_race() {
 @test "a string of which only the length is read" { finds length setBanner; }
 @test "a struct of 44 words, of which one is read" { finds structassign reloadSettings; }
 @test "an object that is closed microseconds before its last write" { finds early-close tallyBatch; }
+@test "a store that races only in the one run of fifty that is for a busy object" { finds reload applyLimit; }
 @test "an interface" { finds iface setPolicy; }
 @test "an object used after Pool.Put" { finds pool 'noteSent|prepareReply'; }
 @test "a captured loop variable" { finds loopvar fanOutSharingVariable; }
@@ -68,6 +69,13 @@ reports_the_tree_race() {
         --argjson w "$(marked_line go/rarereader.go write)" --argjson r "$(marked_line go/rarereader.go read)"
     [[ $output =~ Previous\ read\ at\ 0x[0-9a-f]+\ by\ goroutine\ [0-9]+: ]]
     assert_report '.stats | .loads_probed >= .loads_held and .loads_held > 0'
+}
+
+@test "a write every 2 s, far from busy code, is found long before the sweep would reach it" {
+    start_target shapes-large far-setter racy
+    expect_race 150
+    assert_race_between storeQuota admits
+    assert_report '.stats | .functions_scanned < .functions_known / 4'
 }
 
 @test "a store made by a helper is charged to its caller" {

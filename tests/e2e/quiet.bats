@@ -39,7 +39,8 @@ stays_quiet() {
     local twin
     for twin in tree:setChild usage:refreshUsage lazy:lazyTagger map:setRouteWeight slice:appendLatency \
         string:setLeader iface:setPolicy pool:noteSent structcopy:countMiss \
-        structassign:reloadSettings copy:publishFrame length:setBanner early-close:tallyBatch; do
+        structassign:reloadSettings copy:publishFrame length:setBanner early-close:tallyBatch \
+        reload:applyLimit; do
         twin_stays_quiet "${twin#*:}" shapes "${twin%:*}" correct -background=false
     done
     # This one shares no variable, so it has no such store.

@@ -5,6 +5,8 @@
 /* As in probe/. */
 #define SAMPLE_PERIOD (200 * MICROSECOND)
 #define MOST_TIMERS 32
+#define STACKS_IN_A_SCAN 16
+#define SAMPLES_IN_A_STACK 4 /* that would name as many functions */
 #define TRACEFS_EVENTS 16
 #define EVENTS_FOR_A_STEP 3
 #define CLOSING_TIME (60 * MILLISECOND) /* tracefs ends one event at a time */
@@ -22,6 +24,8 @@ struct link {
     struct site_report reports[BATCH_SITES];
     double rate; /* of all its sites' bursts */
     uint32_t hits, reported_hits, limit;
+    double spare_rate; /* in a nanosecond */
+    int64_t attached_ns, spare_until_ns;
     int64_t next_ns, passed_ns, gone_ns;
 };
 
@@ -101,6 +105,9 @@ static struct result attach(struct kernel *kernel, const struct order *order)
     link->rate = rate;
     link->hits = link->reported_hits = 0;
     link->limit = order->hit_limit;
+    link->attached_ns = kernel->now_ns;
+    link->spare_until_ns = kernel->now_ns + order->time_ns;
+    link->spare_rate = order->spare_hits / (double)MAX(order->time_ns, 1);
     link->passed_ns = 0;
     link->next_ns = rate ? kernel->now_ns + roll_wait_ns(&kernel->target->seed, rate) : INT64_MAX;
     for (size_t i = 0; i < order->count; i++)
@@ -133,6 +140,12 @@ static size_t pick_probe(const struct link *link, uint64_t *seed)
     return picked;
 }
 
+static double limit_of(const struct link *link)
+{
+    bool has_spare = link->next_ns < link->spare_until_ns;
+    return link->limit + has_spare * link->spare_rate * (double)(link->next_ns - link->attached_ns);
+}
+
 static void run_link(struct kernel *kernel, struct link *link, int64_t until_ns)
 {
     struct target *target = kernel->target;
@@ -141,7 +154,7 @@ static void run_link(struct kernel *kernel, struct link *link, int64_t until_ns)
         size_t i = pick_probe(link, &target->seed);
         struct probe *probe = &link->probes[i];
         for (int run = 0; run < probe->site->store->group->burst && link->next_ns < out_ns; run++) {
-            if (link->hits++ == link->limit && !link->passed_ns) {
+            if (link->hits++ >= limit_of(link) && !link->passed_ns) {
                 link->passed_ns = link->next_ns;
                 out_ns = link->passed_ns + kernel->model->reaction_ns;
             }
@@ -234,6 +247,18 @@ static void take_samples(struct kernel *kernel, struct policy *policy, int64_t e
     }
 }
 
+static struct result scan_stacks(struct kernel *kernel, function_ref_vec *found)
+{
+    double stacks = MIN(kernel->model->threads, STACKS_IN_A_SCAN);
+    vec_for_each (number, &kernel->program->running) {
+        double missed =
+            pow(1 - kernel->program->groups[*number]->seen, stacks * SAMPLES_IN_A_STACK);
+        if (roll(&kernel->target->seed) >= missed)
+            vec_push(found, (struct function_ref){&kernel->program->code, *number});
+    }
+    return (struct result){.cpu_ns = (int64_t)stacks * kernel->model->stack_ns};
+}
+
 /* --- All of them. */
 
 static struct result dispatch(struct kernel *kernel, const struct order *order)
@@ -268,6 +293,8 @@ static struct result dispatch(struct kernel *kernel, const struct order *order)
         kernel->is_profiling = order->kind == ORDER_START_PROFILE;
         return (struct result){.cpu_ns =
                                    model->timer_ns * (int64_t)MIN(model->threads, MOST_TIMERS) / 2};
+    case ORDER_SCAN_STACKS:
+        return scan_stacks(kernel, order->functions);
     case ORDER_LEARN_ADDRESS:
     case ORDER_WATCH_ADDRESS:
         return watch(kernel, order);

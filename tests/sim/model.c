@@ -67,6 +67,7 @@ static const struct key keys[] = {
     {"prices", "probe", DURATION, MODEL(probe_ns)},
     {"prices", "hold", DURATION, MODEL(hold_ns)},
     {"prices", "timer", DURATION, MODEL(timer_ns)},
+    {"prices", "stack", DURATION, MODEL(stack_ns)},
     {"kernel", "arming", DURATION, MODEL(arming_ns)},
     {"kernel", "reaction", DURATION, MODEL(reaction_ns)},
     {"kernel", "deferred", PERCENTAGE, MODEL(deferred)},

@@ -42,7 +42,7 @@ struct model {
 
     struct prices prices;
     /* racewatch's own CPU time for each: */
-    int64_t loading_ns, step_ns, scanned_byte_ns, link_ns, probe_ns, hold_ns, timer_ns;
+    int64_t loading_ns, step_ns, scanned_byte_ns, link_ns, probe_ns, hold_ns, timer_ns, stack_ns;
     int64_t arming_ns;   /* until the first thread is armed */
     int64_t reaction_ns; /* from passing a hit limit to being out */
     double deferred;     /* the chance that attaching fails for no site's fault */

@@ -81,6 +81,13 @@ static int64_t look(struct target *target, struct site *site, int64_t hold_ns, i
     return MIN(look_ns, (int64_t)(LOOK_TOUCHES * SECOND / group->partner));
 }
 
+/* The cores that are still at work as a hold ends. Each partner that finds a lock taken stops. */
+static double workers(const struct model *model, const struct model_running *group, int64_t hold_ns)
+{
+    double waiting = group->is_locked ? group->partner * (double)hold_ns / SECOND : 0;
+    return MAX(model->cores - 1 - waiting, 0);
+}
+
 static int64_t hold(struct target *target, struct site *site, int64_t hold_ns, int64_t look_ns,
                     int64_t now_ns)
 {
@@ -90,6 +97,9 @@ static int64_t hold(struct target *target, struct site *site, int64_t hold_ns, i
     *credit_for(target, hold_ns) -= hold_ns;
     *(is_park(hold_ns) ? &target->reading.parked_ns : &target->reading.spun_ns) += length_ns;
     target->reading.own_cpu_ns += target->is_armed_first ? 0 : target_arming_cost_ns(target);
+    if (!is_park(hold_ns) && !target->is_armed_first && target->reading.is_watching)
+        target->reading.worked_ns +=
+            (int64_t)(workers(model, group, length_ns) * (double)length_ns);
     target->stats->holds++;
     target->stats->holds_parked += is_park(hold_ns);
     target->longest_hold_ns = MAX(target->longest_hold_ns, hold_ns);
@@ -113,6 +123,18 @@ int64_t target_arming_cost_ns(const struct target *target)
     return target->model->hold_ns * (int64_t)MIN(target->model->threads, THREADS_ARMED_FIRST);
 }
 
+/* As in bpf/racewatch.bpf.c. A model has no foreign objects. */
+static bool permit_takes(const struct target *target, const struct store *store,
+                         struct permit *permit, int64_t now_ns)
+{
+    bool is_early = now_ns < permit->delay_ns;
+    if (is_early)
+        permit->delay_ns = FOR_EVER;
+    if (!target->reading.is_watching && !store->looks_shared)
+        return false;
+    return !is_early || (store->looks_shared && permit->takes_shared);
+}
+
 int64_t target_hit(struct target *target, struct site *site, struct permit *permit,
                    struct site_report *report, int64_t now_ns)
 {
@@ -121,10 +143,11 @@ int64_t target_hit(struct target *target, struct site *site, struct permit *perm
     target->reading.traps++;
     report->hits++;
     report->shared_hits += store->looks_shared && !store->looks_private;
+    report->near_hits += store->looks_shared && !store->looks_private &&
+                         roll_wait_ns(&target->seed, store->rate) < MILLISECOND;
     report->private_hits += store->looks_private;
     report->repeat_hits += !store->group->lifetime_ns;
-    if (store->looks_private || !permit->holds ||
-        (now_ns < permit->delay_ns && !(store->looks_shared && permit->takes_shared)))
+    if (store->looks_private || !permit->holds || !permit_takes(target, store, permit, now_ns))
         return trap_ns;
     if (permit->skip) {
         permit->skip--;
@@ -135,9 +158,9 @@ int64_t target_hit(struct target *target, struct site *site, struct permit *perm
         return trap_ns;
     permit->holds--;
     report->holds++;
-    report->held_ns += permit->hold_ns;
+    report->held_ns += hold_ns;
     permit->skip = permit->spacing;
     int64_t look_ns = permit->look_ns;
-    permit->look_ns = 0;
+    permit->look_ns *= permit->needs_look;
     return trap_ns + hold(target, site, hold_ns, look_ns, now_ns);
 }

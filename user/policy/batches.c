@@ -131,6 +131,18 @@ static uint32_t hit_limit_of(enum purpose purpose, struct site *const *sites,
            hits * (count > 1 ? 2 + site_runs_between(sites[1], sites[0]) : 1);
 }
 
+/* Only some runs of a slow site may matter, and it takes a second or so to see one of those. */
+static uint32_t spare_hits_of(const struct batches *batches, enum purpose purpose,
+                              const struct permit *permit)
+{
+    if (purpose == PURPOSE_SURVEY ? batches->queues->holds.is_starting : !permit->takes_foreign)
+        return 0;
+    const struct meter *meter = batches->meter;
+    double hits =
+        meter->budget.pace * SPARE_HITS_SHARE * SPARE_HITS_TIME / (double)meter->prices.trap_ns;
+    return (uint32_t)MIN(hits, MOST_SPARE_HITS);
+}
+
 static struct result order_attach(struct batches *batches, unsigned number, enum purpose purpose,
                                   struct site *const *sites, const struct permit *permits,
                                   size_t count)
@@ -144,6 +156,8 @@ static struct result order_attach(struct batches *batches, unsigned number, enum
         .permits = permits,
         .count = count,
         .hit_limit = hit_limit_of(purpose, sites, permits, count),
+        .spare_hits = spare_hits_of(batches, purpose, permits),
+        .time_ns = SPARE_HITS_TIME,
     };
     struct result result = order_issue(batches->executor, order);
     budget_assign(&batches->meter->budget, terms[purpose].account, result.cpu_ns);
@@ -186,6 +200,8 @@ void batches_attach(struct batches *batches, enum purpose purpose, struct site *
     if (result.status == RESULT_DONE) {
         count_outcome(batches, OUTCOME_batch_attached);
         open_batch(batches, batch, purpose, sites, count, &result);
+        if (spare_hits_of(batches, purpose, permits))
+            batch->spare_until_ns = result.began_ns + SPARE_HITS_TIME;
     } else if (result.status == RESULT_DEFERRED) {
         count_outcome(batches, OUTCOME_batch_deferred);
         for (size_t i = 0; i < count; i++)
@@ -269,17 +285,21 @@ static int64_t recent_cost_ns(const struct batch *batch)
 }
 
 /* Many batches that each keep within their hit limit could still cost too much together. */
-static void detach_dearest(struct batches *batches, int64_t elapsed_ns)
+static void detach_dearest(struct batches *batches, int64_t now_ns)
 {
+    int64_t elapsed_ns = now_ns - batches->reviewed_ns;
     double affordable_ns = batches->meter->budget.pace * STANDING_PROBES_SHARE * (double)elapsed_ns;
     for (;;) {
-        struct batch *dearest = batches->batches;
+        struct batch *dearest = NULL;
         int64_t cost_ns = 0;
         for_each_batch (batch, batches) {
+            if (now_ns < batch->spare_until_ns)
+                continue;
             cost_ns += recent_cost_ns(batch);
-            dearest = recent_cost_ns(batch) > recent_cost_ns(dearest) ? batch : dearest;
+            if (!dearest || recent_cost_ns(batch) > recent_cost_ns(dearest))
+                dearest = batch;
         }
-        if ((double)cost_ns <= affordable_ns)
+        if (!dearest || (double)cost_ns <= affordable_ns)
             return;
         detach(batches, dearest, OUTCOME_batch_too_dear);
     }
@@ -293,9 +313,9 @@ void batches_review(struct batches *batches, int64_t now_ns)
     if (now_ns - batches->reviewed_ns < REVIEW_INTERVAL)
         return;
 
-    detach_dearest(batches, now_ns - batches->reviewed_ns);
+    detach_dearest(batches, now_ns);
     for_each_batch (batch, batches) {
-        if (recent_cost_ns(batch))
+        if (recent_cost_ns(batch) && batch->hits < MOST_STANDING_HITS)
             order_issue(batches->executor,
                         (struct order){ORDER_RAISE_LIMIT, .batch = batch - batches->batches,
                                        .hit_limit = batch->hits + terms[batch->purpose].hit_limit});

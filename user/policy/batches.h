@@ -1,8 +1,8 @@
 /*
  * The uprobes in the target. They come in batches, since attaching one costs as much as attaching
- * dozens, and a batch goes as a whole. One that stays within its hit limit stays in. One that
- * passes it is closed at once by the executor: its sites that ran then get probes of their own, a
- * permit at a time, and the rest go back to their queue.
+ * dozens, and a batch goes as a whole. One that stays within its hit limit stays in for a while.
+ * One that passes it is closed at once by the executor: its sites that ran then get probes of their
+ * own, a permit at a time, and the rest go back to their queue.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct batch {
     enum purpose purpose;
     enum account account; /* which pays for it, also while it closes */
     site_vec sites;
-    int64_t attached_ns, reported_ns, deposit_ns, removal_ns;
+    int64_t attached_ns, spare_until_ns, reported_ns, deposit_ns, removal_ns;
     uint32_t hits;
     int64_t recent_cost_ns; /* of standing, since the last review */
     bool is_remote;         /* from any code that has been seen to run */

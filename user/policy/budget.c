@@ -19,7 +19,9 @@ static double weight_of(const struct budget *budget, enum account account)
         [SURVEY_FOLLOWING] = FOLLOWING_WEIGHT,
         [SURVEY_GLEANING] = GLEANING_WEIGHT,
     };
-    return survey_weights[budget->stage];
+    /* Each probe interrupts every core, so on many cores a search costs more beside a hold. */
+    double cores = budget->pace / budget->share;
+    return survey_weights[budget->stage] / MAX(cores / CORES_TO_SLOW_SURVEY, 1);
 }
 
 /* Less what is put by for the next spell of watching. */

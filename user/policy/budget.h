@@ -28,7 +28,7 @@ struct budget {
     double pace; /* income in each nanosecond of late */
     enum survey_stage stage;
     bool is_between_spells;       /* of watching, in which a hold is worth far more */
-    double worths[ACCOUNT_COUNT]; /* of the latest permit, as odds.h reckons it */
+    double worths[ACCOUNT_COUNT]; /* of the latest holds, as odds.h reckons it */
     int64_t earned_ns, debt_ns;
     int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];

@@ -14,17 +14,22 @@ typedef VEC(uint32_t) function_number_vec;
 struct code_function {
     uint32_t size;
     uint8_t code_class;
-    bool scanned; /* which sets the next four */
+    bool scanned;      /* which sets the next five */
+    bool synchronises; /* with a lock or an atomic instruction */
     uint32_t site_count, callee_count;
     struct site *sites;
     uint32_t *callees;
 
-    bool is_called_locked; /* on some path, through the functions scanned so far */
+    bool is_called_locked; /* by some caller, of the functions scanned so far */
+    uint16_t sites_held;
 
     bool seen_running;
-    bool has_rate;  /* one of its stores has been hit */
-    bool is_nearby; /* one that was */
-    bool promoted;  /* to the queue of what probably runs */
+    bool is_stacked;     /* a stack has named it */
+    bool is_reached;     /* by a chain of calls from what probably runs */
+    bool awaits_readers; /* it is queued in readers.h */
+    bool has_rate;       /* one of its stores has been hit */
+    bool is_nearby;      /* one that was seen running */
+    bool promoted;       /* to the queue of what probably runs */
 };
 
 /* How far the sweep of a module's functions of one class has come. */
@@ -54,6 +59,8 @@ struct function_ref {
     struct code_module *module;
     uint32_t number;
 };
+
+typedef VEC(struct function_ref) function_ref_vec;
 
 static inline struct code_function *function_of(struct function_ref function)
 {

@@ -47,6 +47,13 @@ static bool may_get_permit(const struct hold_queue *queue, const struct site *si
            (!queue->is_blind || (!site->is_load && site->history->seen.shared_hits));
 }
 
+/* The accesses of one function tend to race together or not at all, and then as one race. */
+static float share_in_function(const struct site *site)
+{
+    int others = site->module->functions[site->function].sites_held - !!site->history->holds;
+    return site->history->has_raced ? 1 : 1 / (1 + (float)others / SITES_TO_HALVE);
+}
+
 struct site *hold_queue_next(struct hold_queue *queue, enum account account)
 {
     bool explores = account == ACCOUNT_SPIN && ++queue->picks % PICKS_TO_EXPLORE == 0;
@@ -55,6 +62,7 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
     vec_for_each (each, &queue->histories) {
         const struct site_history *history = *each;
         float worth = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
+        worth *= share_in_function(history->site);
         if (explores && !history->site->is_load)
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
@@ -83,34 +91,70 @@ static struct permit one_hold(const struct hold_queue *queue, const struct site 
     };
 }
 
+/* Where only some runs are likely to meet another thread, it waits for one of those. */
+static void choose_runs(struct hold_queue *queue, const struct site *site, struct permit *permit)
+{
+    const struct site_history *history = site->history;
+    permit->takes_shared =
+        site->is_load && history->as_partner == 0 && history->odds.near_misses == 0;
+    permit->takes_foreign =
+        site_writes_foreign(site) && random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
+    if (permit->takes_shared || permit->takes_foreign)
+        permit->delay_ns = FOR_EVER;
+
+    /* Not always the first run of a burst, unless runs are too few to spare. */
+    uint64_t hits = permit->takes_foreign ? history->seen.foreign_hits : history->seen.hits;
+    uint64_t spare_hits = hits / (history->holds + 1);
+    if (history->holds && spare_hits > 2)
+        permit->skip = random_next(&queue->random) % MIN(spare_hits, MOST_SKIPPED);
+}
+
+/* A short hold at each word that has had none, for its look. Two looks can go on at once. */
+static void plan_looks(const struct site *site, struct permit *permit)
+{
+    int64_t spacing = permit->look_ns / 2 / MAX(site_gap_ns(site), 1);
+    bool is_too_busy = spacing > MOST_SPACING;
+    permit->hold_ns = MIN(permit->hold_ns, FIRST_HOLD);
+    permit->holds = MIN(site_words(site) - site->history->holds, is_too_busy ? 2 : MOST_LOOKS);
+    permit->spacing = is_too_busy ? 0 : spacing;
+}
+
+/* As many as should show one overlap, with the site running freely in between. */
+static void plan_holds(const struct site *site, struct permit *permit)
+{
+    int64_t runs = permit->hold_ns / MAX(site_gap_ns(site), 1);
+    if (permit->needs_look || permit->hold_ns > ORDINARY_HOLD || runs >= MOST_SPACING / 2)
+        return;
+    permit->holds =
+        (uint8_t)CLAMP(site_words(site) / odds_of_partner(site, permit->hold_ns), 1, MOST_HOLDS);
+    permit->spacing = 2 * runs;
+}
+
+/* A rare site keeps its permit for long, so either account may have credit when it runs. */
+static bool may_park_unasked(const struct site *site)
+{
+    return site_is_rare(site) &&
+           (site_is_shared(site) || site->history->holds >= LOOKS_BEFORE_A_PARK);
+}
+
 struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site,
                                 enum account account)
 {
     const struct site_history *history = site->history;
-    /* A rare site keeps its permit for long, so either account may have credit when it runs. */
-    bool may_park = account == ACCOUNT_PARK || site_is_rare(site);
+    bool may_park = account == ACCOUNT_PARK || may_park_unasked(site);
     struct permit permit =
         one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
+    queue->worths[account] = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
     permit.word = history->holds;
-    if (site->is_load && !history->is_partner && history->odds.near_misses == 0)
-        permit.delay_ns = FOR_EVER;
-    permit.takes_shared = true;
-    /* Not always the first run of a burst, unless runs are too few to spare. */
-    uint64_t spare_hits = history->seen.hits / (history->holds + 1);
-    if (history->holds && spare_hits > 2)
-        permit.skip = random_next(&queue->random) % MIN(spare_hits, MOST_SKIPPED);
+    permit.needs_look = permit.look_ns && !history->partner_gap_ns;
+    choose_runs(queue, site, &permit);
     if (may_park)
         return permit;
 
-    int64_t gap_ns = MAX(site_gap_ns(site), 1);
-    if (!history->holds && permit.look_ns) {
-        permit.hold_ns = MIN(permit.hold_ns, FIRST_HOLD);
-    } else if (permit.hold_ns <= ORDINARY_HOLD && permit.hold_ns / gap_ns < MOST_SPACING / 2) {
-        /* As many as should show one overlap, with the site running freely in between. */
-        permit.holds = (uint8_t)CLAMP(site_words(site) / odds_of_partner(site, permit.hold_ns), 1,
-                                      history->partner_gap_ns || !permit.look_ns ? MOST_HOLDS : 1);
-        permit.spacing = 2 * permit.hold_ns / gap_ns;
-    }
+    if (permit.needs_look && !permit.takes_foreign && history->holds < site_words(site))
+        plan_looks(site, &permit);
+    else
+        plan_holds(site, &permit);
     permit.spacing += random_next(&queue->random) % 3;
     return permit;
 }
@@ -140,17 +184,22 @@ void hold_queue_observe(struct hold_queue *queue, struct site *site, const struc
     total->hits += seen->hits;
     total->repeat_hits += seen->repeat_hits;
     total->shared_hits += seen->shared_hits;
+    total->near_hits += seen->near_hits;
+    total->foreign_hits += seen->foreign_hits;
     total->private_hits += seen->private_hits;
     total->watched_ns += seen->watched_ns;
     rank(queue, site);
 }
 
-void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds,
-                       int64_t held_ns)
+void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned holds, int64_t held_ns)
 {
+    if (holds && site->state != SITE_PERMITTED)
+        queue->worths[ACCOUNT_SPIN] = MAX(queue->worths[ACCOUNT_SPIN], site->history->spin_worth);
+    site->module->functions[site->function].sites_held += holds && !site->history->holds;
     site->history->holds += holds;
+    unsigned looks = site->history->partner_gap_ns ? MIN(holds, 1) : holds;
     odds_note_holds(site, holds, held_ns / MAX(holds, 1),
-                    holds && queue->look_ns && !site->never_park);
+                    queue->look_ns && !site->never_park ? looks : 0);
     rank(queue, site);
 }
 
@@ -162,9 +211,9 @@ void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site
     rank(queue, site);
 }
 
-void hold_queue_note_partner(const struct hold_queue *queue, struct site *site)
+void hold_queue_note_partner(const struct hold_queue *queue, struct site *site, int64_t gap_ns)
 {
-    site->history->is_partner = true;
+    odds_note_partner(site, gap_ns);
     rank(queue, site);
 }
 

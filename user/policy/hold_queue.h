@@ -21,6 +21,7 @@ struct hold_queue {
 
     VEC(struct site_history *) histories;
     unsigned picks;
+    float worths[ACCOUNT_COUNT]; /* of the latest permit, or hold at a tripwire */
 };
 
 void hold_queue_free(struct hold_queue *queue);
@@ -30,10 +31,11 @@ void hold_queue_forget(struct hold_queue *queue, const struct code_module *modul
 void hold_queue_observe(struct hold_queue *queue, struct site *site,
                         const struct observation *seen);
 /* For a permit that has ended, after so many holds. */
-void hold_queue_charge(const struct hold_queue *queue, struct site *site, unsigned holds,
+void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned holds,
                        int64_t held_ns);
 void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site, int64_t gap_ns);
-void hold_queue_note_partner(const struct hold_queue *queue, struct site *site);
+/* It came to the address of a site that has this gap between its runs, or 0. */
+void hold_queue_note_partner(const struct hold_queue *queue, struct site *site, int64_t gap_ns);
 void hold_queue_note_overlap(const struct hold_queue *queue, struct site *site,
                              enum overlap_result result);
 

@@ -61,22 +61,22 @@ static void gauge_target(struct meter *meter, const struct reading *now, int64_t
     meter->usual_cores = meter->usual_cores * (1 - weight) + meter->cores * weight;
 }
 
-/*
- * Nothing shows whether the other threads got on with their work during a hold: they may have spun
- * on its lock, or crawled through a `rep movs`. So a hold is charged as if it stopped them all. The
- * usual figure counts, since a program that holds slow down must not make them cheaper.
- */
+/* The usual figure counts, since a program that holds slow down must not make them cheaper. */
 static double cores_beside_holder(const struct meter *meter)
 {
     return MAX(meter->usual_cores - 1, 0);
 }
 
+/* A hold is taken to stop all of those, but for the threads that were seen to go on working. */
 static void charge_holds(struct meter *meter, const struct reading *now)
 {
     const struct reading *last = &meter->last;
     int64_t spun_ns = now->spun_ns - last->spun_ns + now->short_parks_ns - last->short_parks_ns;
     int64_t parked_ns = now->parked_ns - last->parked_ns;
-    int64_t spin_stall_ns = (int64_t)((double)spun_ns * cores_beside_holder(meter));
+    double others_ns = (double)spun_ns * cores_beside_holder(meter);
+    int64_t spin_stall_ns =
+        (int64_t)CLAMP(others_ns - (double)(now->worked_ns - last->worked_ns),
+                       others_ns * LEAST_STALL_SHARE, others_ns * MOST_STALL_SHARE);
     int64_t park_stall_ns = (int64_t)((double)parked_ns * cores_beside_holder(meter));
     budget_charge(&meter->budget, ACCOUNT_SPIN, spun_ns + spin_stall_ns);
     budget_charge(&meter->budget, ACCOUNT_PARK, parked_ns + park_stall_ns);
@@ -190,7 +190,8 @@ int64_t meter_look_ns(const struct meter *meter)
 
 double meter_high_switch_rate(const struct meter *meter)
 {
-    double hold_rate = meter->budget.pace / (2 * ORDINARY_HOLD); /* on half of the income */
+    /* On half of the income, and in no more than every other step. */
+    double hold_rate = MIN(meter->budget.pace / ORDINARY_HOLD, 1.0 / SPENDING_REST) / 2;
     return hold_rate * REOPENING_COST /
            (double)(meter->prices.open_switch_ns - meter->prices.marked_switch_ns);
 }

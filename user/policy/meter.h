@@ -18,6 +18,7 @@ struct reading {
     uint64_t traps, samples;
     uint64_t string_samples, slowed_string_samples; /* in a long `rep movs`, at either speed */
     int64_t spun_ns, parked_ns, short_parks_ns;     /* the short ones stand in for spins */
+    int64_t worked_ns;                              /* by other threads during spins */
     int64_t armed_ns;                               /* summed over the debug registers */
     double timed_switches;                          /* of threads that were being profiled */
 

@@ -8,9 +8,9 @@ bool site_is_rare(const struct site *site)
     return site_gap_ns(site) >= RARE_GAP;
 }
 
-float site_words(const struct site *site)
+unsigned site_words(const struct site *site)
 {
-    return (float)CLAMP(site->size / 8, 1, MOST_WORDS);
+    return CLAMP(site->size / 8, 1, MOST_WORDS);
 }
 
 /* Stores that share an address meet at any of its words, so a few holds settle that. */
@@ -20,10 +20,14 @@ static bool has_other_writers(const struct site *site)
            (site_words(site) <= MOST_HOLDS || site->history->holds < MOST_HOLDS);
 }
 
-static double guessed_chance(const struct site *site)
+static double chance_by_its_hits(const struct site *site)
 {
     const struct observation *seen = &site->history->seen;
-    if (has_other_writers(site) || site->history->is_partner || (site->is_global && !site->is_load))
+    if (has_other_writers(site) && seen->near_hits)
+        return MAX((double)seen->near_hits / (double)(seen->hits + 1), PARTNER_CHANCE);
+    if (site_writes_foreign(site))
+        return PARTNER_CHANCE;
+    if (has_other_writers(site) || (site->is_global && !site->is_load))
         return SHARED_CHANCE;
     if (site->is_load)
         return site_gap_ns(site) >= RARE_LOAD_GAP ? RARE_LOAD_CHANCE : PRIVATE_CHANCE;
@@ -32,6 +36,11 @@ static double guessed_chance(const struct site *site)
     if (seen->private_hits == seen->hits)
         return PRIVATE_CHANCE;
     return seen->repeat_hits || site->is_locked ? UNKNOWN_CHANCE : FRESH_CHANCE;
+}
+
+static double guessed_chance(const struct site *site)
+{
+    return MAX(chance_by_its_hits(site), site->history->as_partner);
 }
 
 double odds_of_partner(const struct site *site, int64_t hold_ns)
@@ -53,11 +62,12 @@ static double locking_factor(const struct site *site)
     const struct site_history *history = site->history;
     if (site_seems_unlocked(site))
         return 1;
+    bool is_rarer = site_is_rare(site) || site_writes_foreign(site);
     if (history->meets_unlocked && !site->is_load)
-        return site_is_rare(site) ? 1 : LOCKED_SIDE_FACTOR;
+        return is_rarer ? 1 : LOCKED_SIDE_FACTOR;
     if (!site->is_load && !history->partner_gap_ns)
         return MIN(LOCKED_CHANCE / guessed_chance(site), 1);
-    if (site_is_rare(site))
+    if (is_rarer)
         return LOCKED_SIDE_FACTOR;
     return site->is_locked ? LOCKED_FACTOR : MAYBE_LOCKED_FACTOR;
 }
@@ -72,31 +82,43 @@ float odds_worth(const struct site *site, int64_t hold_ns)
     double doubt = 1 + site->history->odds.exposure;
     double weight =
         weights[site->code_class] * locking_factor(site) * (site_is_rare(site) ? RARE_FACTOR : 1);
-    weight /= 1 + (site_words(site) - 1) / WORDS_TO_HALVE;
+    weight *= site->history->has_raced && !site->is_load ? RACED_FACTOR : 1;
+    weight /= 1 + (site_words(site) - 1.0) / WORDS_TO_HALVE;
     return (float)(weight * odds_of_partner(site, hold_ns) / (doubt * doubt) * ORDINARY_HOLD /
                    (double)(hold_ns + PERMIT_COST));
 }
 
-void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, bool has_looked)
+void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, unsigned looks)
 {
     struct odds *odds = &site->history->odds;
-    odds->exposure += (float)(holds * odds_of_partner(site, hold_ns)) / site_words(site);
-    odds->looks += (has_looked ? 1 : BLIND_LOOK * (float)MAX(holds, 1)) / site_words(site);
+    double words = site_words(site);
+    odds->exposure += (float)(holds * odds_of_partner(site, hold_ns) / words);
+    odds->looks += (float)((looks ?: BLIND_LOOK * MAX(holds, 1)) / words);
 }
 
 void odds_note_near_miss(struct site *site, int64_t gap_ns)
 {
     struct odds *odds = &site->history->odds;
-    odds->near_misses += (float)HALF_NEAR_GAP / (float)(HALF_NEAR_GAP + gap_ns) / site_words(site);
+    odds->near_misses +=
+        (float)(HALF_NEAR_GAP / (double)(HALF_NEAR_GAP + gap_ns) / site_words(site));
     odds->looks = MAX(odds->looks, odds->near_misses);
 }
 
-/* A load that races with one writer takes no lock, and so may race with others. */
+void odds_note_partner(struct site *site, int64_t gap_ns)
+{
+    double chance = MIN((double)ORDINARY_HOLD / (double)MAX(gap_ns, 1), PARTNER_CHANCE);
+    site->history->as_partner = MAX(site->history->as_partner, (float)chance);
+}
+
+/* A load that races with one writer takes no lock, and so may race with others. Globals have few.
+ */
 void odds_note_overlap(struct site *site, enum overlap_result result)
 {
     struct odds *odds = &site->history->odds;
-    if (result == OVERLAP_HARMLESS || !site->is_load)
-        odds->exposure += 1;
+    if (site->is_load && result == OVERLAP_NEW_RACE)
+        odds->exposure = 0;
+    else if (site->is_load && result == OVERLAP_KNOWN_RACE && !site->is_global)
+        odds->exposure += KNOWN_WRITER_EXPOSURE;
     else
-        odds->exposure = result == OVERLAP_NEW_RACE ? 0 : odds->exposure + KNOWN_WRITER_EXPOSURE;
+        odds->exposure += 1;
 }

@@ -16,7 +16,7 @@
 
 bool site_is_rare(const struct site *site);
 /* A hold watches one, and so tells only so much of a wide store. */
-float site_words(const struct site *site);
+unsigned site_words(const struct site *site);
 
 /* That another thread comes, or would if it could, in a hold of this length. */
 double odds_of_partner(const struct site *site, int64_t hold_ns);
@@ -24,6 +24,7 @@ double odds_of_partner(const struct site *site, int64_t hold_ns);
 float odds_worth(const struct site *site, int64_t hold_ns);
 
 /* Until a near miss is noted, nobody came. */
-void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, bool has_looked);
+void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, unsigned looks);
 void odds_note_near_miss(struct site *site, int64_t gap_ns);
+void odds_note_partner(struct site *site, int64_t gap_ns);
 void odds_note_overlap(struct site *site, enum overlap_result result);

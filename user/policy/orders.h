@@ -19,12 +19,14 @@ struct permit {
     int64_t hold_ns;
     int64_t fallback_ns;   /* a spin to make instead of a park that has no credit; or 0 */
     int64_t look_ns;       /* to go on watching after the first hold */
-    int64_t delay_ns;      /* before it can be used, */
-    bool takes_shared;     /* except, with this, at an address that another thread has stored to */
+    int64_t delay_ns;      /* before it can be used; a hit that comes sooner makes that for ever */
+    bool takes_shared;     /* meanwhile: at an address that another thread has stored to */
+    bool takes_foreign;    /* or in an object that another thread is busy with */
     uint16_t word;         /* of a wide access: the one to watch first */
     uint8_t holds;         /* 0 is no permit */
     uint8_t skip, spacing; /* hits to let by first, and after each hold */
     bool spares_slot;      /* a park must leave the last debug register to others */
+    bool needs_look;       /* each hold has a look, and so cannot use that last one */
 };
 
 enum order_kind {
@@ -38,6 +40,7 @@ enum order_kind {
     ORDER_DETACH,        /* `batch` */
     ORDER_START_PROFILE, /* take timer samples */
     ORDER_STOP_PROFILE,
+    ORDER_SCAN_STACKS, /* add to `functions` those that some of the target's stacks name */
     /* These use debug register `watch`, for `time_ns` or until `hit_limit`. */
     ORDER_LEARN_ADDRESS,  /* find where the first of `sites` writes */
     ORDER_WATCH_ADDRESS,  /* watch that, and hold the threads that write it from the site */
@@ -52,7 +55,9 @@ struct order {
     const struct permit *permits;
     size_t count;
     site_vec *found;
+    function_ref_vec *functions;
     uint32_t hit_limit;
+    uint32_t spare_hits; /* more, which come evenly over `time_ns` */
     int64_t time_ns;
 };
 
@@ -80,7 +85,7 @@ static inline struct result order_issue(const struct executor *executor, struct 
 
 /* What a site has done since its last report. */
 struct site_report {
-    uint32_t hits, repeat_hits, shared_hits, private_hits, holds;
+    uint32_t hits, repeat_hits, shared_hits, near_hits, foreign_hits, private_hits, holds;
     int64_t held_ns;
 };
 

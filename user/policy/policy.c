@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "policy/profiles.h"
+#include "policy/stack_scans.h"
 #include "policy/tunables.h"
 #include "policy/uprobes.h"
 #include "policy/watches.h"
@@ -11,6 +12,7 @@ struct policy {
     struct meter *meter;
     struct queues queues;
     struct profiles profiles;
+    struct stack_scans stack_scans;
     struct uprobes uprobes;
     struct watches watches;
 };
@@ -31,6 +33,8 @@ struct policy *policy_create(const struct policy_setup *setup)
     };
     policy->profiles =
         (struct profiles){.executor = executor, .budget = &meter->budget, .stats = meter->stats};
+    policy->stack_scans = (struct stack_scans){
+        .executor = executor, .budget = &meter->budget, .probes = &policy->queues.probes};
     policy->uprobes.batches = (struct batches){
         .executor = executor,
         .queues = &policy->queues,
@@ -159,8 +163,7 @@ static int64_t take_samples(struct policy *policy, const struct conditions *cond
 {
     const struct probe_queue *probes = &policy->queues.probes;
     policy->profiles.is_ahead = !probe_queue_is_empty(probes, QUEUE_RUNNING);
-    return profiles_advance(&policy->profiles, conditions->now_ns,
-                            conditions->is_watching && probe_queue_is_empty(probes, QUEUE_GLOBALS));
+    return profiles_advance(&policy->profiles, conditions->now_ns, conditions->is_watching);
 }
 
 int64_t policy_advance(struct policy *policy, const struct conditions *conditions)
@@ -178,6 +181,7 @@ int64_t policy_advance(struct policy *policy, const struct conditions *condition
     rest_ns = MIN(rest_ns, policy->profiles.is_running ? wait_ns : MAX(wait_ns, thrifty_ns));
     /* The first samples say where to begin, and probes placed before them would be wasted. */
     if (conditions->may_probe && !policy->profiles.is_running) {
+        stack_scans_advance(&policy->stack_scans, now_ns);
         batches_review(&policy->uprobes.batches, now_ns);
         wait_ns =
             conditions->is_clearing ? CLEARING_REST : uprobes_advance(&policy->uprobes, now_ns);

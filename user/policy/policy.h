@@ -6,7 +6,7 @@
  * A hold finds a race only if the partner comes meanwhile, and the budget pays for a few holds a
  * second. A program has tens of thousands of stores, of which a few hundred run. So:
  *
- * 1. Bursts of timer samples tell which functions run (profiles.c).
+ * 1. Timer samples and stacks tell which functions run (profiles.c, stack_scans.c).
  * 2. The survey puts tripwires on the stores of those, and then of all the rest (probe_queue.c),
  * and on the loads that they lead to (readers.c). A tripwire costs nothing until it is hit.
  * 3. A site that has run gets permits to be held, up to --max-pause. What each hold sees decides

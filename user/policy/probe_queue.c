@@ -28,7 +28,9 @@ static enum queue running_queue(const struct code_function *function)
 {
     if (function->code_class == CODE_CLASS_STANDARD_LIBRARY)
         return QUEUE_RUNNING_STANDARD;
-    return function->seen_running ? QUEUE_RUNNING : QUEUE_CALLED;
+    if (function->seen_running)
+        return QUEUE_RUNNING;
+    return function->is_stacked && !function->promoted ? QUEUE_STACKED : QUEUE_CALLED;
 }
 
 static void enqueue_remembered(struct probe_queue *queue, struct code_module *module)
@@ -107,15 +109,30 @@ static void enqueue_neighbours(struct probe_queue *queue, struct code_module *mo
 bool probe_queue_note_running(struct probe_queue *queue, struct function_ref function)
 {
     struct code_function *known = function_of(function);
+    struct queued_function queued = {.module = function.module, .function = function.number};
     if (known->seen_running)
         return false;
     known->seen_running = known->promoted = true;
-    enqueue(queue, running_queue(known),
-            (struct queued_function){function.module, function.number, .with_callees = true});
-    if (running_queue(known) == QUEUE_RUNNING && !known->scanned)
-        enqueue(queue, QUEUE_GLOBALS,
-                (struct queued_function){.module = function.module, .function = function.number});
+    enqueue(queue, running_queue(known), queued);
+    if (running_queue(known) == QUEUE_RUNNING)
+        enqueue(queue, QUEUE_LIKELY, queued);
     enqueue_neighbours(queue, function.module, function.number);
+    return true;
+}
+
+bool probe_queue_note_stacked(struct probe_queue *queue, struct function_ref function)
+{
+    struct code_function *known = function_of(function);
+    if (known->seen_running || known->code_class == CODE_CLASS_STANDARD_LIBRARY)
+        return false;
+    if (known->is_stacked) {
+        if (known->scanned)
+            readers_try(&queue->readers, function);
+        return false;
+    }
+    known->is_stacked = known->is_reached = true;
+    enqueue(queue, QUEUE_STACKED,
+            (struct queued_function){.module = function.module, .function = function.number});
     return true;
 }
 
@@ -129,7 +146,9 @@ bool probe_queue_is_empty(const struct probe_queue *queue, enum queue number)
 enum queue probe_queue_pick(struct probe_queue *queue)
 {
     static const unsigned strides[QUEUE_COUNT] = {
-        [QUEUE_GLOBALS] = RUNNING_STRIDE,
+        [QUEUE_LIKELY] = LIKELY_STRIDE,
+        [QUEUE_STACKED] = STACKED_STRIDE,
+        [QUEUE_REACHED] = REACHED_STRIDE,
         [QUEUE_RUNNING] = RUNNING_STRIDE,
         [QUEUE_CALLED] = CALLED_STRIDE,
         [QUEUE_RUNNING_STANDARD] = RUNNING_STANDARD_STRIDE,
@@ -154,13 +173,20 @@ enum queue probe_queue_pick(struct probe_queue *queue)
     return picked;
 }
 
+/* Most stores are to private memory. Code that synchronises is at work on some that is not. */
+static bool is_likely(const struct site *site)
+{
+    const struct code_function *function = &site->module->functions[site->function];
+    return site->is_global || (function->synchronises && !site->is_locked);
+}
+
 /* Returns whether the function has no site left to give. */
-static bool take_from(const struct code_function *function, bool only_globals, uint32_t *next,
+static bool take_from(const struct code_function *function, bool only_likely, uint32_t *next,
                       size_t wanted, site_vec *sites)
 {
     for (; *next < function->site_count; ++*next) {
         struct site *site = &function->sites[*next];
-        if (site->state != SITE_QUEUED || (only_globals && !site->is_global))
+        if (site->state != SITE_QUEUED || (only_likely && !is_likely(site)))
             continue;
         if (sites->count == wanted)
             return false;
@@ -181,6 +207,23 @@ static int64_t scan(struct probe_queue *queue, struct function_ref function)
     return result.cpu_ns;
 }
 
+/* The further a function is from one that was seen running, the longer it waits. */
+static void enqueue_callees(struct probe_queue *queue, struct code_module *module,
+                            const struct code_function *caller)
+{
+    bool leads_on = caller->promoted || caller->is_reached;
+    for (uint32_t i = 0; leads_on && i < caller->callee_count; i++) {
+        struct code_function *callee = &module->functions[caller->callees[i]];
+        if (caller->seen_running) {
+            probe_queue_promote(queue, (struct function_ref){module, caller->callees[i]});
+        } else if (!callee->is_reached && callee->code_class != CODE_CLASS_STANDARD_LIBRARY) {
+            callee->is_reached = true;
+            enqueue(queue, caller->is_stacked ? QUEUE_STACKED : QUEUE_REACHED,
+                    (struct queued_function){.module = module, .function = caller->callees[i]});
+        }
+    }
+}
+
 int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wanted,
                          site_vec *sites)
 {
@@ -198,15 +241,15 @@ int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wa
             cpu_ns += scan(queue, (struct function_ref){next.module, next.function});
             scanned += function->size;
         }
-        if (!take_from(function, number == QUEUE_GLOBALS, &line->next_site, wanted, sites))
+        if (!take_from(function, number == QUEUE_LIKELY, &line->next_site, wanted, sites))
             break;
         line->head++;
         line->next_site = 0;
         if (next.moves_sweep)
             next.module->sweeps[function->code_class] =
                 (struct sweep){.next = next.function + 1, .has_moved = true};
-        for (uint32_t i = 0; next.with_callees && i < function->callee_count; i++)
-            probe_queue_promote(queue, (struct function_ref){next.module, function->callees[i]});
+        if (number != QUEUE_LIKELY)
+            enqueue_callees(queue, next.module, function);
     }
     return cpu_ns;
 }
@@ -219,12 +262,12 @@ void probe_queue_put_back(struct probe_queue *queue, struct site *site, enum urg
     }
     const struct code_function *function = &site->module->functions[site->function];
     enum queue number = QUEUE_SWEEP + function->code_class;
-    if (urgency != URGENCY_USUAL || function->promoted)
+    if (urgency != URGENCY_USUAL || function->promoted || function->is_stacked)
         number = running_queue(function);
     if (urgency == URGENCY_RARE && number != QUEUE_RUNNING_STANDARD)
-        number = QUEUE_NEARBY;
-    else if (urgency == URGENCY_UNTRIED && number == QUEUE_RUNNING && site->is_global)
-        number = QUEUE_GLOBALS;
+        number = QUEUE_REACHED;
+    else if (urgency == URGENCY_UNTRIED && number == QUEUE_RUNNING && is_likely(site))
+        number = QUEUE_LIKELY;
     const struct function_queue *line = &queue->queues[number];
 
     size_t first_untouched = line->head + (line->next_site > 0);
@@ -239,5 +282,5 @@ void probe_queue_put_back(struct probe_queue *queue, struct site *site, enum urg
 bool site_is_remote(const struct site *site)
 {
     const struct code_function *function = &site->module->functions[site->function];
-    return !function->promoted && !function->is_nearby;
+    return !function->promoted && !function->is_nearby && !function->is_reached;
 }

@@ -1,7 +1,8 @@
 /*
  * Decides which sites get a tripwire next. Functions that were seen running go first, and of them
- * the stores to globals. Then come those that they call, and their neighbours. A sweep of all the
- * rest, the program's own code first, gets a share meanwhile. A function is scanned only when it
+ * the stores that are likeliest to be shared. Then come those that stacks name, those that either
+ * kind calls, and their neighbours. A sweep of all the rest, the program's own code first, gets a
+ * share meanwhile. A function is scanned only when it
  * comes to the front, so sampling starts at once in a binary of any size.
  *
  * With --coverage, what ran in earlier runs has a queue too, and each sweep goes on where it was.
@@ -11,12 +12,14 @@
 #include "policy/readers.h"
 
 enum queue {
-    QUEUE_GLOBALS, /* the same functions as the next, for their stores to globals alone */
+    QUEUE_LIKELY, /* the same functions as the next, for their likeliest stores alone */
     QUEUE_RUNNING,
+    QUEUE_STACKED, /* and what those call */
     QUEUE_CALLED,
     QUEUE_RUNNING_STANDARD,
     QUEUE_REMEMBERED,
     QUEUE_READERS, /* has loads, and no functions */
+    QUEUE_REACHED, /* from those that are called, by more calls */
     QUEUE_NEARBY,
     QUEUE_SWEEP, /* plus a code class */
     QUEUE_COUNT = QUEUE_SWEEP + CODE_CLASS_RUNTIME,
@@ -32,7 +35,6 @@ enum urgency {
 struct queued_function {
     struct code_module *module;
     uint32_t function;
-    bool with_callees;
     bool moves_sweep; /* it was queued for the sweep, and not put back */
 };
 
@@ -60,7 +62,8 @@ void probe_queue_forget(struct probe_queue *queue, const struct code_module *mod
 
 /* Puts a function with those that probably run. */
 void probe_queue_promote(struct probe_queue *queue, struct function_ref function);
-/* Returns whether that is news. */
+/* These two return whether that is news. */
+bool probe_queue_note_stacked(struct probe_queue *queue, struct function_ref function);
 bool probe_queue_note_running(struct probe_queue *queue, struct function_ref function);
 
 /* QUEUE_COUNT if all are empty. */

@@ -66,6 +66,8 @@ void queues_note_report(struct queues *queues, struct site *site, const struct s
         .hits = report->hits,
         .repeat_hits = report->repeat_hits,
         .shared_hits = report->shared_hits,
+        .near_hits = report->near_hits,
+        .foreign_hits = report->foreign_hits,
         .private_hits = report->private_hits,
         /* Time in a hold says nothing of how often the site would have run. */
         .watched_ns = MAX(watched_ns - report->held_ns, watched_ns / LEAST_WATCHED_PART),
@@ -97,7 +99,7 @@ void queues_note_near_miss(struct queues *queues, const struct near_miss *near_m
     for (size_t i = near_miss->partner_count; i-- > 0;) {
         struct site *partner = near_miss->partners[i];
         note_running(queues, partner);
-        hold_queue_note_partner(&queues->holds, partner);
+        hold_queue_note_partner(&queues->holds, partner, site_gap_ns(site));
         count_stage(queues->stats, partner);
         site->history->meets_unlocked |= site_seems_unlocked(partner);
         if (partner != site && partner->module == site->module) {
@@ -120,7 +122,7 @@ void queues_note_writer(struct queues *queues, struct site *site)
 {
     site->code_class = CODE_CLASS_OWN;
     note_running(queues, site);
-    hold_queue_note_partner(&queues->holds, site);
+    hold_queue_note_partner(&queues->holds, site, 0);
 }
 
 void queues_release(struct queues *queues, struct site *site, enum urgency urgency)

@@ -12,8 +12,15 @@ void readers_free(struct readers *readers)
 void readers_forget(struct readers *readers, const struct code_module *module)
 {
     vec_remove_if(store, &readers->stores, (*store)->module == module);
-    vec_remove_if(site, &readers->rare, (*site)->module == module);
+    vec_remove_if(function, &readers->rare, function->module == module);
     vec_remove_if(load, &readers->loads, (*load)->module == module);
+}
+
+void readers_try(struct readers *readers, struct function_ref function)
+{
+    if (!function_of(function)->awaits_readers)
+        vec_push(&readers->rare, function);
+    function_of(function)->awaits_readers = true;
 }
 
 void readers_follow(struct readers *readers, struct site *site)
@@ -24,7 +31,7 @@ void readers_follow(struct readers *readers, struct site *site)
         site->code_class == CODE_CLASS_STANDARD_LIBRARY || !history->seen.hits)
         return;
     if (!function->has_rate && history->seen.watched_ns >= SELDOM_GAP)
-        vec_push(&readers->rare, site);
+        readers_try(readers, (struct function_ref){site->module, site->function});
     function->has_rate = true;
     if (!history->leads_to_readers && !site->never_park && history->seen.repeat_hits &&
         site_gap_ns(site) <= LEADING_GAP) {
@@ -57,12 +64,12 @@ static int64_t find_loads(struct readers *readers, const struct executor *execut
 
     size_t done = 0;
     for (; done < readers->rare.count && readers->loads.count < wanted; done++) {
-        const struct site *site = readers->rare.items[done];
-        struct order order = {ORDER_FIND_READS, .function = {site->module, site->function},
+        function_of(readers->rare.items[done])->awaits_readers = false;
+        struct order order = {ORDER_FIND_READS, .function = readers->rare.items[done],
                               .count = READS_IN_A_FUNCTION, .found = &readers->loads};
         cpu_ns += order_issue(executor, order).cpu_ns;
     }
-    vec_remove_if(site, &readers->rare, site < readers->rare.items + done);
+    vec_remove_if(function, &readers->rare, function < readers->rare.items + done);
     return cpu_ns;
 }
 

@@ -10,8 +10,8 @@
 /* Starts zeroed. Each is in order of arrival. */
 struct readers {
     site_vec stores; /* whose loads are yet to be found */
-    site_vec rare;   /* a site of each such function */
-    site_vec loads;  /* that wait for a tripwire */
+    function_ref_vec rare;
+    site_vec loads; /* that wait for a tripwire */
 };
 
 void readers_free(struct readers *readers);
@@ -19,6 +19,8 @@ void readers_forget(struct readers *readers, const struct code_module *module);
 
 /* For a site that has run. Does nothing unless it is of either kind. */
 void readers_follow(struct readers *readers, struct site *site);
+/* For a function that may run seldom. It can be asked again, as more stores become known. */
+void readers_try(struct readers *readers, struct function_ref function);
 void readers_put_back(struct readers *readers, struct site *load);
 
 bool readers_are_none(const struct readers *readers);

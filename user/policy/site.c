@@ -1,6 +1,7 @@
 #include "policy/site.h"
 
 #include "base/util.h"
+#include "policy/tunables.h"
 
 static enum site_state state_after(enum site_state state, enum site_event event)
 {
@@ -45,7 +46,12 @@ int64_t site_runs_between(const struct site *site, const struct site *other)
 bool site_is_shared(const struct site *site)
 {
     const struct site_history *history = site->history;
-    return history->seen.shared_hits || history->is_partner || history->odds.near_misses > 0;
+    return history->seen.shared_hits || history->as_partner > 0 || history->odds.near_misses > 0;
+}
+
+bool site_writes_foreign(const struct site *site)
+{
+    return !site->is_load && site->history->seen.foreign_hits && site_gap_ns(site) >= SLOW_GAP;
 }
 
 bool site_seems_unlocked(const struct site *site)

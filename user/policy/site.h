@@ -28,7 +28,7 @@ enum site_event {
 
 /* Hits of a site, seen over some time. */
 struct observation {
-    uint64_t hits, repeat_hits, shared_hits, private_hits;
+    uint64_t hits, repeat_hits, shared_hits, near_hits, foreign_hits, private_hits;
     int64_t watched_ns;
 };
 
@@ -45,7 +45,7 @@ struct site_history {
     struct odds odds;
     int64_t partner_gap_ns; /* how soon another thread came, of late; 0 if none has */
     struct site *partner;   /* where the latest did, if that is a site of the same module */
-    bool is_partner;        /* it came to another site's address */
+    float as_partner;       /* the chance of meeting a site to whose address it came; 0 if none */
     bool meets_unlocked;    /* a partner of its own seems to take no lock */
     bool has_raced;
     bool leads_to_readers; /* it waits in readers.h */
@@ -76,12 +76,14 @@ struct site {
 
 typedef VEC(struct site *) site_vec;
 
-/* These three are for sites that have run. The gap between its runs is 0 if it is not known. */
+/* These four are for sites that have run. The gap between its runs is 0 if it is not known. */
 int64_t site_gap_ns(const struct site *site);
 /* How often it runs between two runs of `other`. */
 int64_t site_runs_between(const struct site *site, const struct site *other);
 /* Whether another thread has been seen at one of its addresses. */
 bool site_is_shared(const struct site *site);
+/* Whether it runs only now and then, and has written in an object that another is busy with. */
+bool site_writes_foreign(const struct site *site);
 /* Whether nothing suggests that it runs under a lock. */
 bool site_seems_unlocked(const struct site *site);
 

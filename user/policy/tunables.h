@@ -25,15 +25,16 @@
 
 /* --- Its split among the accounts that are in use, by weight (budget.c) */
 
-#define SPIN_WEIGHT_FOR_WORTH 25 /* times that of the latest permit, within the next two */
+#define SPIN_WEIGHT_FOR_WORTH 25 /* times that of the latest hold, within the next two */
 #define LEAST_SPIN_WEIGHT 0.7
 #define MOST_SPIN_WEIGHT 5
-#define LEAST_PARK_RATIO 0.25 /* to spins: that of their worths, within this and the next */
+#define LEAST_PARK_RATIO 0.15 /* to spins: that of their worths, within this and the next */
 #define MOST_PARK_RATIO 2
-#define BEHIND_WEIGHT 14    /* the survey's, while code that is known to run waits for probes */
-#define FOLLOWING_WEIGHT 4  /* while what it calls, or loads, do */
-#define SWEEP_WEIGHT 1      /* while the program's own code is still being swept */
-#define GLEANING_WEIGHT 0.3 /* when only the standard library, or a second pass, is left */
+#define BEHIND_WEIGHT 14        /* the survey's, while code that is known to run waits for probes */
+#define FOLLOWING_WEIGHT 3      /* while what it calls, or loads, do */
+#define SWEEP_WEIGHT 0.7        /* while the program's own code is still being swept */
+#define GLEANING_WEIGHT 0.3     /* when only the standard library, or a second pass, is left */
+#define CORES_TO_SLOW_SURVEY 20 /* beyond them, its weight falls in proportion */
 
 /* --- The most of the income that standing costs may take */
 
@@ -47,10 +48,12 @@
 /* --- What is priced by rule of thumb, or measured only now and then (meter.c) */
 
 #define LINK_CLOSING_COST (100 * MICROSECOND)
-#define PROBE_MAPPING_COST 300             /* for each probe, when any process maps its file */
-#define REOPENING_COST (20 * MICROSECOND)  /* opening a watchpoint for one hold, and closing it */
-#define PERMIT_COST (700 * MICROSECOND)    /* a probe in and out, arming, and a look */
-#define MARK_LINGERS SECOND                /* perf's hooks stay in the scheduler after last use */
+#define PROBE_MAPPING_COST 300            /* for each probe, when any process maps its file */
+#define REOPENING_COST (20 * MICROSECOND) /* opening a watchpoint for one hold, and closing it */
+#define PERMIT_COST (700 * MICROSECOND)   /* a probe in and out, arming, and a look */
+#define LEAST_STALL_SHARE 0.03 /* of a spin, for each core: arming interrupts those at work */
+#define MOST_STALL_SHARE 4     /* a thread that is seen to spin stands for some that are not */
+#define MARK_LINGERS SECOND    /* perf's hooks stay in the scheduler after last use */
 #define GAUGE_INTERVAL (200 * MILLISECOND) /* a running thread's CPU time advances in steps */
 #define GAUGE_INTERVAL_PER_THREAD (500 * MICROSECOND) /* the kernel adds up every thread */
 #define USUAL_USE_TIME SECOND                         /* over which the target's load is averaged */
@@ -66,7 +69,7 @@
 #define CLEARING_REST (30 * MILLISECOND)   /* half the time that a tracefs event takes to end */
 #define INCOME_IN_A_REST (3 * MILLISECOND) /* a wake-up, with cold caches, costs a tenth of it */
 
-/* --- Timer samples, which tell what runs (profiles.c) */
+/* --- Timer samples and stacks, which tell what runs (profiles.c, stack_scans.c) */
 
 #define PROFILE_TIME (10 * MILLISECOND)
 #define INCOME_BETWEEN_PROFILES (10 * MILLISECOND) /* leaves the survey most of its share */
@@ -74,19 +77,24 @@
 #define LONGEST_PROFILE_GAP (5 * SECOND)
 #define GAP_AFTER_NEWS 0.75 /* times the last gap */
 #define GAP_AFTER_NO_NEWS 1.5
-#define GAPS_WHEN_AHEAD 3 /* more, while functions that are known to run wait for tripwires */
+#define GAPS_WHEN_AHEAD 3      /* more, while functions that are known to run wait for tripwires */
+#define STACK_SCANS_SHARE 0.05 /* of the income */
+#define LONGEST_STACK_SCAN_GAP (20 * SECOND)
 
 /* --- Which sites get a tripwire next (probe_queue.c). A queue is served once in so many rounds. */
 
-#define RUNNING_STRIDE 1
-#define CALLED_STRIDE 3
-#define READERS_STRIDE 3
-#define REMEMBERED_STRIDE 4
-#define NEARBY_STRIDE 10
-#define OWN_SWEEP_STRIDE 10
-#define DEPENDENCY_SWEEP_STRIDE 24
-#define RUNNING_STANDARD_STRIDE 48
-#define STANDARD_SWEEP_STRIDE 96
+#define LIKELY_STRIDE 1
+#define RUNNING_STRIDE 2
+#define STACKED_STRIDE 10
+#define CALLED_STRIDE 4
+#define READERS_STRIDE 6
+#define REMEMBERED_STRIDE 8
+#define REACHED_STRIDE 12
+#define NEARBY_STRIDE 20
+#define OWN_SWEEP_STRIDE 20
+#define DEPENDENCY_SWEEP_STRIDE 48
+#define RUNNING_STANDARD_STRIDE 96
+#define STANDARD_SWEEP_STRIDE 192
 #define NEIGHBOURS 16 /* functions on each side: a rare setter is written beside its getter */
 #define BYTES_SCANNED_IN_A_TAKE 65536 /* a few milliseconds of decoding */
 
@@ -101,9 +109,13 @@
 #define MOST_TRACEFS_SURVEY_BATCHES 7 /* of 16 events, which leaves the three of one step */
 #define MOST_TRACEFS_PERMIT_BATCHES 4
 #define MOST_TRACEFS_STACK_BATCHES 2
-#define SURVEY_HIT_LIMIT 32 /* between two reviews; enough to tell a rate by */
-#define PERMIT_HIT_LIMIT 6  /* beside those that its permit lets by */
-#define CHOOSY_HITS 24      /* more, for a permit that waits for a shared address */
+#define SURVEY_HIT_LIMIT 32    /* between two reviews; enough to tell a rate by */
+#define MOST_STANDING_HITS 400 /* they cost about as much as probing its other sites anew */
+#define PERMIT_HIT_LIMIT 6     /* beside those that its permit lets by */
+#define CHOOSY_HITS 24         /* more, for a permit that waits for a shared address */
+#define SPARE_HITS_TIME (1500 * MILLISECOND) /* in which a new batch may pass its limit, slowly */
+#define SPARE_HITS_SHARE 0.15                /* of the income, for each such batch */
+#define MOST_SPARE_HITS 1500
 #define REVIEW_INTERVAL SECOND
 #define TELLING_STAY (20 * MILLISECOND)  /* a tripwire that is not hit for so long is not busy */
 #define SHORTEST_STAY SECOND             /* of a tripwire that is not hit */
@@ -132,11 +144,14 @@
 #define DEPENDENCY_WEIGHT 8
 #define STANDARD_LIBRARY_WEIGHT 1
 #define RARE_GAP (100 * MILLISECOND)
-#define RARE_FACTOR 2            /* its probe stays in, so its holds are cheaper */
-#define LOCKED_SIDE_FACTOR 0.2   /* of a pair whose other side may be unlocked */
-#define MAYBE_LOCKED_FACTOR 0.07 /* some caller has a lock */
+#define SLOW_GAP (5 * MILLISECOND) /* what a busier site shares shows at its own addresses */
+#define RARE_FACTOR 2              /* its probe stays in, so its holds are cheaper */
+#define RACED_FACTOR 0.25          /* more overlaps of a store can only add to a known race */
+#define LOCKED_SIDE_FACTOR 0.2     /* of a pair whose other side may be unlocked */
+#define MAYBE_LOCKED_FACTOR 0.07   /* some caller has a lock */
 #define LOCKED_FACTOR 0.02
-#define SHARED_CHANCE 0.15    /* also for globals, which may be shared with readers alone */
+#define PARTNER_CHANCE 0.15   /* another thread has been seen close by */
+#define SHARED_CHANCE 0.05    /* also for globals, which may be shared with readers alone */
 #define RARE_LOAD_CHANCE 0.03 /* its permit costs no hold unless it does read a shared address */
 #define RARE_LOAD_GAP (10 * MILLISECOND)
 #define LOCKED_CHANCE 0.035 /* the most for a store that seems locked */
@@ -146,13 +161,14 @@
 #define HALF_NEAR_GAP (500 * MICROSECOND) /* a near miss that comes so late counts for half */
 #define HITS_TO_TELL 6
 #define GUESS_LOOKS 0.35f /* that the guess counts for */
-#define BLIND_LOOK 0.25f  /* that a permit counts for, if it ends without a look */
+#define BLIND_LOOK 0.25   /* that a permit counts for, if it ends without a look */
 #define KNOWN_WRITER_EXPOSURE 0.25f
 #define MOST_BLIND_GAIN 8 /* in the chance, from a long hold */
 #define PICKS_TO_EXPLORE 16
 #define UNEXPLORED_WORTH 1000 /* more than any other */
+#define SITES_TO_HALVE 3      /* others of its function that have been held */
 #define MOST_WORDS 64
-#define WORDS_TO_HALVE 8        /* a wide store seldom races on all of them */
+#define WORDS_TO_HALVE 16       /* a wide store seldom races on all of them */
 #define SUPPRESSED_TO_RETIRE 32 /* overlaps; until then, a site may yet show one that is not */
 
 /*
@@ -164,9 +180,12 @@
 #define ORDINARY_HOLD MILLISECOND      /* several times what it takes to arm the watchpoints */
 #define FIRST_HOLD (300 * MICROSECOND) /* of a busy site, for the sake of the look after it */
 #define PARTNER_GAPS 2
+#define LOOKS_BEFORE_A_PARK 2              /* unless the site is known to share */
 #define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */
-#define MOST_HOLDS 4    /* on one permit: a probe in and out costs as much as a hold */
-#define MOST_SKIPPED 16 /* hits, each of which costs a trap */
+#define MOST_HOLDS 4          /* on one permit: a probe in and out costs as much as a hold */
+#define MOST_LOOKS 8          /* on one permit, at the words of a wide store */
+#define PERMITS_TO_TAKE_ANY 4 /* one in so many does not wait for a foreign object */
+#define MOST_SKIPPED 16       /* hits, each of which costs a trap */
 #define MOST_SPACING 32
 #define LOOK_COST (250 * MICROSECOND) /* in slower context switches and copies (meter.c) */
 #define SHORTEST_LOOK MILLISECOND

@@ -73,7 +73,8 @@ static enum survey_stage survey_stage(const struct queues *queues)
 {
     if (!probe_queue_is_empty(&queues->probes, QUEUE_RUNNING))
         return SURVEY_BEHIND;
-    if (!probe_queue_is_empty(&queues->probes, QUEUE_CALLED) ||
+    if (!probe_queue_is_empty(&queues->probes, QUEUE_STACKED) ||
+        !probe_queue_is_empty(&queues->probes, QUEUE_CALLED) ||
         !probe_queue_is_empty(&queues->probes, QUEUE_READERS))
         return SURVEY_FOLLOWING;
     bool has_news = queues->stats->functions_scanned < queues->stats->functions_known;
@@ -123,8 +124,6 @@ static bool permit(struct uprobes *uprobes, struct site *site, enum account acco
 {
     struct batches *batches = &uprobes->batches;
     struct queues *queues = batches->queues;
-    batches->meter->budget.worths[account] =
-        account == ACCOUNT_PARK ? site->history->park_worth : site->history->spin_worth;
     struct permit permits[2] = {hold_queue_permit(&queues->holds, site, account)};
     if (site->state == SITE_STANDING) {
         site_change(site, SITE_GETS_PERMIT);
@@ -193,7 +192,9 @@ int64_t uprobes_advance(struct uprobes *uprobes, int64_t now_ns)
     budget->stage = survey_stage(uprobes->batches.queues);
     int64_t rest_ns = LONGEST_REST;
     for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
-        if (spend(uprobes, account, now_ns))
+        bool has_more = spend(uprobes, account, now_ns);
+        budget->worths[account] = uprobes->batches.queues->holds.worths[account];
+        if (has_more)
             rest_ns = MIN(rest_ns, budget_wait_ns(budget, account));
     }
     return rest_ns;

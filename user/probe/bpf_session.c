@@ -156,6 +156,7 @@ void bpf_session_read(struct bpf_session *bpf, struct reading *reading, struct s
         .string_samples = SHARED_LOAD(shared->string_samples),
         .slowed_string_samples = SHARED_LOAD(shared->slowed_string_samples),
         .spun_ns = (int64_t)SHARED_LOAD(shared->spun_ns),
+        .worked_ns = SHARED_LOAD(shared->worked_ns),
         .parked_ns = (int64_t)counts->long_parks_ns,
         .short_parks_ns = (int64_t)counts->short_parks_ns,
         .armed_ns = bpf->armed_ns,
@@ -225,6 +226,7 @@ static int open_anchor(void)
 
 void bpf_session_watch(struct bpf_session *bpf, bool watching)
 {
+    SHARED_STORE(bpf->programs->shared->is_blind, !watching);
     if (watching == bpf->watching)
         return;
     bpf->watching = watching;

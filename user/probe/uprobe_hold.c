@@ -144,11 +144,13 @@ static void wait_out_look(struct armer *armer, int64_t until_ns)
 static bool arm_and_park(struct armer *armer, __u64 serial, struct look *look)
 {
     struct uprobe_hold *hold = armer->hold;
-    const struct rw_slot *slot = hold->slot;
+    struct rw_slot *slot = hold->slot;
     int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
     bool is_armed = slot->look_ns ? arm(hold, MAX(spin_ns, LOOK_ARMING_TIME))
                                   : phase_of(slot) == RW_SPINNING && arm(hold, spin_ns);
     bool in_time = is_armed && phase_of(slot) == RW_SPINNING;
+    if (in_time && !hold->setting->parks_always)
+        SHARED_STORE(slot->armed_serial, serial);
     look->armed_ns = is_armed ? clock_now() : 0;
     look->released_ns = (int64_t)slot->began_ns + spin_ns;
 

@@ -3,7 +3,5 @@
 
 #include "program/function_scan.h"
 
-typedef VEC(struct function_ref) function_ref_vec;
-
 /* Appends them to `found`. Fails if a pattern, of --exclude too, matches nothing. */
 struct error *focus_find(struct function_scanner *scanner, function_ref_vec *found);

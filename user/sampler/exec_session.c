@@ -5,6 +5,7 @@
 #include "program/coverage.h"
 #include "program/focus.h"
 #include "program/loads.h"
+#include "program/stack_scan.h"
 #include "program/variable.h"
 #include "sampler/near_misses.h"
 #include "sampler/uprobe_sampler.h"
@@ -19,6 +20,7 @@ struct exec_session {
     module_vec modules;
     size_t modules_added; /* to the policy */
     struct function_scanner scanner;
+    struct stack_scanner stack_scanner;
     struct policy *policy;
     struct findings findings;
     struct uprobe_sampler *uprobes;
@@ -51,6 +53,9 @@ static struct result dispatch(struct exec_session *session, const struct order *
     case ORDER_START_PROFILE:
     case ORDER_STOP_PROFILE:
         bpf_session_profile(session->setup.bpf, order->kind == ORDER_START_PROFILE);
+        break;
+    case ORDER_SCAN_STACKS:
+        stack_scan(&session->stack_scanner, order->functions);
         break;
     case ORDER_LEARN_ADDRESS:
     case ORDER_WATCH_ADDRESS:
@@ -126,6 +131,8 @@ struct exec_session *exec_session_create(const struct exec_session_setup *setup)
         /* The kernel emulates a probed call, and forgets the shadow stack when it does. */
         .may_probe_calls = !options->no_uprobes && !process_has_shadow_stack(setup->process),
     };
+    session->stack_scanner =
+        (struct stack_scanner){.process = setup->process, .modules = &session->modules};
     create_watches(session);
     session->uprobes = uprobe_sampler_create(setup->bpf, setup->process, &session->modules,
                                              &session->findings.sharing);

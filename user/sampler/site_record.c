@@ -25,6 +25,8 @@ void site_record_permit(struct rw_site *record, const struct permit *permit)
     record->look_us = permit->look_ns / MICROSECOND;
     record->permitted_ns = clock_now() + permit->delay_ns;
     record->takes_shared = permit->takes_shared;
+    record->takes_foreign = permit->takes_foreign;
+    record->needs_look = permit->needs_look;
     record->word = permit->word;
     record->skip = permit->skip;
     record->spacing = permit->spacing;
@@ -44,7 +46,9 @@ struct site_report site_record_take(struct rw_site *record, struct site *site,
     report.hits = TAKE(record->hits);
     report.repeat_hits = TAKE(record->repeat_hits);
     report.shared_hits = TAKE(record->shared_hits);
+    report.near_hits = TAKE(record->near_hits);
+    report.foreign_hits = TAKE(record->foreign_hits);
     report.private_hits = TAKE(record->private_hits);
-    report.held_ns = (int64_t)report.holds * record->hold_us * MICROSECOND;
+    report.held_ns = TAKE(record->held_us) * MICROSECOND;
     return report;
 }

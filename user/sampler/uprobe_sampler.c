@@ -13,6 +13,7 @@ _Static_assert(MOST_BATCHES == RW_BATCHES && BATCH_SITES == RW_BATCH_SITES, "the
 struct attached_batch {
     bool exists;    /* as far as the policy knows */
     site_vec sites; /* until they have been reported for the last time */
+    const struct module *module;
     uint32_t hits;
 };
 
@@ -56,6 +57,14 @@ static struct rw_site *record_of(const struct uprobe_sampler *sampler, const str
     return &sampler->programs->sites[site->probe];
 }
 
+static void grant_hits(struct rw_hit_limit *hit_limit, const struct order *order)
+{
+    hit_limit->granted_ns = clock_now();
+    hit_limit->spare_until_ns = hit_limit->granted_ns + (order->spare_hits ? order->time_ns : 0);
+    hit_limit->spare_gap_ns = order->time_ns / MAX(order->spare_hits, 1);
+    hit_limit_grant(hit_limit, order->hit_limit);
+}
+
 static struct link_result attach_link(struct uprobe_sampler *sampler, const struct order *order)
 {
     struct module *module = order->sites[0]->store->module;
@@ -77,7 +86,7 @@ static struct link_result attach_link(struct uprobe_sampler *sampler, const stru
         site_record_permit(record, &order->permits[i]);
         record->wants_stack = order->kind == ORDER_ATTACH_STACK;
     }
-    hit_limit_grant(hit_limit_of(sampler, order->batch), order->hit_limit);
+    grant_hits(hit_limit_of(sampler, order->batch), order);
     open_counter_watch(sampler->open_counter, module);
     struct uprobe_link_request request = {
         .program = sampler->programs->on_store,
@@ -102,7 +111,7 @@ static struct result attach(struct uprobe_sampler *sampler, const struct order *
         return result;
     }
     struct attached_batch *batch = &sampler->batches[order->batch];
-    *batch = (struct attached_batch){.exists = true};
+    *batch = (struct attached_batch){.exists = true, .module = order->sites[0]->store->module};
     for (size_t i = 0; i < order->count; i++)
         vec_push(&batch->sites, order->sites[i]);
     sampler->used = MAX(sampler->used, order->batch + 1);
@@ -140,11 +149,13 @@ static void report_batch(struct uprobe_sampler *sampler, struct policy *policy, 
     report.hits = SHARED_LOAD(hit_limit->hits);
     report.passed_ns = (int64_t)SHARED_LOAD(hit_limit->passed_ns);
     report.time_ns = now_ns;
-    report.file_opens = batch->sites.count ? batch->sites.items[0]->store->module->opens : 0;
+    report.file_opens = batch->sites.count ? batch->module->opens : 0;
+    bool has_news = report.hits != batch->hits || report.state != BATCH_OPEN;
+    if (!has_news && !report.file_opens)
+        return;
 
     struct site_report sites[RW_BATCH_SITES];
-    if (report.hits != batch->hits || report.state != BATCH_OPEN)
-        report.sites = sites;
+    report.sites = has_news ? sites : NULL;
     for (size_t i = 0; report.sites && i < batch->sites.count; i++) {
         struct rw_site *record = record_of(sampler, batch->sites.items[i]);
         if (report.state != BATCH_OPEN)

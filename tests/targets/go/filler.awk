@@ -18,6 +18,11 @@ BEGIN {
 			printf "\tr.f%d %s %s(n + %d)\n", i, s % 3 ? "=" : "+=", type_of(i), f + s
 		}
 		print "}"
+		# The writer of the far-setter shape is two calls deep, and each is far from all that runs.
+		if (f == int(functions / 3))
+			print "\n//go:noinline\nfunc applyQuota(t *tenant, n int) {\n\tstoreQuota(t, n)\n}"
+		if (f == int(functions * 2 / 3))
+			print "\n//go:noinline\nfunc storeQuota(t *tenant, n int) {\n\tt.quota = n\n}"
 	}
 
 	print "\nvar fillers = []func(*fillerRecord, int64){"

@@ -32,6 +32,7 @@ var shapes = map[string]func(racy bool){
 	"quiet":        startQuiet,
 	"rare-reader":  startRareReader,
 	"rate":         startRate,
+	"reload":       startReload,
 	"setter":       startSetter,
 	"slice":        startSlice,
 	"startup":      startStartup,

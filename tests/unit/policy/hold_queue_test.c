@@ -10,11 +10,12 @@
 static const struct observation busy = {.hits = 100000, .watched_ns = SECOND};
 static const struct observation rare = {.hits = 1, .watched_ns = 2 * SECOND};
 
-static struct code_function functions[1];
+static struct code_function functions[32];
 static struct code_module module = {.functions = functions};
 
 static struct hold_queue queue_for(int64_t max_pause_ns)
 {
+    memset(functions, 0, sizeof(functions));
     return (struct hold_queue){
         .max_pause_ns = max_pause_ns, .longest_spin_ns = LONGEST_SPIN, .look_ns = 20 * MILLISECOND};
 }
@@ -22,6 +23,7 @@ static struct hold_queue queue_for(int64_t max_pause_ns)
 static void observe(struct hold_queue *queue, struct site *site, const struct observation *seen)
 {
     site->module = &module;
+    site->function = site->function ?: queue->histories.count + 1;
     site_change(site, SITE_RUNS);
     hold_queue_observe(queue, site, seen);
 }
@@ -126,7 +128,7 @@ static void the_unlocked_side_of_a_pair_goes_first_and_a_locked_pair_last(void *
     for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
         observe(&queue, &sites[i], &busy);
     sites[1].history->meets_unlocked = true;
-    hold_queue_note_partner(&queue, &sites[2]);
+    hold_queue_note_partner(&queue, &sites[2], MILLISECOND);
     int taken[3] = {0};
     give_permits(&queue, 60, sites, (int64_t[]){MILLISECOND, MILLISECOND, MILLISECOND}, taken);
     assert_true(taken[1] > 2 * taken[0] && taken[2] > 2 * taken[1]);
@@ -143,7 +145,7 @@ static void a_load_is_held_only_where_a_store_was_seen_until_it_is_a_partner(voi
     struct permit later = hold_queue_permit(&queue, &load, ACCOUNT_SPIN);
     assert_true(first.takes_shared && first.delay_ns == FOR_EVER);
     assert_true(later.takes_shared && later.delay_ns == FOR_EVER);
-    hold_queue_note_partner(&queue, &load);
+    hold_queue_note_partner(&queue, &load, MILLISECOND);
     assert_int_equal(hold_queue_permit(&queue, &load, ACCOUNT_SPIN).delay_ns, 0);
     hold_queue_free(&queue);
 }
@@ -252,6 +254,85 @@ static void the_holds_of_a_wide_store_take_its_words_in_turn(void **state)
     hold_queue_free(&queue);
 }
 
+static void a_wide_store_gets_a_short_hold_and_a_look_at_each_word(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site site = {.size = 43 * 8};
+    observe(&queue, &site, &(struct observation){.hits = 200, .watched_ns = SECOND});
+    int permits = 0;
+    for (; site.history->holds < 43; permits++) {
+        struct permit permit = hold_queue_permit(&queue, &site, ACCOUNT_SPIN);
+        assert_true(permit.needs_look && permit.hold_ns < MILLISECOND);
+        hold_queue_charge(&queue, &site, permit.holds, permit.holds * permit.hold_ns);
+    }
+    assert_in_range(permits, 2, 10);
+    assert_float_equal(site.history->odds.looks, 1, 0.01);
+    hold_queue_free(&queue);
+}
+
+static void a_slow_store_mostly_waits_for_a_foreign_object_and_a_busy_one_never(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site slow = {0}, fast = {0};
+    observe(&queue, &slow,
+            &(struct observation){.hits = 50, .foreign_hits = 1, .watched_ns = SECOND});
+    observe(&queue, &fast,
+            &(struct observation){.hits = 5000, .foreign_hits = 1, .watched_ns = SECOND});
+    int waits = 0;
+    for (int i = 0; i < 100; i++) {
+        struct permit permit = hold_queue_permit(&queue, &slow, ACCOUNT_SPIN);
+        waits += permit.takes_foreign && permit.delay_ns == FOR_EVER;
+        assert_int_equal(hold_queue_permit(&queue, &fast, ACCOUNT_SPIN).delay_ns, 0);
+    }
+    assert_in_range(waits, 50, 99);
+    hold_queue_free(&queue);
+}
+
+static void a_busy_reader_of_a_rare_store_is_not_the_side_to_hold(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site of_rare = {.is_load = true}, of_busy = {.is_load = true}, other = {0};
+    observe(&queue, &of_rare, &busy);
+    observe(&queue, &of_busy, &busy);
+    observe(&queue, &other, &busy);
+    hold_queue_note_partner(&queue, &of_rare, SECOND);
+    hold_queue_note_partner(&queue, &of_busy, MILLISECOND);
+    assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &of_busy);
+    site_change(&of_busy, SITE_RETIRES);
+    assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &other);
+    hold_queue_free(&queue);
+}
+
+static void holds_spread_over_functions_before_they_spread_in_one(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site sites[11] = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
+        sites[i].function = i < 10 ? 1 : 2;
+        observe(&queue, &sites[i], &busy);
+    }
+    int taken[ARRAY_SIZE(sites)] = {0};
+    give_permits(&queue, 2, sites, NULL, taken);
+    assert_int_equal(taken[10], 1);
+    hold_queue_free(&queue);
+}
+
+static void a_rare_site_has_looks_before_it_is_parked_on_the_off_chance(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(200 * MILLISECOND);
+    struct site site = {0};
+    observe(&queue, &site, &rare);
+    assert_in_range(hold_queue_permit(&queue, &site, ACCOUNT_SPIN).hold_ns, 1, MILLISECOND);
+    hold_queue_charge(&queue, &site, 4, 4 * MILLISECOND);
+    assert_int_equal(hold_queue_permit(&queue, &site, ACCOUNT_SPIN).hold_ns, queue.max_pause_ns);
+    hold_queue_free(&queue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +347,11 @@ int main(void)
         cmocka_unit_test(long_holds_go_to_rare_sites_and_to_those_with_slow_partners),
         cmocka_unit_test(no_hold_passes_its_limit_and_no_go_value_gets_a_look),
         cmocka_unit_test(the_holds_of_a_wide_store_take_its_words_in_turn),
+        cmocka_unit_test(a_wide_store_gets_a_short_hold_and_a_look_at_each_word),
+        cmocka_unit_test(a_slow_store_mostly_waits_for_a_foreign_object_and_a_busy_one_never),
+        cmocka_unit_test(a_busy_reader_of_a_rare_store_is_not_the_side_to_hold),
+        cmocka_unit_test(holds_spread_over_functions_before_they_spread_in_one),
+        cmocka_unit_test(a_rare_site_has_looks_before_it_is_parked_on_the_off_chance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

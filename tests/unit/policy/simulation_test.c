@@ -136,6 +136,40 @@ static void a_launched_program_does_not_wait_for_attaching_that_fails(void **sta
     model_free(&model);
 }
 
+static struct stats two_minutes_on(const char *path, int cores)
+{
+    struct model model = read_model(path);
+    AUTO_FREE char *program =
+        xasprintf("program cores=%d threads=%d switches=%d", cores, 2 * cores + 4, 5000 * cores);
+    assert_ok(model_read_line(&model, program));
+    assert_ok(model_read_line(&model, "run time=120s runs=3"));
+    struct stats stats = simulate_median(&model).stats;
+    model_free(&model);
+    assert_in_range(stats_cost_ns(&stats), 1, stats.budget_ns);
+    return stats;
+}
+
+static void sixty_four_cores_get_ten_times_the_holds_of_two(void **state)
+{
+    (void)state;
+    const char *const paths[] = {MODELS "caddy.model", MODELS "mariadb.model"};
+    for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+        assert_true(two_minutes_on(paths[i], 64).holds >= 10 * two_minutes_on(paths[i], 2).holds);
+}
+
+static void holds_that_stop_every_core_are_charged_for_all(void **state)
+{
+    (void)state;
+    struct model model = read_model(MODELS "machine.model");
+    assert_ok(model_read_line(&model, "program cores=64 threads=64"));
+    assert_ok(model_read_line(&model, "code own functions=10 sites=1 bytes=100"));
+    assert_ok(model_read_line(&model, "running class=own functions=5 sites=1 rate=10000 seen=10% "
+                                      "partner=1000000 locked"));
+    struct stats stats = simulate(&model, 1).stats;
+    assert_true(stats.holds > 0 && stats.cost_stalls_ns > 60 * stats.cost_holds_ns);
+    model_free(&model);
+}
+
 static void a_model_that_cannot_be_played_is_refused(void **state)
 {
     (void)state;
@@ -159,6 +193,8 @@ int main(void)
         cmocka_unit_test(the_budget_is_never_overspent),
         cmocka_unit_test(no_site_starves),
         cmocka_unit_test(a_launched_program_does_not_wait_for_attaching_that_fails),
+        cmocka_unit_test(sixty_four_cores_get_ten_times_the_holds_of_two),
+        cmocka_unit_test(holds_that_stop_every_core_are_charged_for_all),
         cmocka_unit_test(a_model_that_cannot_be_played_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
