@@ -42,6 +42,13 @@ __noinline int is_in_spin_loop(__u64 ip)
     return false;
 }
 
+static __always_inline __u64 read_kernel_word(const void *address)
+{
+    __u64 word = 0;
+    bpf_probe_read_kernel(&word, sizeof(word), address);
+    return word;
+}
+
 struct count {
     struct list_head *head, *node;
     __u64 regs_offset; /* in any thread's kernel stack */
@@ -61,12 +68,12 @@ static long count_thread(__u64 round, struct count *count)
     if (task == current_task() || !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
         return 0;
 
-    struct pt_regs regs;
-    bpf_probe_read_kernel(&regs, sizeof(regs), BPF_CORE_READ(task, stack) + count->regs_offset);
-    if (regs.orig_rax == SYS_SCHED_YIELD || is_in_spin_loop(regs.rip))
+    const struct pt_regs *regs = BPF_CORE_READ(task, stack) + count->regs_offset;
+    __u64 ip = read_kernel_word(&regs->rip);
+    if (read_kernel_word(&regs->orig_rax) == SYS_SCHED_YIELD || is_in_spin_loop(ip))
         count->workers -= SPINNERS_UNSEEN;
     else
-        count->workers += !is_in_long_string(regs.rip, regs.rcx);
+        count->workers += !is_in_long_string(ip, read_kernel_word(&regs->rcx));
     return 0;
 }
 
@@ -81,8 +88,7 @@ static __always_inline __s64 count_workers(void)
 
     /* The verifier allows no arithmetic on this pointer until it has been copied. */
     long regs = bpf_task_pt_regs(bpf_get_current_task_btf());
-    bpf_probe_read_kernel(&count.regs_offset, sizeof(regs), &regs);
-    count.regs_offset -= (__u64)BPF_CORE_READ(task, stack);
+    count.regs_offset = read_kernel_word(&regs) - (__u64)BPF_CORE_READ(task, stack);
 
     bpf_loop(MOST_THREADS_COUNTED, count_thread, &count, 0);
     return count.workers;
