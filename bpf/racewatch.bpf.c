@@ -139,9 +139,10 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
 static __always_inline bool permit_takes(struct rw_site *site, const struct access *access)
 {
     /* A site that runs so soon will run again, and can wait until the policy picks it. */
-    bool is_early = bpf_ktime_get_ns() < site->permitted_ns;
+    __u64 permitted_ns = LOAD(site->permitted_ns);
+    bool is_early = bpf_ktime_get_ns() < permitted_ns;
     if (is_early)
-        site->permitted_ns = ~0ULL;
+        __sync_val_compare_and_swap(&site->permitted_ns, permitted_ns, ~0ULL);
     if (shared.is_blind && !access->is_shared)
         return false;
     return !is_early || (access->is_shared && site->takes_shared) ||

@@ -58,7 +58,7 @@ static __always_inline void recall_object(struct rw_site *site, struct access *a
 {
     __u64 pointer = access->address - site->extent.displacement;
     struct busy_object *object = entry_for(&busy_objects, BUSY_OBJECTS, pointer);
-    if (!object)
+    if (!object || site->extent.base == RW_ZERO)
         return;
     access->is_foreign = object->pointer == pointer && object->actor != store->actor &&
                          object->goid == goid_of(object->actor);

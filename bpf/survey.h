@@ -8,9 +8,8 @@
 
 static __always_inline __u64 spare_hits(const struct rw_hit_limit *hit_limit)
 {
-    __u64 now = bpf_ktime_get_ns();
-    return now < hit_limit->spare_until_ns ? (now - hit_limit->granted_ns) / hit_limit->spare_gap_ns
-                                           : 0;
+    __u64 age_ns = bpf_ktime_get_ns() - hit_limit->granted_ns;
+    return age_ns < hit_limit->spare_ns ? age_ns / hit_limit->spare_gap_ns : 0;
 }
 
 /* False once the hit limit has run out. */

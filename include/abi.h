@@ -50,8 +50,8 @@ struct rw_hit_limit {
     __u32 hits;
     __u32 limit; /* 0 once it has been passed */
     __u64 passed_ns;
-    /* It may be ahead of the limit by one hit for each `spare_gap_ns`, for a while. */
-    __u64 granted_ns, spare_until_ns, spare_gap_ns;
+    /* It may be ahead of the limit by one hit for each `spare_gap_ns`, for `spare_ns`. */
+    __u64 granted_ns, spare_ns, spare_gap_ns;
 };
 
 /* Alarms name a hit limit: one for each batch of uprobes, then one for each slot. */

@@ -243,6 +243,14 @@ static void note_sites(struct batches *batches, struct batch *batch,
     batch->reported_ns = report->time_ns;
 }
 
+static enum urgency urgency_after_hits(const struct batch *batch, int64_t passed_ns)
+{
+    bool was_brief = passed_ns && passed_ns - batch->attached_ns < TELLING_STAY;
+    bool has_expired =
+        batch->hits >= MOST_STANDING_HITS && passed_ns > batch->spare_until_ns + REVIEW_INTERVAL;
+    return was_brief || has_expired ? URGENCY_PROMPT : URGENCY_RARE;
+}
+
 static void close_batch(struct batches *batches, struct batch *batch, int64_t passed_ns)
 {
     if (!batch->is_leaving)
@@ -251,8 +259,7 @@ static void close_batch(struct batches *batches, struct batch *batch, int64_t pa
     enum urgency urgency = URGENCY_USUAL;
     if (batch->ending == OUTCOME_batch_hot ||
         (batch->ending == OUTCOME_batch_too_dear && batch->hits))
-        urgency = passed_ns && passed_ns - batch->attached_ns < TELLING_STAY ? URGENCY_UNTRIED
-                                                                             : URGENCY_RARE;
+        urgency = urgency_after_hits(batch, passed_ns);
     vec_for_each (site, &batch->sites)
         release(batches, batch->purpose, *site, urgency);
 

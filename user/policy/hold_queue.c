@@ -76,7 +76,7 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
 /* --- Permits. */
 
 /*
- * Parks leave the last slot to short holds and to globals, where start-up races mostly are. A look
+ * Parks leave the last slot to other holds and to globals, where start-up races mostly are. A look
  * could stop a reader between the words of a value while its holder stores them.
  */
 static struct permit one_hold(const struct hold_queue *queue, const struct site *site,
@@ -91,14 +91,14 @@ static struct permit one_hold(const struct hold_queue *queue, const struct site 
     };
 }
 
-/* Where only some runs are likely to meet another thread, it waits for one of those. */
+/* It waits for a run that is likely to meet another thread. A rare store has none to waste. */
 static void choose_runs(struct hold_queue *queue, const struct site *site, struct permit *permit)
 {
     const struct site_history *history = site->history;
     permit->takes_shared =
         site->is_load && history->as_partner == 0 && history->odds.near_misses == 0;
-    permit->takes_foreign =
-        site_writes_foreign(site) && random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
+    permit->takes_foreign = site_writes_foreign(site) && !site_is_rare(site) &&
+                            random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
     if (permit->takes_shared || permit->takes_foreign)
         permit->delay_ns = FOR_EVER;
 
@@ -146,11 +146,11 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
         one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
     queue->worths[account] = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
     permit.word = history->holds;
-    permit.needs_look = permit.look_ns && !history->partner_gap_ns;
     choose_runs(queue, site, &permit);
     if (may_park)
         return permit;
 
+    permit.needs_look = permit.look_ns && !history->partner_gap_ns;
     if (permit.needs_look && !permit.takes_foreign && history->holds < site_words(site))
         plan_looks(site, &permit);
     else

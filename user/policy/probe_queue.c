@@ -28,9 +28,7 @@ static enum queue running_queue(const struct code_function *function)
 {
     if (function->code_class == CODE_CLASS_STANDARD_LIBRARY)
         return QUEUE_RUNNING_STANDARD;
-    if (function->seen_running)
-        return QUEUE_RUNNING;
-    return function->is_stacked && !function->promoted ? QUEUE_STACKED : QUEUE_CALLED;
+    return function->seen_running ? QUEUE_RUNNING : QUEUE_CALLED;
 }
 
 static void enqueue_remembered(struct probe_queue *queue, struct code_module *module)
@@ -261,12 +259,12 @@ void probe_queue_put_back(struct probe_queue *queue, struct site *site, enum urg
         return;
     }
     const struct code_function *function = &site->module->functions[site->function];
-    enum queue number = QUEUE_SWEEP + function->code_class;
-    if (urgency != URGENCY_USUAL || function->promoted || function->is_stacked)
+    enum queue number = function->is_stacked ? QUEUE_REACHED : QUEUE_SWEEP + function->code_class;
+    if (urgency != URGENCY_USUAL || function->promoted)
         number = running_queue(function);
     if (urgency == URGENCY_RARE && number != QUEUE_RUNNING_STANDARD)
         number = QUEUE_REACHED;
-    else if (urgency == URGENCY_UNTRIED && number == QUEUE_RUNNING && is_likely(site))
+    else if (urgency == URGENCY_PROMPT && number == QUEUE_RUNNING && is_likely(site))
         number = QUEUE_LIKELY;
     const struct function_queue *line = &queue->queues[number];
 

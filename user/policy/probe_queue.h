@@ -28,8 +28,8 @@ enum queue {
 /* Of a tripwire that has gone without a hit. */
 enum urgency {
     URGENCY_USUAL,
-    URGENCY_UNTRIED, /* a busy one took its batch out before it had a chance */
-    URGENCY_RARE,    /* it is beside code that runs, and at most runs seldom itself */
+    URGENCY_PROMPT, /* its batch went before it had a chance, or only for its age */
+    URGENCY_RARE,   /* it is beside code that runs, and at most runs seldom itself */
 };
 
 struct queued_function {

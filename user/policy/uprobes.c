@@ -62,7 +62,9 @@ static size_t set_tripwires(struct uprobes *uprobes, enum queue queue)
 static bool survey(struct uprobes *uprobes, int64_t now_ns)
 {
     enum queue queue = probe_queue_pick(&uprobes->batches.queues->probes);
-    if (queue == QUEUE_COUNT || (queue >= QUEUE_SWEEP && !pages_allow_sweep(&uprobes->pages)))
+    /* These lead through most of a program, and must leave pages for the code that runs. */
+    bool is_open_ended = queue >= QUEUE_SWEEP || queue == QUEUE_STACKED || queue == QUEUE_REACHED;
+    if (queue == QUEUE_COUNT || (is_open_ended && !pages_allow_sweep(&uprobes->pages)))
         return false;
     if (batches_make_room(&uprobes->batches, PURPOSE_SURVEY, now_ns))
         set_tripwires(uprobes, queue);

@@ -60,7 +60,7 @@ static struct rw_site *record_of(const struct uprobe_sampler *sampler, const str
 static void grant_hits(struct rw_hit_limit *hit_limit, const struct order *order)
 {
     hit_limit->granted_ns = clock_now();
-    hit_limit->spare_until_ns = hit_limit->granted_ns + (order->spare_hits ? order->time_ns : 0);
+    hit_limit->spare_ns = order->spare_hits ? order->time_ns : 0;
     hit_limit->spare_gap_ns = order->time_ns / MAX(order->spare_hits, 1);
     hit_limit_grant(hit_limit, order->hit_limit);
 }

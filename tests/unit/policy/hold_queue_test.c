@@ -271,11 +271,13 @@ static void a_wide_store_gets_a_short_hold_and_a_look_at_each_word(void **state)
     hold_queue_free(&queue);
 }
 
-static void a_slow_store_mostly_waits_for_a_foreign_object_and_a_busy_one_never(void **state)
+static void only_a_slow_store_that_is_not_rare_waits_for_a_foreign_object(void **state)
 {
     (void)state;
     struct hold_queue queue = queue_for(MILLISECOND);
-    struct site slow = {0}, fast = {0};
+    struct site slow = {0}, fast = {0}, seldom = {0};
+    observe(&queue, &seldom,
+            &(struct observation){.hits = 2, .foreign_hits = 1, .watched_ns = SECOND});
     observe(&queue, &slow,
             &(struct observation){.hits = 50, .foreign_hits = 1, .watched_ns = SECOND});
     observe(&queue, &fast,
@@ -285,6 +287,7 @@ static void a_slow_store_mostly_waits_for_a_foreign_object_and_a_busy_one_never(
         struct permit permit = hold_queue_permit(&queue, &slow, ACCOUNT_SPIN);
         waits += permit.takes_foreign && permit.delay_ns == FOR_EVER;
         assert_int_equal(hold_queue_permit(&queue, &fast, ACCOUNT_SPIN).delay_ns, 0);
+        assert_int_equal(hold_queue_permit(&queue, &seldom, ACCOUNT_SPIN).delay_ns, 0);
     }
     assert_in_range(waits, 50, 99);
     hold_queue_free(&queue);
@@ -348,7 +351,7 @@ int main(void)
         cmocka_unit_test(no_hold_passes_its_limit_and_no_go_value_gets_a_look),
         cmocka_unit_test(the_holds_of_a_wide_store_take_its_words_in_turn),
         cmocka_unit_test(a_wide_store_gets_a_short_hold_and_a_look_at_each_word),
-        cmocka_unit_test(a_slow_store_mostly_waits_for_a_foreign_object_and_a_busy_one_never),
+        cmocka_unit_test(only_a_slow_store_that_is_not_rare_waits_for_a_foreign_object),
         cmocka_unit_test(a_busy_reader_of_a_rare_store_is_not_the_side_to_hold),
         cmocka_unit_test(holds_spread_over_functions_before_they_spread_in_one),
         cmocka_unit_test(a_rare_site_has_looks_before_it_is_parked_on_the_off_chance),
