@@ -29,8 +29,9 @@ interrupt() {
     stop_target
 }
 
+# Only a rare store is sure to be parked.
 hold_park_suspend_and_leave() {
-    start_target counter racy
+    start_target shapes overwrite racy -background=false
     start_racewatch --budget 100% --max-pause 200ms
     wait_for 'confirmed != [] and .stats.holds_parked > 0'
     kill -TSTP "$RACEWATCH_PID"
