@@ -14,8 +14,7 @@ typedef VEC(uint32_t) function_number_vec;
 struct code_function {
     uint32_t size;
     uint8_t code_class;
-    bool scanned;      /* which sets the next five */
-    bool synchronises; /* with a lock or an atomic instruction */
+    bool scanned; /* which sets the next four */
     uint32_t site_count, callee_count;
     struct site *sites;
     uint32_t *callees;

@@ -83,7 +83,7 @@
 
 /* --- Which sites get a tripwire next (probe_queue.c). A queue is served once in so many rounds. */
 
-#define LIKELY_STRIDE 1
+#define GLOBALS_STRIDE 1
 #define RUNNING_STRIDE 2
 #define STACKED_STRIDE 10
 #define CALLED_STRIDE 4

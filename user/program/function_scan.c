@@ -157,7 +157,7 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
     };
     if (!request.code || !scan_function(&request, &scanner->scan))
         return false;
-    module->code.functions[number].synchronises = locks_follow(module->image, &scanner->scan);
+    locks_follow(module->image, &scanner->scan);
     note_callees(&scanner->scan, module, &module->code.functions[number]);
 
     if (function_is_hazardous(scanner->process, module, function, &scanner->scan))

@@ -148,23 +148,21 @@ static bool is_entered_locked(const struct scan *scan, struct count *counts)
     return false;
 }
 
-bool locks_follow(const struct image *image, struct scan *scan)
+void locks_follow(const struct image *image, struct scan *scan)
 {
     AUTO_FREE struct count *counts = xcalloc(scan->steps.count, sizeof(*counts));
-    bool has_locks = false, has_atomics = false;
+    bool has_locks = false;
     for (size_t i = 0; i < scan->steps.count; i++) {
         counts[i].change = (int8_t)change_at(image, scan, &scan->steps.items[i]);
         has_locks |= counts[i].change != 0;
-        has_atomics |= scan->steps.items[i].instruction.locked;
     }
     if (!has_locks)
-        return has_atomics;
+        return;
     for (size_t i = 0; i < scan->steps.count; i++)
         counts[i].never_returns = never_returns(image, &scan->steps.items[i].instruction);
     count_held(scan, counts, (int8_t)is_entered_locked(scan, counts), FEWEST_ON_ANY);
     for (size_t i = 0; i < scan->steps.count; i++)
         scan->steps.items[i].is_locked = counts[i].held > 0;
-    return true;
 }
 
 bool locks_held_at(const struct scan *scan, uint64_t address)

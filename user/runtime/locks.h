@@ -7,7 +7,7 @@
 #include "symbols/image.h"
 #include "x86/scan.h"
 
-/* Sets `is_locked` in the scan's steps. Returns whether there is any lock or atomic instruction. */
-bool locks_follow(const struct image *image, struct scan *scan);
+/* Sets `is_locked` in the scan's steps. */
+void locks_follow(const struct image *image, struct scan *scan);
 /* For the address of one of those steps. */
 bool locks_held_at(const struct scan *scan, uint64_t address);

@@ -36,21 +36,13 @@ static struct call_effect no_effect(const void *context, uint64_t target)
     return (struct call_effect){0};
 }
 
-static bool follow(struct image *image, const char *name, struct scan *scan)
+static void follow(struct image *image, const char *name, struct scan *scan)
 {
     const struct function *function = function_named(image, name);
     const uint8_t *code = image_bytes(image, function->start, function->size);
     struct scan_request request = {code, function->size, function->start, no_effect, NULL};
     assert_true(scan_function(&request, scan));
-    return locks_follow(image, scan);
-}
-
-static bool synchronises(struct image *image, const char *name)
-{
-    struct scan scan = {0};
-    bool result = follow(image, name, &scan);
-    scan_free(&scan);
-    return result;
+    locks_follow(image, scan);
 }
 
 static void assert_locked_stores(struct image *image, const char *name, const char *expected)
@@ -84,7 +76,6 @@ static void native_locks_are_followed_along_every_path(void **state)
         assert_locked_stores(image, "entered_locked", "13");
         assert_locked_stores(image, "no_locks", "");
         assert_locked_stores(image, "sometimes", "");
-        assert_true(synchronises(image, "sometimes") && !synchronises(image, "no_locks"));
         image_close(image);
     }
 }
