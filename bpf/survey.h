@@ -21,7 +21,7 @@ static __always_inline bool count_hit(__u32 number)
     struct rw_hit_limit *hit_limit = &shared.hit_limits[number];
     __u32 hits = __sync_fetch_and_add(&hit_limit->hits, 1);
     __u32 limit = LOAD(hit_limit->limit);
-    if (limit && hits < limit + spare_hits(hit_limit))
+    if (hits < limit || (limit && hits - limit < spare_hits(hit_limit)))
         return true;
     /* Whoever zeroes the limit raises the one alarm. */
     if (limit && __sync_val_compare_and_swap(&hit_limit->limit, limit, 0) == limit) {
