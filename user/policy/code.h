@@ -12,16 +12,15 @@ struct module; /* the executor's own record */
 typedef VEC(uint32_t) function_number_vec;
 
 struct code_function {
+    struct site *sites; /* these four are set by its scan */
+    uint32_t *callees;
+    uint32_t site_count, callee_count;
     uint32_t size;
     uint8_t code_class;
-    bool scanned; /* which sets the next four */
-    uint32_t site_count, callee_count;
-    struct site *sites;
-    uint32_t *callees;
+    bool scanned;
 
-    bool is_called_locked; /* by some caller, of the functions scanned so far */
     uint16_t sites_held;
-
+    bool is_called_locked; /* by some caller, of the functions scanned so far */
     bool seen_running;
     bool is_stacked;     /* a stack has named it */
     bool is_reached;     /* by a chain of calls from what probably runs */
