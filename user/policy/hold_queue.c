@@ -104,9 +104,9 @@ static void choose_runs(struct hold_queue *queue, const struct site *site, struc
 
     /* Not always the first run of a burst, unless runs are too few to spare. */
     uint64_t hits = permit->takes_foreign ? history->seen.foreign_hits : history->seen.hits;
-    uint64_t spare_hits = hits / (history->holds + 1);
-    if (history->holds && spare_hits > 2)
-        permit->skip = random_next(&queue->random) % MIN(spare_hits, MOST_SKIPPED);
+    uint64_t hits_for_a_hold = hits / (history->holds + 1);
+    if (history->holds && hits_for_a_hold > 2)
+        permit->skip = random_next(&queue->random) % MIN(hits_for_a_hold, MOST_SKIPPED);
 }
 
 /* A short hold at each word that has had none, for its look. Two looks can go on at once. */
