@@ -19,6 +19,7 @@ from tables import Comparison, interval, print_header, print_row
 from workloads import WORKLOADS, Instance, Slice, Workload
 
 TURN_SECONDS = 0.025
+LOADING_TURN_SECONDS = 0.75  # a freeze makes the kernel's BPF verifier start again
 WARMING_SECONDS = 1.5
 
 
@@ -45,11 +46,11 @@ class Twin:
             for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
                 self.adopt(int(child))
 
-    def take_turn(self, measuring: bool = False) -> Slice | None:
+    def take_turn(self, measuring: bool = False, seconds: float = TURN_SECONDS) -> Slice | None:
         """When measuring, returns the work done in all its turns since the last time."""
         began = time.monotonic()
         self.freezer.write(b"0")
-        time.sleep(TURN_SECONDS * random.uniform(0.8, 1.2))
+        time.sleep(seconds * random.uniform(0.8, 1.2))
         work = self.instance.take_slice() if measuring else None
         self.freezer.write(b"1")
         self.seconds += time.monotonic() - began
@@ -97,6 +98,8 @@ def compare(workload: Workload, percent: float, seconds: float) -> Comparison:
         budget = half_time_budget(percent, warm.cpu_seconds / warm.seconds)
         options = f"-d {2 * seconds} --budget {budget:.3f}%"
         sampler = Sampler(twins[0].instance.pid, options, Path(name), twins[0].cgroup)
+        for twin in twins:
+            twin.take_turn(seconds=LOADING_TURN_SECONDS)
         treated, plain = alternate(twins, sampler.is_running)
         cpu_seconds, stats = sampler.wait(), sampler.report()["stats"]
         # Its own share is of the time that it was frozen too.
