@@ -111,6 +111,8 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     slot->size = access->size;
     slot->site_ip = access->registers[RW_IP];
     slot->resume_ip = slot->site_ip + site->resume_offset;
+    if (site->resumes_through_slot)
+        slot->resume_ip = read_word(slot->resume_ip);
     slot->never_park = site->never_park;
     slot->is_load = site->is_load;
     /* Looks leave the last slot to sites that may not run again. */

@@ -2,6 +2,7 @@
 /* What is learned from every hit on a site: what it touches, how often, and whether it shares. */
 #pragma once
 
+#include "measure.h"
 #include "recall.h"
 
 #define LOWEST_ADDRESS 65536 /* below it, a store is about to fault on nil */
@@ -29,18 +30,6 @@ static __always_inline bool count_hit(__u32 number)
         bpf_ringbuf_output(&alarms, &number, sizeof(number), BPF_RB_FORCE_WAKEUP);
     }
     return false;
-}
-
-static __always_inline __u64 extent_size(const struct rw_extent *extent, const __u64 *registers)
-{
-    __u64 size = extent->size;
-    if (extent->type != RW_ZERO)
-        size = read_word(rw_register(registers, extent->type));
-    if (extent->counts[0] == RW_ZERO)
-        return size;
-    __u64 first = rw_register(registers, extent->counts[0]);
-    __u64 second = rw_register(registers, extent->counts[1]);
-    return size * (first < second ? first : second);
 }
 
 /* A goroutine's stack is its own: whatever another goroutine can reach lives on the heap. */
@@ -74,7 +63,7 @@ static __always_inline bool survey_access(struct rw_site *site, struct access *a
     if (site->base_slot)
         access->address += read_word(access->registers[RW_SP] + site->base_slot - 1) -
                            rw_register(access->registers, site->extent.base);
-    access->size = extent_size(&site->extent, access->registers);
+    access->size = measure(&site->extent, access);
 
     site->hits++;
     bool wanted = access->size && access->address < shared.only_to &&

@@ -31,8 +31,9 @@ struct rw_site {
     __u8 holds_left, skip, spacing, takes_shared, takes_foreign, spares_slot, needs_look;
 
     __u8 is_load;
-    __u8 never_park;  /* a thread that stopped after it would leave a value half written */
-    __u8 wants_stack; /* hold nothing, and send the stack once */
+    __u8 resumes_through_slot; /* `resume_offset` leads to a word that says where */
+    __u8 never_park;           /* a thread that stopped after it would leave a value half written */
+    __u8 wants_stack;          /* hold nothing, and send the stack once */
 
     __u32 hits, held_us;
     __u16 holds;

@@ -26,15 +26,25 @@ enum rw_register {
     RW_REGISTERS,
 };
 
+/* How a call's arguments tell what it touches, if anything. `count` is the one in that register. */
+enum rw_rule {
+    RW_FIXED,
+    RW_COUNTED,     /* `count` bytes */
+    RW_IF_ANY,      /* nothing unless `count` is positive */
+    RW_IF_SEVERAL,  /* or more than one */
+    RW_HEAP_BLOCK,  /* the whole of a block that glibc has allocated */
+    RW_GO_VALUE,    /* of the type in AX */
+    RW_GO_ELEMENTS, /* as many of those as both CX and SI allow */
+    RW_GO_SLICE, /* at the start of the slice whose header is at the address, if it has several */
+    RW_IF_ZERO,  /* nothing unless the 32-bit counter at the address is 0 */
+    RW_IF_FIRST_ADD, /* and `count` is positive */
+};
+
 struct rw_extent {
     __s32 displacement;
     __u16 size;
     __u8 base, index, scale;
-    /*
-     * A copy helper takes its length in registers. `type` points to a word that replaces `size`,
-     * and the smaller of `counts` multiplies it. RW_ZERO leaves either out.
-     */
-    __u8 type, counts[2];
+    __u8 rule, count;
 };
 
 static inline __attribute__((always_inline, unused)) __u64 rw_register(const __u64 *registers,

@@ -110,6 +110,19 @@ $(TARGETS)/rust-shapes: tests/targets/rust/shapes.rs | $(TARGETS)
 $(STRIPPED_LANGUAGE_TARGETS): %-stripped: %
 	strip -o $@ $<
 
+# --- Writes that a library makes, called in each way.
+
+LIBRARY_TARGETS := $(addprefix $(TARGETS)/,library library-clang library-got blocks \
+	cpp-library cpp-library-clang cpp-library-libc++)
+targets: $(LIBRARY_TARGETS)
+
+$(TARGETS)/library-got: C_OPTIONS := -fno-plt -D_FORTIFY_SOURCE=2
+$(TARGETS)/library-got: $(C_DIR)/library.c $(C_SHARED) | $(TARGETS)
+	gcc $(BUILD_C_TARGET)
+
+$(TARGETS)/cpp-%-libc++: tests/targets/cpp/%.cc tests/targets/cpp/target.hh | $(TARGETS)
+	$(CLANGXX) -stdlib=libc++ $(BUILD_CPP_TARGET)
+
 # --- All of them. Without a current Go, the tests that need one say so.
 
 .PHONY: targets

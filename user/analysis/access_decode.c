@@ -37,7 +37,10 @@ static bool identify(struct decoded_access *decoded)
     *found = (struct trapped_access){.address = snapshot->address, .size = snapshot->size};
     if (!listing_decode(&decoded->code, ip, &found->instruction))
         return false;
-    found->is_write = !found->instruction.probeable_load;
+    decoded->call = library_call_at(decoded->module->image, decoded->function, &found->instruction,
+                                    decoded->module->bias);
+    const struct rival *rival = decoded->call ? decoded->call->rival : NULL;
+    found->is_write = !found->instruction.probeable_load && !(rival && rival->kind == ACCESS_WRITE);
     return true;
 }
 
@@ -58,6 +61,8 @@ static void note_written(struct decoded_access *decoded, const struct trapped_ac
 
 static const char *helper_called(const struct decoded_access *decoded)
 {
+    if (decoded->call && decoded->call->operation)
+        return decoded->call->operation;
     const struct module *module = decoded->module;
     const struct instruction *call = &decoded->found.instruction;
     const struct function *callee = module_function_at(module, call->target);
@@ -88,7 +93,7 @@ static void describe(const struct decoded_access *decoded, struct access *access
     stack_unwind(decoded->modules, snapshot, instruction->address, &access->stack);
     if (snapshot->gopc && snapshot->goid != 1)
         stack_append(decoded->modules, snapshot->gopc, true, &access->created_at);
-    if (instruction->flow != FLOW_NEXT)
+    if (instruction->flow != FLOW_NEXT && snapshot->position == RW_BEFORE)
         access->via = intern(helper_called(decoded));
 
     access_judge(decoded, access, evidence);
@@ -115,6 +120,7 @@ void accesses_decode(const module_vec *modules, const struct process *process,
     }
     for (int side = 0; side < 2; side++) {
         note_written(&decoded[side], &decoded[!side].found);
+        decoded[side].other_call = decoded[!side].call;
         if (is_known[side])
             describe(&decoded[side], &accesses[side], &evidence[side]);
     }

@@ -1,70 +1,22 @@
 #include "analysis/access_judge.h"
 
+#include "analysis/in_library.h"
 #include "analysis/naming.h"
 #include "analysis/stacks.h"
-#include "base/intern.h"
 #include "base/util.h"
 #include "runtime/native.h"
-
-/* Makes the helper's caller the top of the stack. */
-static void charge_to_caller(struct access *access, size_t helper_frames, const char *helper)
-{
-    access->via = intern(helper);
-    stack_drop_innermost(&access->stack, helper_frames);
-}
 
 static void judge_go(const struct decoded_access *decoded, struct access *access,
                      struct evidence *evidence)
 {
+    if (decoded->other_call && decoded->other_call->rival) {
+        in_library_judge_rival(decoded, access, evidence);
+        return;
+    }
     size_t helper_frames = go_judge_access(&decoded->module->go, decoded->function,
                                            &decoded->found.instruction, &access->stack, evidence);
     if (helper_frames && evidence->origin == ORIGIN_SOURCE)
-        charge_to_caller(access, helper_frames, access->stack.items[helper_frames - 1].function);
-}
-
-static bool is_native_runtime(const struct module *module, const struct function *function)
-{
-    return module->is_runtime_library ||
-           native_code_class(function, module->is_executable) == CODE_CLASS_RUNTIME;
-}
-
-/* The C library's copies of memcpy have no names, so it is known by the call that led to it. */
-static const char *copier_called_before(const module_vec *modules, uint64_t address)
-{
-    const struct module *module = modules_at(modules, address - 1);
-    const struct function *caller = module_function_at(module, address - 1);
-    struct instruction call;
-    if (!caller || is_native_runtime(module, caller) || !module_call_before(module, address, &call))
-        return NULL;
-    const char *callee = native_callee_of(module->image, &call, 0);
-    return native_call_stores(callee, &call.extent) ? callee : NULL;
-}
-
-/* How many frames are of the innermost function, and of what is inlined into it. */
-static size_t count_own_frames(const frame_vec *stack)
-{
-    size_t frames = 1;
-    while (frames < stack->count && stack->items[frames - 1].inlined)
-        frames++;
-    return frames;
-}
-
-/* Where that function returns to, or 0. */
-static uint64_t return_address(const frame_vec *stack)
-{
-    size_t frames = count_own_frames(stack);
-    return frames < stack->count ? stack->items[frames].address : 0;
-}
-
-static void judge_native_runtime(const struct decoded_access *decoded, struct access *access,
-                                 struct evidence *evidence)
-{
-    const char *copier = copier_called_before(decoded->modules, return_address(&access->stack));
-    evidence->origin = copier ? ORIGIN_SOURCE : ORIGIN_RUNTIME;
-    if (copier) {
-        evidence->atomicity = ATOMICITY_PLAIN;
-        charge_to_caller(access, count_own_frames(&access->stack), copier);
-    }
+        in_library_charge_caller(access, helper_frames, NULL);
 }
 
 /* In a stripped static program, nothing tells the C library's code from the program's. */
@@ -118,9 +70,22 @@ static bool reads_only_written_bytes(const struct decoded_access *decoded)
  */
 static bool is_read_by_source(const struct decoded_access *decoded)
 {
+    const struct instruction *load = &decoded->found.instruction;
+    const struct module *module = decoded->module;
     return reads_only_written_bytes(decoded) &&
-           native_load_is_needed(decoded->module->image, decoded->module->bias, &decoded->code,
-                                 &decoded->found.instruction);
+           (native_load_is_needed(module->image, module->bias, &decoded->code, load) ||
+            (library_call_frees(decoded->other_call) &&
+             native_load_needs_live_object(decoded->function->name, &decoded->code, load)));
+}
+
+static void judge_native_runtime(const struct decoded_access *decoded, struct access *access,
+                                 struct evidence *evidence)
+{
+    evidence->origin = in_library_judge_native(decoded, access);
+    if (evidence->origin == ORIGIN_MAYBE_MADE_UP && is_read_by_source(decoded))
+        evidence->origin = ORIGIN_SOURCE;
+    if (evidence->origin != ORIGIN_RUNTIME)
+        evidence->atomicity = ATOMICITY_PLAIN;
 }
 
 static void judge_native(const struct decoded_access *decoded, struct access *access,
@@ -134,7 +99,9 @@ static void judge_native(const struct decoded_access *decoded, struct access *ac
         return;
     }
     uint64_t data = access->address - module->bias;
-    uint64_t caller = return_address(&access->stack) - module->bias;
+    size_t own = stack_function_end(&access->stack, 0);
+    uint64_t caller =
+        (own < access->stack.count ? access->stack.items[own].address : 0) - module->bias;
     struct source_query query = {
         .instruction = instruction->address - module->bias,
         .data = image_occupies(module->image, data) ? data : 0,
@@ -170,8 +137,13 @@ void access_judge(const struct decoded_access *decoded, struct access *access,
         evidence->origin = ORIGIN_RUNTIME;
     else if (decoded->function->is_go)
         judge_go(decoded, access, evidence);
-    else if (is_native_runtime(decoded->module, decoded->function))
+    else if (module_is_native_runtime(decoded->module, decoded->function))
         judge_native_runtime(decoded, access, evidence);
     else
         judge_native(decoded, access, evidence);
+
+    if (decoded->call)
+        evidence->promise = decoded->call->promise;
+    if (evidence->origin != ORIGIN_RUNTIME)
+        in_library_drop_frames(decoded, access);
 }

@@ -39,6 +39,8 @@ void access_note_shape(const struct decoded_access *decoded, const struct access
 {
     const struct instruction *instruction = &decoded->found.instruction;
     bool is_wide = access->size > sizeof(uint64_t);
+    if (library_call_frees(decoded->call))
+        return;
     if (decoded->found.is_write) {
         evidence->is_multi_word = is_wide || is_word_of_value(decoded);
         evidence->updates = !access->via && dataflow_is_update(&decoded->code, instruction);

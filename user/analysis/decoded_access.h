@@ -2,6 +2,7 @@
 #pragma once
 
 #include "program/modules.h"
+#include "runtime/library_calls.h"
 #include "x86/listing.h"
 #include "x86/trap.h"
 
@@ -14,5 +15,7 @@ struct decoded_access {
     /* In the target's addresses. */
     struct listing code;
     struct trapped_access found;
+    /* If this side, or the other, is just before such a call. */
+    const struct library_call *call, *other_call;
     uint64_t written, written_size; /* for a read: bytes that the other side surely writes */
 };

@@ -68,8 +68,7 @@ static const char *name_variable(const struct module *owner, const struct store 
                                owner == store->module ? store->address : 0, &named))
         return named.text;
     /* With no registers to go by, an index or a copy's length leaves the field in doubt. */
-    if (extent->base >= RW_IP || extent->index != RW_ZERO || extent->type != RW_ZERO ||
-        extent->counts[0] != RW_ZERO)
+    if (extent->base >= RW_IP || extent->index != RW_ZERO || extent->rule != RW_FIXED)
         return NULL;
     return naming_pointee(store->module, store->address, extent->base, extent->displacement,
                           extent->size)

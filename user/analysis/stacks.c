@@ -253,6 +253,14 @@ void stack_unwind_thread_start(const module_vec *modules, const struct thread_st
     }
 }
 
+size_t stack_function_end(const frame_vec *stack, size_t first)
+{
+    size_t end = first + 1;
+    while (end < stack->count && stack->items[end - 1].inlined)
+        end++;
+    return end;
+}
+
 void stack_drop_innermost(frame_vec *stack, size_t count)
 {
     stack->count -= count;

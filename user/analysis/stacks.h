@@ -14,4 +14,6 @@ void stack_unwind(const module_vec *modules, const struct rw_snapshot *snapshot,
 void stack_unwind_thread_start(const module_vec *modules, const struct thread_start *start,
                                frame_vec *stack);
 
+/* The index past frame `first` and those that it is inlined into. */
+size_t stack_function_end(const frame_vec *stack, size_t first);
 void stack_drop_innermost(frame_vec *stack, size_t count);

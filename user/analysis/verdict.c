@@ -40,6 +40,16 @@ static bool writes(const struct evidence *side)
     return side->kind == ACCESS_WRITE;
 }
 
+static bool surely_writes(const struct evidence *side)
+{
+    return writes(side) && side->promise == PROMISE_WRITE;
+}
+
+static bool may_touch_nothing(const struct evidence *side)
+{
+    return side->promise == PROMISE_NONE;
+}
+
 static bool is_plain(const struct evidence *side)
 {
     return side->atomicity == ATOMICITY_PLAIN;
@@ -93,6 +103,12 @@ struct judgement judge(const struct evidence *a, const struct evidence *b)
                    ? dropped(DROP_maybe_ordered)
                    : possible("one write may be an atomic release that the other thread had already"
                               " seen; it is a race if both lines are plain accesses");
+    if (EITHER(may_touch_nothing))
+        return possible("the call may get no input, or only input that the other thread sends"
+                        " afterwards; it is a race if input can arrive at any other time");
+    if (!EITHER(surely_writes))
+        return possible("the call may leave these bytes as they are, as a sort does with what is in"
+                        " order; it is a race if it ever changes them");
     if (EITHER(may_be_invented_write))
         return possible(
             "-Ofast and -fallow-store-data-races let the compiler store where the source"

@@ -36,11 +36,19 @@ enum doubt {
     DOUBT_STATIC_LIBC,
 };
 
+/* What is sure of a write that a library has yet to make. */
+enum promise {
+    PROMISE_WRITE, /* it writes, or its contract lets no other thread touch those bytes */
+    PROMISE_READ,  /* it may only read them */
+    PROMISE_NONE,  /* it may not touch them, or only after it has waited for another thread */
+};
+
 struct evidence {
     enum access_kind kind;
     enum access_origin origin;
     enum atomicity atomicity;
     enum doubt doubt; /* if that is unknown */
+    enum promise promise;
     /* It may have been made before the other thread came to its own access. */
     bool may_be_first;
 

@@ -7,6 +7,7 @@
 #include "program/selection.h"
 #include "program/sites.h"
 #include "runtime/go_values.h"
+#include "runtime/library_calls.h"
 #include "runtime/locks.h"
 #include "runtime/native.h"
 
@@ -18,16 +19,6 @@ static struct call_effect effect_of(const void *context, uint64_t target)
     const char *callee = native_callee(module->image, target);
     return native_allocates(callee) ? (struct call_effect){.fresh = REGISTER_BIT(RW_AX)}
                                     : go_call_effect(callee);
-}
-
-static bool call_stores(const struct module *module, const struct function *caller,
-                        const struct scanned *call, struct rw_extent *extent)
-{
-    uint64_t target = call->instruction.target;
-    bool stores = caller->is_go ? go_call_stores(module->image, target, extent)
-                                : native_call_stores(native_callee(module->image, target), extent);
-    return stores && call->instruction.probeable &&
-           !(call->private_registers & REGISTER_BIT(extent->base));
 }
 
 static void add_store(const struct function_scanner *scanner, struct store store, found_vec *found)
@@ -85,17 +76,38 @@ static void find_stores(const struct function_scanner *scanner, struct module *m
     }
 }
 
+/* Where the call stores for its caller. False if it does not, or not so that it should be held. */
+static bool call_stores(const struct function_scanner *scanner, const struct module *module,
+                        uint32_t caller, const struct instruction *call, struct rw_extent *extent)
+{
+    const struct function *function = &module->functions[caller];
+    if (function->is_go && go_duff_stores(module->image, call->target, extent))
+        return true;
+    const struct library_call *known = library_call_at(module->image, function, call, 0);
+    if (!known || (known->is_per_caller && go_code_class(function) >= CODE_CLASS_STANDARD_LIBRARY))
+        return false;
+    *extent = known->extent;
+    if (library_call_frees(known) && (image_function_at(module->image, call->target) ||
+                                      !modules_allocate_by_glibc(scanner->modules)))
+        extent->rule = RW_FIXED;
+    return true;
+}
+
 static void find_storing_calls(const struct function_scanner *scanner, struct module *module,
                                uint32_t function, found_vec *found)
 {
-    vec_for_each (call, &scanner->scan.calls) {
+    vec_for_each (scanned, &scanner->scan.calls) {
+        const struct instruction *call = &scanned->instruction;
         struct store store = {
-            .address = call->instruction.address,
+            .address = call->address,
             .module = module,
-            .resume_offset = (int32_t)(call->instruction.target - call->instruction.address),
+            .resume_offset =
+                call->target ? (int32_t)(call->target - call->address) : call->extent.displacement,
+            .resumes_through_slot = !call->target,
             .function = function,
         };
-        if (call_stores(module, &module->functions[function], call, &store.extent))
+        if (call->probeable && call_stores(scanner, module, function, call, &store.extent) &&
+            !(scanned->private_registers & REGISTER_BIT(store.extent.base)))
             add_store(scanner, store, found);
     }
 }

@@ -94,6 +94,7 @@ static struct module *module_open(const struct process *process, const struct sp
 
     module->functions = image_functions(module->image, &module->function_count);
     module->is_runtime_library = native_is_runtime_library(module->image);
+    module->replaces_allocator = native_replaces_allocator(module->image);
     module->may_probe = mapping->patchable && !module->is_runtime_library;
     if (image_go(module->image))
         go_runtime_find(module->image, &module->go);
@@ -205,6 +206,18 @@ bool modules_are_loading(const module_vec *modules)
     return has_soname(modules, "ld-linux") && !has_soname(modules, "libc.so");
 }
 
+bool modules_allocate_by_glibc(const module_vec *modules)
+{
+    bool has_glibc = false;
+    vec_for_each (each, modules) {
+        const struct module *module = *each;
+        if (!module->image || module->replaces_allocator)
+            return false;
+        has_glibc |= starts_with(image_soname(module->image) ?: "", "libc.so.6");
+    }
+    return has_glibc;
+}
+
 char *modules_find_patcher(const module_vec *modules)
 {
     vec_for_each (each, modules) {
@@ -285,6 +298,12 @@ struct module *modules_at(const module_vec *modules, uint64_t address)
 const struct function *module_function_at(const struct module *module, uint64_t address)
 {
     return module ? image_function_at(module->image, address - module->bias) : NULL;
+}
+
+bool module_is_native_runtime(const struct module *module, const struct function *function)
+{
+    return module->is_runtime_library ||
+           (function && native_code_class(function, module->is_executable) == CODE_CLASS_RUNTIME);
 }
 
 bool modules_sampled_function_at(const module_vec *modules, uint64_t address,

@@ -33,6 +33,7 @@ struct module {
     bool is_executable;
     bool is_alias; /* of part of another module */
     bool is_runtime_library;
+    bool replaces_allocator;
     bool may_probe; /* as far as its mapping and its name tell */
     bool gone;      /* unmapped; it stays until none of its stores is probed */
     bool is_partly_writable;
@@ -68,6 +69,8 @@ void modules_free(module_vec *modules);
 
 /* Whether glibc's loader has yet to map the C library, as just after an exec. */
 bool modules_are_loading(const module_vec *modules);
+/* Whether malloc and `new` are surely glibc's, whose blocks have their size in front. */
+bool modules_allocate_by_glibc(const module_vec *modules);
 /* Says which module may patch or copy the process's code, and what shows it; or NULL. Free it. */
 char *modules_find_patcher(const module_vec *modules);
 
@@ -84,7 +87,10 @@ const char *modules_executable_identity(const struct process *process);
 struct module *modules_at(const module_vec *modules, uint64_t address);
 /* The function at an address in the target, or NULL. */
 const struct function *module_function_at(const struct module *module, uint64_t address);
-/* The same, as the policy knows it. False for code that is not sampled. */
+/* Whether a function that is not Go's is the C library's, a language runtime's or an allocator's.
+ */
+bool module_is_native_runtime(const struct module *module, const struct function *function);
+/* The function at an address, as the policy knows it. False for code that is not sampled. */
 bool modules_sampled_function_at(const module_vec *modules, uint64_t address,
                                  struct function_ref *found);
 /*

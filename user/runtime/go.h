@@ -25,8 +25,8 @@ bool go_touches_for_caller(const char *function);
 
 struct call_effect go_call_effect(const char *callee);
 
-/* Whether a call to `target` stores for its caller, and where, from the registers at the call. */
-bool go_call_stores(struct image *image, uint64_t target, struct rw_extent *extent);
+/* Whether a call to `target` is to a Duff's device, and what that stores to. */
+bool go_duff_stores(struct image *image, uint64_t target, struct rw_extent *extent);
 
 /*
  * Judges an access made by Go code. Returns how many frames at the top of `stack` are helpers that

@@ -1,6 +1,7 @@
 /* Whether the program's source made an access in Go code, and whether it is atomic. */
 #include "base/util.h"
 #include "runtime/go.h"
+#include "runtime/library_calls.h"
 #include "runtime/names.h"
 
 /* The parts of the runtime that touch only what their caller's source line says. */
@@ -29,7 +30,8 @@ static const char *const helpers[] = {
 /* The allocator clears memory with the same code as the program. */
 bool go_touches_for_caller(const char *function)
 {
-    return name_is_in(function, helpers) && !starts_with(function, "runtime.memclr");
+    return (name_is_in(function, helpers) && !starts_with(function, "runtime.memclr")) ||
+           go_is_rival(function);
 }
 
 /* What is inlined into a helper is part of it. */

@@ -168,7 +168,7 @@ static bool shared_store(const struct graph *graph, const struct node *node,
     const struct instruction *instruction = node->instruction;
     *extent = instruction->string ? extent_at_register(RW_DI, 0) : instruction->extent;
     bool stores = calls_one_of(graph, node, duffs)
-                      ? go_call_stores(graph->image, instruction->target, extent)
+                      ? go_duff_stores(graph->image, instruction->target, extent)
                       : instruction->writes && !instruction->locked;
     return stores && !(node->step->private_registers & REGISTER_BIT(extent->base));
 }

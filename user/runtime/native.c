@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "runtime/names.h"
+#include "symbols/elf/elf_file.h"
 
 static const char *const runtime_libraries[] = {
     "libc.so*",      "libc-2.*",   "libc.musl*", "ld-linux*",    "ld-2.*",       "ld-musl*",
@@ -62,15 +63,18 @@ bool native_allocates(const char *callee)
     return name_is_in(callee, allocators);
 }
 
-bool native_call_stores(const char *callee, struct rw_extent *extent)
+bool native_replaces_allocator(const struct image *image)
 {
-    static const char *const copiers[] = {
-        "memcpy",       "memmove",       "memset",       "mempcpy",
-        "__memcpy_chk", "__memmove_chk", "__memset_chk", NULL,
-    };
-    *extent = extent_at_register(RW_DI, 1);
-    extent->counts[0] = extent->counts[1] = RW_DX;
-    return name_is_in(callee, copiers);
+    static const char *const usual[] = {"libc.so.6", "ld-linux*", "libstdc++*", "libc++*", NULL};
+    static const char *const freeing[] = {"free", "_ZdlPv", "_ZdaPv", "_ZdlPvSt*", NULL};
+    if (name_is_in(image_soname(image), usual))
+        return false;
+    struct symbol symbol;
+    for (struct elf_cursor at = {0}; elf_file_next_symbol(image_file(image), &at, &symbol);) {
+        if (symbol.is_defined && name_is_in(symbol.name, freeing))
+            return true;
+    }
+    return false;
 }
 
 /* Calls that no compiler adds, drops or inlines. One to the program's own code may be pure. */
@@ -125,6 +129,29 @@ bool native_load_is_needed(const struct image *image, uint64_t bias, const struc
         return true;
     return uses.tested && (paths_differ(image, bias, function, uses.paths[0], uses.paths[1]) ||
                            paths_differ(image, bias, function, uses.paths[1], uses.paths[0]));
+}
+
+/*
+ * A compiler invents a load only from an object that the language says is alive as the function
+ * begins, such as a reference's. The thread cannot have let go of it before its first call or
+ * store.
+ */
+bool native_load_needs_live_object(const char *name, const struct listing *function,
+                                   const struct instruction *load)
+{
+    if (!name || strchr(name, '.')) /* it may be the cold part of a function */
+        return false;
+    listing_for_each (step, function) {
+        bool is_before = step.address < load->address;
+        bool may_release = step.flow == FLOW_CALL || step.formula == FORMULA_SYSTEM_CALL ||
+                           (step.writes && step.extent.base != RW_SP);
+        bool jumps = step.flow == FLOW_JUMP || step.flow == FLOW_BRANCH;
+        bool may_come_back = step.target - function->start >= function->size ||
+                             (!is_before && step.target <= load->address);
+        if ((is_before && may_release) || (jumps && may_come_back))
+            return false;
+    }
+    return true;
 }
 
 struct source_finding native_examine(struct image *image, const struct instruction *instruction,

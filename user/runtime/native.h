@@ -16,12 +16,16 @@ const char *native_callee(const struct image *image, uint64_t target);
 const char *native_callee_of(const struct image *image, const struct instruction *call,
                              uint64_t bias);
 bool native_allocates(const char *callee);
-/* Whether the callee is memcpy or one of its kin, and what it stores to. */
-bool native_call_stores(const char *callee, struct rw_extent *extent);
+/* Whether it has a `free` or an `operator delete` that is not glibc's, or does not lead there. */
+bool native_replaces_allocator(const struct image *image);
 
 /* Whether the program's source surely makes this load, which a compiler is often free to invent. */
 bool native_load_is_needed(const struct image *image, uint64_t bias, const struct listing *function,
                            const struct instruction *load);
+
+/* Whether the program is wrong to reach this load while its object is freed, even if invented. */
+bool native_load_needs_live_object(const char *name, const struct listing *function,
+                                   const struct instruction *load);
 
 /* Whether an instruction of the program's own is atomic. It may read the source. */
 struct source_finding native_examine(struct image *image, const struct instruction *instruction,

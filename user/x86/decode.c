@@ -4,13 +4,7 @@
 
 struct rw_extent extent_at_register(enum rw_register base, uint16_t size)
 {
-    return (struct rw_extent){
-        .size = size,
-        .base = base,
-        .index = RW_ZERO,
-        .type = RW_ZERO,
-        .counts = {RW_ZERO, RW_ZERO},
-    };
+    return (struct rw_extent){.size = size, .base = base, .index = RW_ZERO};
 }
 
 /* RW_ZERO for anything but a general register or the program counter. */
@@ -92,7 +86,8 @@ static bool is_plainly_encoded(const ZydisDecodedInstruction *raw)
 static bool is_probeable(const ZydisDecodedInstruction *raw, const struct instruction *instruction)
 {
     if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP)
-        return instruction->target && raw->raw.prefix_count == 0;
+        return raw->raw.prefix_count == 0 &&
+               (instruction->target || instruction_goes_through_slot(instruction));
     return instruction->writes && !instruction->string &&
            raw->attributes & ZYDIS_ATTRIB_HAS_MODRM && is_plainly_encoded(raw) &&
            is_probeable_mnemonic(raw);

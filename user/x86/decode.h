@@ -75,6 +75,13 @@ struct rw_extent extent_at_register(enum rw_register base, uint16_t size);
 
 bool decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *instruction);
 
+/* A call or a jump to where a global points, as through the GOT. */
+static inline bool instruction_goes_through_slot(const struct instruction *instruction)
+{
+    return (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP) &&
+           instruction->extent.base == RW_IP && instruction->extent.size == sizeof(uint64_t);
+}
+
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {
     return instruction->address + instruction->length;

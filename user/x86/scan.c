@@ -228,7 +228,8 @@ static void list(const struct scan_request *request, const step_vec *steps, bool
         };
         vec_push(&scan->steps, scanned);
         bool is_private = step->private_registers & REGISTER_BIT(instruction->extent.base);
-        if (instruction->target && !jumps_within(request, instruction))
+        if (instruction->target ? !jumps_within(request, instruction)
+                                : instruction_goes_through_slot(instruction))
             vec_push(&scan->calls, scanned);
         else if (instruction->writes && instruction->probeable && !is_private)
             vec_push(&scan->stores, scanned);

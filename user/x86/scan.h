@@ -17,7 +17,7 @@ struct scan {
     VEC(struct scanned) steps;  /* every instruction that can run */
     VEC(struct scanned) stores; /* probeable, and not through a private register */
     VEC(struct scanned) loads;  /* the same */
-    VEC(struct scanned) calls;  /* direct ones, and jumps that leave the function */
+    VEC(struct scanned) calls;  /* direct or through a slot, and jumps that leave the function */
     VEC(uint64_t) constants;    /* that may be addresses */
 };
 

@@ -150,6 +150,28 @@ branch_form call, call
 branch_form jmp_rel32, "{disp32} jmp"
 branch_form jmp_rel8, jmp
 
+/* The same through the GOT. A kernel borrows %rsi to run these, and the copy shows if it is lost. */
+.macro slot_form name, callee
+    list_form \name
+function form_\name
+    lea forms_cell(%rip), %rdi
+    lea 8(%rdi), %rsi
+    mov $8, %edx
+    call \callee
+    mov (%rax), %rdx
+    cmp 8(%rax), %rdx
+    sete %al
+    ret
+end_function form_\name
+.endm
+
+slot_form call_slot, *memmove@GOTPCREL(%rip)
+slot_form jmp_slot, form_jumping_through_slot
+
+function form_jumping_through_slot
+    jmp *memmove@GOTPCREL(%rip)
+end_function form_jumping_through_slot
+
 /* Local, and such a routine in name only. */
     .type mempcpy, @function
 mempcpy:

@@ -6,7 +6,7 @@
 
 #define ORIGINS (ORIGIN_NIL_CHECK + 1)
 #define DOUBTS (DOUBT_STATIC_LIBC + 1)
-#define SIDES (2 * 2 * 3 * ORIGINS * DOUBTS)
+#define SIDES (2 * 2 * 3 * ORIGINS * DOUBTS * (PROMISE_NONE + 1))
 
 static struct evidence side(int number)
 {
@@ -15,7 +15,8 @@ static struct evidence side(int number)
         .may_be_first = number / 2 % 2,
         .atomicity = number / 4 % 3,
         .origin = number / 12 % ORIGINS,
-        .doubt = number / 12 / ORIGINS,
+        .doubt = number / 12 / ORIGINS % DOUBTS,
+        .promise = number / 12 / ORIGINS / DOUBTS,
     };
 }
 
@@ -43,7 +44,9 @@ static bool cannot_have_released(struct evidence access)
 
 static bool confirms_just_what_is_proved(struct evidence a, struct evidence b)
 {
-    bool conflict = a.kind == ACCESS_WRITE || b.kind == ACCESS_WRITE;
+    bool conflict = ((a.kind == ACCESS_WRITE && a.promise == PROMISE_WRITE) ||
+                     (b.kind == ACCESS_WRITE && b.promise == PROMISE_WRITE)) &&
+                    a.promise != PROMISE_NONE && b.promise != PROMISE_NONE;
     bool source_makes_both = a.origin == ORIGIN_SOURCE && b.origin == ORIGIN_SOURCE;
     bool one_is_plain = a.atomicity == ATOMICITY_PLAIN || b.atomicity == ATOMICITY_PLAIN;
     bool unordered = cannot_have_released(a) && cannot_have_released(b);
@@ -92,6 +95,7 @@ static struct evidence at_worst(struct evidence access)
         access.atomicity = ATOMICITY_PLAIN;
     if (access.origin == ORIGIN_MAYBE_MADE_UP)
         access.origin = ORIGIN_SOURCE;
+    access.promise = PROMISE_WRITE;
     return access;
 }
 

@@ -179,36 +179,17 @@ static void finds_the_runtime_of_a_stripped_program(void **state)
     assert_true(go_is_runtime(&found, sleep->name, image_function_file(image, sleep)));
 }
 
-static bool call_stores(struct image *image, const char *callee, struct rw_extent *extent)
-{
-    return go_call_stores(image, function_named(image, callee)->start, extent);
-}
-
-static void knows_where_a_helper_stores(void **state)
-{
-    struct rw_extent extent;
-    assert_true(call_stores(*state, "runtime.memmove", &extent));
-    assert_true(extent.base == RW_AX && extent.counts[0] == RW_CX && extent.size == 1);
-    assert_true(call_stores(*state, "runtime.typedmemmove", &extent));
-    assert_true(extent.base == RW_BX && extent.type == RW_AX);
-    assert_true(call_stores(*state, "runtime.mapassign_faststr", &extent));
-    assert_true(extent.base == RW_BX && extent.size == 8);
-
-    assert_false(call_stores(*state, "runtime.mapaccess1", &extent));
-    assert_false(call_stores(*state, "main.main", &extent));
-    assert_false(go_call_stores(*state, 0, &extent));
-}
-
 static void a_duff_device_stores_from_where_it_is_entered(void **state)
 {
     struct rw_extent extent;
-    assert_true(call_stores(*state, "runtime.duffzero", &extent));
+    assert_false(go_duff_stores(*state, 0, &extent));
+    assert_true(go_duff_stores(*state, function_named(*state, "runtime.duffzero")->start, &extent));
     assert_true(extent.base == RW_DI && extent.size == 1024);
 
     /* 64 rounds of 14 bytes, each of which copies 16. */
     uint64_t duffcopy = function_named(*state, "runtime.duffcopy")->start;
     for (int round = 0; round < 64; round++) {
-        assert_true(go_call_stores(*state, duffcopy + 14 * round, &extent));
+        assert_true(go_duff_stores(*state, duffcopy + 14 * round, &extent));
         assert_int_equal(extent.size, 16 * (64 - round));
     }
 }
@@ -238,7 +219,6 @@ int main(void)
         cmocka_unit_test(only_a_compiled_unlocked_store_is_plain),
         cmocka_unit_test(a_write_barrier_reads_as_part_of_a_write),
         cmocka_unit_test(finds_the_runtime_of_a_stripped_program),
-        cmocka_unit_test(knows_where_a_helper_stores),
         cmocka_unit_test(a_duff_device_stores_from_where_it_is_entered),
     };
     return cmocka_run_group_tests(tests, open_program, close_program);

@@ -76,17 +76,33 @@ static void runtime_libraries_are_known_by_file_name_or_soname(void **state)
     assert_true(is_runtime_when_named("/lib/renamed.so"));
 }
 
-static void knows_allocators_and_copiers(void **state)
+static void knows_allocators(void **state)
 {
     (void)state;
     assert_true(native_allocates("malloc") && native_allocates("_Znwm"));
     assert_false(native_allocates("realloc") || native_allocates(NULL));
+}
 
-    struct rw_extent extent;
-    assert_false(native_call_stores("memcmp", &extent) || native_call_stores(NULL, &extent));
-    assert_true(native_call_stores("memset", &extent));
-    assert_true(native_call_stores("__memcpy_chk", &extent));
-    assert_true(extent.base == RW_DI && extent.size == 1 && extent.counts[0] == RW_DX);
+static bool needs_live_object(struct code code, size_t offset)
+{
+    struct listing function = {code.bytes, START, code.size};
+    struct instruction load;
+    assert_true(listing_decode(&function, START + offset, &load) && load.reads);
+    assert_false(native_load_needs_live_object("f.cold", &function, &load));
+    return native_load_needs_live_object("f", &function, &load);
+}
+
+static void an_object_must_live_until_its_function_can_have_let_it_go(void **state)
+{
+    (void)state;
+    assert_true(needs_live_object(CODE("mov rax, [rdi]; call .+64; ret"), 0));
+    assert_true(
+        needs_live_object(CODE("push rbx; test esi, esi; je 1f; mov rax, [rdi]; 1: ret"), 5));
+    assert_false(needs_live_object(CODE("lock dec dword ptr [rdi]; mov rax, [rdi+8]; ret"), 3));
+    assert_false(needs_live_object(CODE("mov [rsi], eax; mov rax, [rdi]; ret"), 2));
+    assert_false(needs_live_object(CODE("mov rax, [rbx]; jne .+64; ret"), 0));
+    assert_false(needs_live_object(CODE("call .+64; mov rax, [rbx]; ret"), 5));
+    assert_false(needs_live_object(CODE("1: mov rax, [rbx]; call .+64; jne 1b; ret"), 0));
 }
 
 static struct instruction first_store_or_jump(struct image *image, const char *name)
@@ -147,7 +163,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_class_follows_the_name_and_then_the_file),
         cmocka_unit_test(runtime_libraries_are_known_by_file_name_or_soname),
-        cmocka_unit_test(knows_allocators_and_copiers),
+        cmocka_unit_test(knows_allocators),
+        cmocka_unit_test(an_object_must_live_until_its_function_can_have_let_it_go),
         cmocka_unit_test(names_a_callee_through_the_plt),
         cmocka_unit_test(without_source_a_move_may_be_atomic),
         cmocka_unit_test(the_source_settles_a_move),

@@ -1,0 +1,115 @@
+/*
+ * Races whose write is made by the C library.
+ *
+ *     library racy|correct free|block|strcpy|snprintf|read
+ */
+#include <fcntl.h>
+
+#include "target.h"
+
+struct rules {
+    long generation, count, weights[5], uses;
+};
+
+static bool racy;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rules *_Atomic rules;
+static atomic_long sink;
+static char status[64], *volatile status_text = "ready for requests";
+static int zeros;
+
+/* carbon-c-relay 300: old rules are freed while a worker still has them. */
+static NOINLINE void reload_rules(void)
+{
+    struct rules *old = atomic_exchange(&rules, calloc(1, sizeof(struct rules)));
+    free(old); /* race: free */
+}
+
+long route(const struct rules *in_use);
+NOINLINE long route(const struct rules *in_use)
+{
+    return in_use->generation + in_use->count; /* race: route */
+}
+
+static void route_some(void)
+{
+    const struct rules *in_use = rules;
+    for (int i = 0; i < 10; i++) {
+        sink += route(in_use);
+        usleep(100);
+    }
+}
+
+/* Only the block's last word, which the allocator leaves alone. */
+static NOINLINE void count_uses(void)
+{
+    struct rules *in_use = rules;
+    for (int i = 0; i < 10; i++) {
+        in_use->uses++; /* race: count */
+        usleep(100);
+    }
+}
+
+static NOINLINE void set_status(void)
+{
+    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.strcpy): it is the call under test
+    strcpy(status, status_text); /* race: strcpy */
+}
+
+static NOINLINE void print_status(void)
+{
+    snprintf(status, sizeof(status), "%ld requests", (long)sink); /* race: snprintf */
+    sink++;
+}
+
+static NOINLINE void read_status(void)
+{
+    require(read(zeros, status, sizeof(status)) > 0, "cannot read"); /* race: read */
+}
+
+struct actor {
+    void (*step)(void);
+    int64_t period_ns;
+};
+
+static void *act(void *argument)
+{
+    const struct actor *actor = argument;
+    while (running()) {
+        pause_about(actor->period_ns);
+        if (!racy)
+            pthread_mutex_lock(&lock);
+        actor->step();
+        if (!racy)
+            pthread_mutex_unlock(&lock);
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        struct actor actors[2];
+    } shapes[] = {
+        {"free", {{reload_rules, 100 * MILLISECOND}, {route_some, 200 * MICROSECOND}}},
+        {"block", {{reload_rules, 100 * MILLISECOND}, {count_uses, 200 * MICROSECOND}}},
+        {"strcpy", {{set_status, 10 * MILLISECOND}, {set_status, MILLISECOND}}},
+        {"snprintf", {{print_status, 10 * MILLISECOND}, {set_status, MILLISECOND}}},
+        {"read", {{read_status, 10 * MILLISECOND}, {read_status, MILLISECOND}}},
+    };
+    target_init();
+    racy = racy_variant(argc, argv);
+    zeros = open("/dev/zero", O_RDONLY);
+    reload_rules();
+    for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(shapes); i++) {
+        if (strcmp(argv[2], shapes[i].name) != 0)
+            continue;
+        pthread_t threads[] = {spawn(act, (uintptr_t)&shapes[i].actors[0]),
+                               spawn(act, (uintptr_t)&shapes[i].actors[1])};
+        announce_ready();
+        join_all(threads, ARRAY_SIZE(threads));
+        return 0;
+    }
+    errx(2, "no such shape");
+}

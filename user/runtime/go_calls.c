@@ -1,0 +1,68 @@
+/* What Go's runtime and library write for their callers. Arguments come in AX, BX, CX, DI and SI.
+ */
+#include <string.h>
+
+#include "runtime/call_table.h"
+
+/*
+ * A send reads `closed` before it hands anything over. A receive or a second close may read it. No
+ * send is held, since the close would then come first and make it panic.
+ */
+static const struct rival sending = {"runtime.chansend", "send on a channel", ACCESS_READ};
+/* An Add to a counter of zero must come before any Wait for it, and after any earlier one. */
+static const struct rival waiting = {"sync.(*WaitGroup).Wait", "WaitGroup.Wait", ACCESS_READ};
+static const struct rival adding = {"sync.(*WaitGroup).Add", "WaitGroup.Add", ACCESS_WRITE};
+
+static const struct library_call calls[] = {
+    {NAMES("runtime.memmove"), AT(RW_AX, 0, 1, .rule = RW_COUNTED, .count = RW_CX),
+     .is_copy = true},
+    {NAMES("runtime.memclrNoHeapPointers", "runtime.memclrHasPointers"),
+     AT(RW_AX, 0, 1, .rule = RW_COUNTED, .count = RW_BX), .is_copy = true},
+    {NAMES("runtime.typedmemmove", "runtime.typedmemclr"), AT(RW_BX, 0, 0, .rule = RW_GO_VALUE),
+     .is_copy = true},
+    {NAMES("runtime.typedslicecopy"), AT(RW_BX, 0, 0, .rule = RW_GO_ELEMENTS), .is_copy = true},
+    /* Any change to a map counts as a write to its length, which every map operation reads. */
+    {NAMES("runtime.mapassign*", "runtime.mapdelete*", "runtime.mapclear"), AT(RW_BX, 0, 8)},
+
+    {NAMES("runtime.closechan"), AT(RW_AX, 28, 4), .operation = "close of a channel",
+     .rival = &sending},
+    {NAMES("sync.(*WaitGroup).Add"), AT(RW_AX, 4, 4, .rule = RW_IF_FIRST_ADD, .count = RW_BX),
+     .operation = "WaitGroup.Add", .rival = &waiting},
+    {NAMES("sync.(*WaitGroup).Wait"), AT(RW_AX, 4, 4, .rule = RW_IF_ZERO),
+     .operation = "WaitGroup.Wait", .rival = &adding},
+
+    /* A Buffer's length, its offset, and a List's length. */
+    {NAMES("bytes.(*Buffer).Write", "bytes.(*Buffer).WriteString", "bytes.(*Buffer).WriteByte",
+           "bytes.(*Buffer).WriteRune", "bytes.(*Buffer).ReadFrom"),
+     AT(RW_AX, 8, 8), .is_per_caller = true},
+    {NAMES("bytes.(*Buffer).Read", "bytes.(*Buffer).ReadBytes", "bytes.(*Buffer).ReadString",
+           "bytes.(*Buffer).ReadRune", "bytes.(*Buffer).readSlice"),
+     AT(RW_AX, 24, 8), .is_per_caller = true},
+    {NAMES("container/list.(*List).PushBack", "container/list.(*List).PushFront"), AT(RW_AX, 40, 8),
+     .is_per_caller = true},
+    /* Their position. They may wait for input or output before they move it, or fail. */
+    {NAMES("bufio.([*]Writer).Write*", "bufio.([*]Writer).Flush", "bufio.([*]Reader).Read*"),
+     AT(RW_AX, 40, 8), .promise = PROMISE_READ, .is_per_caller = true},
+    /* The first element. A generic function has its dictionary in AX. */
+    {NAMES("sort.Slice", "sort.SliceStable"), AT(RW_BX, 0, 1, .rule = RW_GO_SLICE),
+     .promise = PROMISE_READ, .is_per_caller = true},
+    {NAMES("slices.Sort[[]*", "slices.SortFunc[[]*", "slices.SortStableFunc[[]*",
+           "slices.pdqsort*"),
+     AT(RW_BX, 0, 1, .rule = RW_IF_SEVERAL, .count = RW_CX), .operation = "slices.Sort",
+     .promise = PROMISE_READ, .is_per_caller = true},
+    {0},
+};
+
+const struct library_call *go_call_named(const char *callee)
+{
+    return call_table_find(calls, callee);
+}
+
+bool go_is_rival(const char *function)
+{
+    for (const struct library_call *call = calls; call->names; call++) {
+        if (call->rival && strcmp(function, call->rival->function) == 0)
+            return true;
+    }
+    return false;
+}
