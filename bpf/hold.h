@@ -2,7 +2,7 @@
 /* Holding a thread in a slot, and catching the partners that come meanwhile. */
 #pragma once
 
-#include "thread.h"
+#include "preemption.h"
 
 #define SPIN_ROUNDS (1 << 23)  /* the most that bpf_loop() allows */
 #define PARK_WAIT_NS 100000000 /* leaving sooner would let the interrupt land in a system call */
@@ -22,6 +22,16 @@ static __always_inline bool covers(__u64 state)
 {
     __u32 phase = RW_PHASE(state);
     return phase == RW_SPINNING || phase == RW_PARK_ASKED || phase == RW_PARKED;
+}
+
+/* Whether the hold that `state` was read from still keeps its thread at its access. */
+static __always_inline int whereabouts_in(__u32 number, __u64 state)
+{
+    if (RW_PHASE(state) == RW_ENDED)
+        return holder_whereabouts(number);
+    return !covers(state)                 ? HOLDER_GONE
+           : RW_PHASE(state) == RW_PARKED ? HOLDER_PAST
+                                          : HOLDER_BEFORE;
 }
 
 static __always_inline void ring_doorbell(__u32 number)
@@ -90,6 +100,8 @@ static long spin_round(__u32 round, struct spin *spin)
         over |= now >= spin->park_deadline_ns;
     else
         return 1;
+    if (over)
+        slot->holder.is_awaited = slot->holder.task && cpu_is_awaited();
     return over && __sync_val_compare_and_swap(&slot->state, state,
                                                RW_STATE(spin->serial, RW_ENDED)) == state;
 }
@@ -109,8 +121,9 @@ static __always_inline void hold_spin(__u32 number, __u64 serial, const struct a
     bpf_loop(SPIN_ROUNDS, spin_round, &spin, 0);
     __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
 
-    /* A parked thread cannot be asked for its snapshot later. */
-    if (!LOAD(slot->partner_count) && RW_PHASE(LOAD(slot->state)) != RW_PARKING)
+    /* A thread that is parked or preempted cannot be asked for its snapshot later. */
+    if (!LOAD(slot->partner_count) && !LOAD(slot->holder.is_awaited) &&
+        RW_PHASE(LOAD(slot->state)) != RW_PARKING)
         return;
     struct rw_snapshot *snapshot = snapshot_take(RW_EVENT_HOLDER, access);
     if (!snapshot)
@@ -197,8 +210,9 @@ static __always_inline void catch_partner(__u32 number, __u64 state, const struc
 
     barrier_compiler();
     __u64 now = LOAD(slot->state);
-    snapshot->holder_past = snapshot->armed_first || RW_PHASE(now) == RW_PARKED;
-    if (RW_SERIAL(now) == RW_SERIAL(state) && covers(now))
+    int whereabouts = whereabouts_in(number, now);
+    snapshot->holder_past = snapshot->armed_first || whereabouts == HOLDER_PAST;
+    if (whereabouts != HOLDER_GONE && RW_SERIAL(LOAD(slot->state)) == RW_SERIAL(state))
         bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
     else
         bpf_ringbuf_discard(snapshot, BPF_RB_NO_WAKEUP);

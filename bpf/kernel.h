@@ -35,7 +35,7 @@ struct thread_struct {
 };
 
 struct uprobe_task {
-    unsigned long vaddr;
+    unsigned long vaddr, xol_vaddr;
     struct uprobe *active_uprobe;
 };
 
@@ -48,9 +48,23 @@ struct signal_struct {
     int nr_threads;
 };
 
+struct rq {
+    unsigned int nr_running;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+};
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq;
+};
+
 struct task_struct {
     void *stack;
     int on_cpu;
+    unsigned long nvcsw, nivcsw;
+    struct sched_entity se;
     struct list_head thread_node;
     struct signal_struct *signal;
     struct pid *thread_pid;

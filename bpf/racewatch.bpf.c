@@ -36,9 +36,10 @@ static __always_inline void meet_holders(const struct rw_site *site, const struc
         struct rw_slot *slot = &shared.slots[number];
         __u64 state = LOAD(slot->state);
         barrier_compiler();
-        if (covers(state) && slot->role == RW_ROLE_UPROBE && !(slot->is_load && site->is_load) &&
+        if (slot->role == RW_ROLE_UPROBE && !(slot->is_load && site->is_load) &&
             access->address < slot->address + slot->size &&
-            slot->address < access->address + access->size) {
+            slot->address < access->address + access->size &&
+            whereabouts_in(number, state) != HOLDER_GONE) {
             met = number;
             met_state = state;
         }
@@ -79,7 +80,8 @@ static __always_inline void credit_workers(__u64 began_ns)
     __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - ended_ns);
 }
 
-static __always_inline void use_permit(struct rw_site *site, const struct access *access)
+static __always_inline void use_permit(struct rw_site *site, const struct access *access,
+                                       const struct pt_regs *regs)
 {
     __u64 length_ns = affordable_hold_ns(site);
     if (!length_ns || current_is_alone()) {
@@ -121,6 +123,7 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     if (!site->needs_look)
         site->look_us = 0;
     slot_choose_watched(slot, site->word++);
+    holder_note(&slot->holder, site, regs);
 
     /* An arming thread woken on this CPU would wait behind the spin. */
     slot->armer = ~bpf_get_smp_processor_id() & 1;
@@ -135,6 +138,8 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
         ring_doorbell(doorbell);
     if (site->never_park)
         hold_linger(number, serial);
+    else if (LOAD(slot->holder.is_awaited))
+        ring_doorbell(doorbell ^ 1); /* that thread has nothing to do, but its waking reschedules */
 }
 
 /* Whether the site's permit is for such a hit. */
@@ -175,6 +180,7 @@ int on_store(struct pt_regs *regs)
         STORE(shared.stack_is_shared, true);
         return 0;
     }
+    holders_forget_current();
     __u64 cookie = bpf_get_attach_cookie(regs);
     /* A second mapping of the file is probed too. Its hits may find no site, but they count. */
     bool allowed = count_hit((__u32)cookie / RW_BATCH_SITES);
@@ -199,7 +205,7 @@ int on_store(struct pt_regs *regs)
     if (site->skip)
         site->skip--;
     else if (allowed && LOAD(site->holds_left))
-        use_permit(site, &access);
+        use_permit(site, &access, regs);
     return 0;
 }
 
@@ -214,6 +220,7 @@ static __always_inline void hold_in_trap(__u32 number, const struct access *acce
     __u64 serial = RW_SERIAL(slot->state);
     __sync_fetch_and_add(&shared.spin_credit_ns, -length_ns);
     slot->site.holds++;
+    slot->holder.task = 0;
     hold_begin(slot, access, length_ns);
     hold_spin(number, serial, access, length_ns);
     STORE(slot->state, RW_STATE(serial, RW_FREE));
@@ -251,7 +258,7 @@ static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32
         learn_address(slot, &access);
     } else if (trap->addr != access.address) {
         return 0; /* a thread that was being created has inherited an older aim */
-    } else if (covers(state)) {
+    } else if (whereabouts_in(number, state) != HOLDER_GONE) {
         note_touch(number, &access);
         catch_partner(number, state, &access);
     } else if (slot->role == RW_ROLE_UPROBE) {

@@ -36,6 +36,13 @@ static __always_inline __u64 read_word(__u64 address)
     return word;
 }
 
+static __always_inline __u64 read_kernel_word(const void *address)
+{
+    __u64 word = 0;
+    bpf_probe_read_kernel(&word, sizeof(word), address);
+    return word;
+}
+
 static __always_inline struct task_struct *current_task(void)
 {
     return (struct task_struct *)bpf_get_current_task();

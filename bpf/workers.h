@@ -42,13 +42,6 @@ __noinline int is_in_spin_loop(__u64 ip)
     return false;
 }
 
-static __always_inline __u64 read_kernel_word(const void *address)
-{
-    __u64 word = 0;
-    bpf_probe_read_kernel(&word, sizeof(word), address);
-    return word;
-}
-
 struct count {
     struct list_head *head, *node;
     __u64 regs_offset; /* in any thread's kernel stack */

@@ -87,6 +87,15 @@ struct rw_touch {
     __u32 position, unused;
 };
 
+/* A held thread, as the kernel has it. See bpf/preemption.h. */
+struct rw_holder {
+    __u64 task, regs; /* the first is 0 if its hold must end with its spin */
+    __u64 switches, digest;
+    __u32 cpu;
+    __u16 ignored;    /* words of `regs` that are not in the digest */
+    __u16 is_awaited; /* other threads were waiting for its CPU as its spin ended */
+};
+
 /* One debug register in every thread, and the hold that it guards. */
 struct rw_slot {
     __u64 state;
@@ -104,6 +113,7 @@ struct rw_slot {
     __u32 armer; /* the parity of the CPUs on which the holder wants it */
     __u16 never_park, is_load;
     __u32 touch_count;
+    struct rw_holder holder;
     __u64 partner_ips[RW_SLOT_PARTNERS];
     struct rw_touch touches[RW_LOOK_TOUCHES];
 

@@ -14,7 +14,8 @@
 #include "proc/park.h"
 
 #define PARK_CHECK_INTERVAL (2 * MILLISECOND)
-#define LOOK_ARMING_TIME MILLISECOND /* as if the hold were so long */
+#define PREEMPTION_TIME (500 * MICROSECOND) /* for the threads that were queued behind a spin */
+#define LOOK_ARMING_TIME MILLISECOND        /* as if the hold were so long */
 
 /* One thread on the even CPUs and one on the odd: the holder rings the one that it cannot block. */
 struct armer {
@@ -174,6 +175,8 @@ static void serve(struct armer *armer, __u64 serial)
     if (look.armed_ns && slot->look_ns)
         wait_out_look(armer, MAX(look.armed_ns, look.released_ns) + (int64_t)slot->look_ns);
     wait_out_spin(armer);
+    if (SHARED_LOAD(slot->holder.is_awaited))
+        wait_out_look(armer, look.released_ns + PREEMPTION_TIME);
     watchpoints_disarm(hold->watchpoints);
     while (phase_of(slot) != RW_ENDED)
         ring_wait(armer->doorbell, -1, MILLISECOND);
