@@ -25,13 +25,9 @@ static __always_inline bool covers(__u64 state)
 }
 
 /* Whether the hold that `state` was read from still keeps its thread at its access. */
-static __always_inline int whereabouts_in(__u32 number, __u64 state)
+static __always_inline bool still_holds(__u32 number, __u64 state)
 {
-    if (RW_PHASE(state) == RW_ENDED)
-        return holder_whereabouts(number);
-    return !covers(state)                 ? HOLDER_GONE
-           : RW_PHASE(state) == RW_PARKED ? HOLDER_PAST
-                                          : HOLDER_BEFORE;
+    return RW_PHASE(state) == RW_ENDED ? holder_is_preempted(number) : covers(state);
 }
 
 static __always_inline void ring_doorbell(__u32 number)
@@ -119,18 +115,17 @@ static __always_inline void hold_spin(__u32 number, __u64 serial, const struct a
         .park_deadline_ns = began_ns + PARK_WAIT_NS,
     };
     bpf_loop(SPIN_ROUNDS, spin_round, &spin, 0);
-    __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
 
     /* A thread that is parked or preempted cannot be asked for its snapshot later. */
-    if (!LOAD(slot->partner_count) && !LOAD(slot->holder.is_awaited) &&
-        RW_PHASE(LOAD(slot->state)) != RW_PARKING)
-        return;
-    struct rw_snapshot *snapshot = snapshot_take(RW_EVENT_HOLDER, access);
-    if (!snapshot)
-        return;
-    snapshot->slot = number;
-    snapshot->serial = serial;
-    bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
+    bool is_wanted = LOAD(slot->partner_count) || LOAD(slot->holder.is_awaited) ||
+                     RW_PHASE(LOAD(slot->state)) == RW_PARKING;
+    struct rw_snapshot *snapshot = is_wanted ? snapshot_take(RW_EVENT_HOLDER, access) : NULL;
+    if (snapshot) {
+        snapshot->slot = number;
+        snapshot->serial = serial;
+        bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
+    }
+    __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
 }
 
 static long linger_round(__u32 round, struct spin *spin)
@@ -210,9 +205,8 @@ static __always_inline void catch_partner(__u32 number, __u64 state, const struc
 
     barrier_compiler();
     __u64 now = LOAD(slot->state);
-    int whereabouts = whereabouts_in(number, now);
-    snapshot->holder_past = snapshot->armed_first || whereabouts == HOLDER_PAST;
-    if (whereabouts != HOLDER_GONE && RW_SERIAL(LOAD(slot->state)) == RW_SERIAL(state))
+    snapshot->holder_past = snapshot->armed_first || RW_PHASE(now) == RW_PARKED;
+    if (still_holds(number, now) && RW_SERIAL(LOAD(slot->state)) == RW_SERIAL(state))
         bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
     else
         bpf_ringbuf_discard(snapshot, BPF_RB_NO_WAKEUP);

@@ -3,25 +3,21 @@
  * Lets a hold cover the threads that were waiting for its CPU.
  *
  * A thread that wakes during a spin is often queued behind it, and so cannot come until the spin is
- * over. But the kernel reschedules before the holder returns from its probe. Until the holder is
- * next on a CPU it has run no code, just as if it were still spinning.
+ * over. But the holder is then likely to be preempted on its way out of the probe. For as long as
+ * it is shown to be off the CPU, and about to make the same access, it is as good as spinning.
  */
 #pragma once
 
 #include "thread.h"
 
 #define GENERAL_REGISTERS 15 /* at the start of pt_regs; without the stack pointer */
-#define SAVED_SI (offsetof(struct pt_regs, rsi) / sizeof(__u64))
+#define SAVED(name) (1 << offsetof(struct pt_regs, name) / sizeof(__u64))
 
-enum whereabouts {
-    HOLDER_GONE,
-    HOLDER_BEFORE, /* its access */
-    HOLDER_PAST,   /* by that one instruction, as in a park */
-};
-
+/* One more at each switch, and another number for a thread that takes a dead one's place. */
 static __always_inline __u64 switches_of(const struct task_struct *task)
 {
-    return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+    return BPF_CORE_READ(task, start_time) + BPF_CORE_READ(task, nvcsw) +
+           BPF_CORE_READ(task, nivcsw);
 }
 
 /* Global, so that the verifier checks it once. */
@@ -40,13 +36,19 @@ static __always_inline void holder_note(struct rw_holder *holder, const struct r
                                         const struct pt_regs *regs)
 {
     const struct task_struct *task = current_task();
-    holder->task = site->never_park ? 0 : (__u64)task;
-    holder->regs = read_kernel_word(&regs); /* the verifier lets only a copy be kept */
-    holder->switches = switches_of(task);
-    holder->cpu = bpf_get_smp_processor_id();
-    holder->ignored = site->extent.base == RW_IP ? ~0 : site->resumes_through_slot << SAVED_SI;
+    const struct rw_extent *extent = &site->extent;
+    bool hides_argument =
+        site->resumes_through_slot && (extent->base == RW_SI || extent->count == RW_SI);
+    *holder = (struct rw_holder){
+        .task = site->never_park || hides_argument ? 0 : (__u64)task,
+        .regs = read_kernel_word(&regs), /* the verifier lets only a copy be kept */
+        .switches = switches_of(task),
+        .cpu = bpf_get_smp_processor_id(),
+        .ignored = extent->base == RW_IP ? SAVED(rsi) | SAVED(rdi) | SAVED(rbx)
+                                         : site->resumes_through_slot * SAVED(rsi),
+        .is_at_call = site->is_call,
+    };
     holder->digest = digest_registers(holder->regs, holder->ignored);
-    holder->is_awaited = false;
 }
 
 /* A thread that comes to a probe has left its last one. */
@@ -71,23 +73,25 @@ static __always_inline bool cpu_is_awaited(void)
  * it is on no CPU, it has not run since: so its saved registers, which are read first, say where it
  * has been all along.
  */
-__noinline int holder_whereabouts(__u32 number)
+__noinline int holder_is_preempted(__u32 number)
 {
     if (number >= RW_SLOTS)
-        return HOLDER_GONE;
+        return false;
     const struct rw_slot *slot = &shared.slots[number];
     const struct rw_holder *holder = &slot->holder;
     const struct task_struct *task = (void *)LOAD(holder->task);
     if (!task || !holder->is_awaited || holder->cpu != bpf_get_smp_processor_id() ||
         !bpf_core_field_exists(task->on_cpu))
-        return HOLDER_GONE;
+        return false;
 
     __u64 ip = read_kernel_word(&((const struct pt_regs *)holder->regs)->rip);
     const struct uprobe_task *utask = BPF_CORE_READ(task, utask);
     if (BPF_CORE_READ(utask, active_uprobe) && ip == BPF_CORE_READ(utask, xol_vaddr))
         ip = BPF_CORE_READ(utask, vaddr);
-    if (digest_registers(holder->regs, holder->ignored) != holder->digest ||
-        BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) || switches_of(task) != holder->switches + 1)
-        return HOLDER_GONE;
-    return ip == slot->site_ip ? HOLDER_BEFORE : ip == slot->resume_ip ? HOLDER_PAST : HOLDER_GONE;
+    /* The kernel emulates a call at once, but its write is still to come. */
+    bool is_before = ip == slot->site_ip || (holder->is_at_call && ip == slot->resume_ip);
+    /* The stack of a thread that has ended, where its registers were, soon goes to another. */
+    return is_before && digest_registers(holder->regs, holder->ignored) == holder->digest &&
+           BPF_CORE_READ(task, stack) && !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&
+           switches_of(task) == holder->switches + 1;
 }

@@ -10,7 +10,8 @@
  * Uprobe hold. A uprobe fires before the access, claims a free slot, rings the loader on another
  * CPU and spins. The loader arms the address on the other threads, and may turn the spin into a
  * ptrace stop. It may leave them armed for a while after the hold, to see who else comes, which is
- * a look. It frees the slot only after disarming, so every hit is younger than its hold.
+ * a look. It frees the slot only after disarming, so every hit is younger than its hold. A holder
+ * that is preempted as its spin ends is still held (see preemption.h).
  *
  * Watch. The loader arms an address first, and a thread that hits it spins in the trap, just after
  * its access. No code is patched, but interrupts are off, so the hold is short.
@@ -38,8 +39,7 @@ static __always_inline void meet_holders(const struct rw_site *site, const struc
         barrier_compiler();
         if (slot->role == RW_ROLE_UPROBE && !(slot->is_load && site->is_load) &&
             access->address < slot->address + slot->size &&
-            slot->address < access->address + access->size &&
-            whereabouts_in(number, state) != HOLDER_GONE) {
+            slot->address < access->address + access->size && still_holds(number, state)) {
             met = number;
             met_state = state;
         }
@@ -138,8 +138,9 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
         ring_doorbell(doorbell);
     if (site->never_park)
         hold_linger(number, serial);
-    else if (LOAD(slot->holder.is_awaited))
-        ring_doorbell(doorbell ^ 1); /* that thread has nothing to do, but its waking reschedules */
+    /* That armer has nothing to do. But if it wakes on this CPU, the kernel reschedules. */
+    if (LOAD(slot->holder.is_awaited))
+        ring_doorbell(doorbell ^ 1);
 }
 
 /* Whether the site's permit is for such a hit. */
@@ -258,7 +259,7 @@ static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32
         learn_address(slot, &access);
     } else if (trap->addr != access.address) {
         return 0; /* a thread that was being created has inherited an older aim */
-    } else if (whereabouts_in(number, state) != HOLDER_GONE) {
+    } else if (still_holds(number, state)) {
         note_touch(number, &access);
         catch_partner(number, state, &access);
     } else if (slot->role == RW_ROLE_UPROBE) {

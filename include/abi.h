@@ -30,7 +30,7 @@ struct rw_site {
     __u16 look_us, word;
     __u8 holds_left, skip, spacing, takes_shared, takes_foreign, spares_slot, needs_look;
 
-    __u8 is_load;
+    __u8 is_load, is_call;
     __u8 resumes_through_slot; /* `resume_offset` leads to a word that says where */
     __u8 never_park;           /* a thread that stopped after it would leave a value half written */
     __u8 wants_stack;          /* hold nothing, and send the stack once */
@@ -92,8 +92,9 @@ struct rw_holder {
     __u64 task, regs; /* the first is 0 if its hold must end with its spin */
     __u64 switches, digest;
     __u32 cpu;
-    __u16 ignored;    /* words of `regs` that are not in the digest */
-    __u16 is_awaited; /* other threads were waiting for its CPU as its spin ended */
+    __u16 ignored; /* words of `regs` that are not in the digest */
+    __u8 is_at_call;
+    __u8 is_awaited; /* other threads were waiting for its CPU as its spin ended */
 };
 
 /* One debug register in every thread, and the hold that it guards. */

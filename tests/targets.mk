@@ -46,7 +46,7 @@ C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc $(addprefix user/base/,clock
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
 	memset-cover counter-static heap heap-clang suppressed \
-	churn convoy peek plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot waiters signals selfcheck sleeper32 \
+	churn convoy peek queued plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot waiters signals selfcheck sleeper32 \
 	take-debug-registers text-diff)
 
 C_OPTIONS :=

@@ -1,6 +1,4 @@
 /* stress switches|memcpy|lock: what sampling slows down most, each with a racy counter. */
-#include <sched.h>
-
 #include "bench/tally.h"
 
 #define COPY_BYTES (16 << 10)
@@ -13,18 +11,12 @@ static NOINLINE void note_progress(void)
     progress += 1;
 }
 
-/* Where the scheduler puts two threads that wake each other changes their speed severalfold. */
-static void pin_to(uintptr_t cpu)
-{
-    cpu_set_t cpus;
-    CPU_ZERO(&cpus);
-    CPU_SET(cpu, &cpus);
-    sched_setaffinity(0, sizeof(cpus), &cpus);
-}
-
 static int pipes[4][2];
 
-/* Threads 0 and 1 pass a byte back and forth on one CPU, and 2 and 3 on another. */
+/*
+ * Threads 0 and 1 pass a byte back and forth on one CPU, and 2 and 3 on another. Where the
+ * scheduler puts two threads that wake each other would change their speed severalfold.
+ */
 static void *pass_bytes(void *argument)
 {
     uintptr_t self = (uintptr_t)argument;

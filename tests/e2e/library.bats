@@ -9,7 +9,7 @@ finds() {
     start_target "${@:4}"
     start_racewatch --budget 30% "${SAMPLING[@]}"
     wait_for_report "any(confirmed[].accesses[];
-        .kind == \"write\" and (.via // \"\" | test(\"$3\")) and .stack[0].line == $(marked_line "$1" "$2"))" 25
+        .kind == \"write\" and (.via // \"\" | test(\"$3\")) and .stack[0].line == $(marked_line "$1" "$2"))"
     stop_racewatch
     assert_text_unchanged
     stop_target
@@ -47,7 +47,7 @@ finds_in_go() {
 
 @test "their twins" {
     local twin
-    for twin in close-send:closeResults 'add-wait:dispatchTask|awaitTasks' sort-shared:orderFilters buffer:logLine; do
+    for twin in close-send:closeResults add-wait:Task sort-shared:orderFilters buffer:logLine; do
         SAMPLING=(--focus "${twin#*:}")
         stays_quiet 60 shapes "${twin%:*}" correct -background=false
     done
@@ -82,7 +82,7 @@ finds_in_c() {
     SAMPLING=(--max-pause 200ms --focus '^reload_rules$')
     start_target library-got correct free
     start_racewatch --budget 60% "${SAMPLING[@]}"
-    wait_for_report '.stats.holds_parked > 0' 25
+    wait_for_report '.stats.holds_parked > 0'
     stop_racewatch
     assert_report '.races == []'
     stop_target
@@ -107,7 +107,7 @@ reports() {
     start_target "$3" racy "$4"
     start_racewatch --budget 30%
     wait_for_report "any(.races[].accesses[];
-        .via == \"$2\" and .stack[0].line == $(marked_line cpp/library.cc "$1"))" 25
+        .via == \"$2\" and .stack[0].line == $(marked_line cpp/library.cc "$1"))"
     stop_racewatch
     end_process "$TARGET_PID"
 }

@@ -68,6 +68,16 @@ load helpers
     grep -q '^  no race:   0 never probed, .* 1 held in vain$' "$RACEWATCH_LOG"
 }
 
+@test "a thread that waits for the holder's CPU is met once the spin is over" {
+    start_target queued racy
+    expect_race 60
+    assert_race_between take_job check_job
+    assert_report '.stats.holds_parked == 0'
+    stop_target
+
+    HOLDS=500 twin_stays_quiet take_job queued correct
+}
+
 @test "memcpy is charged to its caller" {
     start_target memset racy copy
     expect_race 150

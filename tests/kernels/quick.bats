@@ -82,6 +82,10 @@ stays_quiet() {
     stays_quiet '^count_request$' counter correct
 }
 
+@test "a correct twin whose threads share a CPU is quiet" {
+    stays_quiet '_job$' queued correct
+}
+
 @test "a correct twin in Go is quiet" {
     stays_quiet 'setRouteWeight$' shapes map correct -background=false
 }

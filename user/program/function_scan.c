@@ -103,6 +103,7 @@ static void find_storing_calls(const struct function_scanner *scanner, struct mo
             .module = module,
             .resume_offset =
                 call->target ? (int32_t)(call->target - call->address) : call->extent.displacement,
+            .is_call = true,
             .resumes_through_slot = !call->target,
             .function = function,
         };

@@ -10,7 +10,8 @@ struct store {
     int32_t resume_offset;
     uint32_t function;        /* its number in the module */
     uint16_t lead, base_slot; /* as in struct rw_site */
-    bool never_park, in_tight_loop, is_load, is_locked, is_global, resumes_through_slot;
+    bool never_park, in_tight_loop, is_load, is_locked, is_global;
+    bool is_call, resumes_through_slot;
 };
 
 static inline uint64_t store_address(const struct store *store)

@@ -1,29 +1,7 @@
 #include "runtime/library_calls.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-#include "runtime/call_table.h"
 #include "runtime/native.h"
 #include "symbols/go/go_image.h"
-
-/* Every call in a function is looked up, and fnmatch() alone would double the time of a scan. */
-static bool matches(const char *pattern, const char *name)
-{
-    return *pattern == *name && strncmp(pattern, name, strcspn(pattern, "*[")) == 0 &&
-           fnmatch(pattern, name, 0) == 0;
-}
-
-const struct library_call *call_table_find(const struct library_call *table, const char *name)
-{
-    for (const struct library_call *row = table; name && row->names; row++) {
-        for (const char *const *pattern = row->names; *pattern; pattern++) {
-            if (matches(*pattern, name))
-                return row;
-        }
-    }
-    return NULL;
-}
 
 /* A program may have a `qsort` or a `read` of its own, which takes other arguments. */
 static const struct library_call *native_call_at(const struct image *image, const char *callee,

@@ -11,6 +11,7 @@ void site_record_init(struct rw_site *record, const struct site *site)
     *record = (struct rw_site){
         .extent = store->extent,
         .resume_offset = store->resume_offset,
+        .is_call = store->is_call,
         .resumes_through_slot = store->resumes_through_slot,
         .lead = store->lead,
         .base_slot = store->base_slot,

@@ -6,6 +6,7 @@
 
 #include <err.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -74,6 +75,14 @@ static inline pthread_t spawn(void *(*body)(void *), uintptr_t argument)
     pthread_t thread;
     require(pthread_create(&thread, NULL, body, (void *)argument) == 0, "cannot start a thread");
     return thread;
+}
+
+static inline void pin_to(uintptr_t cpu)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    require(sched_setaffinity(0, sizeof(cpus), &cpus) == 0, "cannot move to CPU %zu", cpu);
 }
 
 static inline void join_all(const pthread_t *threads, size_t count)

@@ -21,6 +21,7 @@ static NOINLINE void publish(uintptr_t thread, uint64_t result)
 
 static void *work(void *thread)
 {
+    pin_to((uintptr_t)thread); /* a scheduler may leave both on one CPU */
     for (uint64_t seed = 1, sum = 0; running(); publish((uintptr_t)thread, sum)) {
         for (int round = 0; round < 20000; round++)
             sum += random_next(&seed);
