@@ -1,5 +1,4 @@
-/* What Go's runtime and library write for their callers. Arguments come in AX, BX, CX, DI and SI.
- */
+/* What Go's runtime and library write for a caller. Arguments come in AX, BX, CX, DI and SI. */
 #include <string.h>
 
 #include "runtime/call_table.h"

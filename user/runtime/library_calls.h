@@ -11,8 +11,8 @@
 /* A function of Go's runtime that must not touch the bytes of a held call. */
 struct rival {
     const char *function, *operation;
-    enum access_kind
-        kind; /* if it writes, it must leave them other than zero, and the call reads */
+    /* One that writes counts only if it leaves them other than zero; the call is then a read. */
+    enum access_kind kind;
 };
 
 struct library_call {
@@ -20,7 +20,8 @@ struct library_call {
     struct rw_extent extent;  /* by the registers at the call */
     const char *operation;    /* as a report names it; NULL for the function's own name */
     enum promise promise;
-    bool is_copy; /* it reads no more than it is asked to, unlike a search for a string's end */
+    /* It reads no more than it is asked to, unlike a search for a string's end. */
+    bool is_copy;
     bool is_per_caller;        /* Go's library is sampled itself, so its own calls are left out */
     const struct rival *rival; /* if set, it races with nothing else */
 };
