@@ -205,7 +205,7 @@ static __always_inline void catch_partner(__u32 number, __u64 state, const struc
 
     barrier_compiler();
     __u64 now = LOAD(slot->state);
-    snapshot->holder_past = snapshot->armed_first || RW_PHASE(now) == RW_PARKED;
+    snapshot->holder_past = snapshot->armed_first || (RW_PHASE(now) == RW_PARKED && !slot->lead);
     if (still_holds(number, now) && RW_SERIAL(LOAD(slot->state)) == RW_SERIAL(state))
         bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
     else

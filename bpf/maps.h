@@ -25,6 +25,14 @@ struct {
     __type(value, __u32);
 } site_numbers SEC(".maps");
 
+/* By its address, what a method that is not safe to share writes in its receiver. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 64);
+    __type(key, __u64);
+    __type(value, struct rw_extent);
+} go_methods SEC(".maps");
+
 /* Snapshots and samples. They wake nobody: the loader reads them at its own pace. */
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -24,6 +24,15 @@ static __always_inline bool counter_is_zero(__u64 address)
     return !bpf_probe_read_user(&counter, sizeof(counter), (void *)address) && !counter;
 }
 
+static __always_inline __u64 measure_receiver(__u64 method, struct access *access)
+{
+    const struct rw_extent *written = bpf_map_lookup_elem(&go_methods, &method);
+    if (!written)
+        return 0;
+    access->address += written->displacement;
+    return written->size;
+}
+
 /* 0 if it touches nothing this time. It may move the access's address. */
 static __always_inline __u64 measure(const struct rw_extent *extent, struct access *access)
 {
@@ -31,7 +40,7 @@ static __always_inline __u64 measure(const struct rw_extent *extent, struct acce
     __s64 count = rw_register(registers, extent->count);
     switch (extent->rule) {
     case RW_COUNTED:
-        return count;
+        return count * extent->size;
     case RW_IF_ANY:
         return count > 0 ? extent->size : 0;
     case RW_IF_SEVERAL:
@@ -51,6 +60,12 @@ static __always_inline __u64 measure(const struct rw_extent *extent, struct acce
         return counter_is_zero(access->address) ? extent->size : 0;
     case RW_IF_FIRST_ADD:
         return count > 0 && counter_is_zero(access->address) ? extent->size : 0;
+    case RW_GO_INTERFACE:
+        count = read_word(read_word(access->address) + RW_GO_FIRST_METHOD);
+        access->address = read_word(access->address + 8);
+        __attribute__((fallthrough));
+    case RW_GO_METHOD:
+        return measure_receiver(count, access);
     default:
         return extent->size;
     }

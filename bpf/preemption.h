@@ -89,7 +89,8 @@ __noinline int holder_is_preempted(__u32 number)
     if (BPF_CORE_READ(utask, active_uprobe) && ip == BPF_CORE_READ(utask, xol_vaddr))
         ip = BPF_CORE_READ(utask, vaddr);
     /* The kernel emulates a call at once, but its write is still to come. */
-    bool is_before = ip == slot->site_ip || (holder->is_at_call && ip == slot->resume_ip);
+    bool is_before =
+        ip == slot->site_ip - slot->lead || (holder->is_at_call && ip == slot->resume_ip);
     /* The stack of a thread that has ended, where its registers were, soon goes to another. */
     return is_before && digest_registers(holder->regs, holder->ignored) == holder->digest &&
            BPF_CORE_READ(task, stack) && !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&

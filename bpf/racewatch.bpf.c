@@ -115,6 +115,9 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     slot->resume_ip = slot->site_ip + site->resume_offset;
     if (site->resumes_through_slot)
         slot->resume_ip = read_word(slot->resume_ip);
+    else if (site->extent.rule == RW_GO_METHOD)
+        slot->resume_ip = rw_register(access->registers, site->extent.count);
+    slot->lead = site->lead;
     slot->never_park = site->never_park;
     slot->is_load = site->is_load;
     /* Looks leave the last slot to sites that may not run again. */

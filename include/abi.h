@@ -20,7 +20,7 @@
 /* One probed instruction. The loader writes some fields while hits write others: no bit-fields. */
 struct rw_site {
     struct rw_extent extent;
-    __s32 resume_offset; /* from the instruction to the one that runs next */
+    __s32 resume_offset; /* from the instruction to the one that follows the probed one */
     __u16 lead;          /* the probe is so many bytes ahead of the store that the rest describes */
     __u16 base_slot;     /* if not 0: the base has yet to be loaded, from SP + this - 1 */
 
@@ -112,7 +112,8 @@ struct rw_slot {
     __u64 goroutine; /* the holder's `g` */
     __u32 partner_count;
     __u32 armer; /* the parity of the CPUs on which the holder wants it */
-    __u16 never_park, is_load;
+    __u16 lead;
+    __u8 never_park, is_load;
     __u32 touch_count;
     struct rw_holder holder;
     __u64 partner_ips[RW_SLOT_PARTNERS];
@@ -122,6 +123,8 @@ struct rw_slot {
     __u64 last_ip;       /* RW_ROLE_WATCH: what the last trap reported */
     struct rw_site site; /* RW_ROLE_BREAKPOINT */
 };
+
+#define RW_GO_FIRST_METHOD 24 /* in an itab, which lists them by name */
 
 struct rw_go {
     __s32 tls_offset; /* of the current `g`; 0 when the target is not Go */

@@ -29,7 +29,7 @@ enum rw_register {
 /* How a call's arguments tell what it touches, if anything. `count` is the one in that register. */
 enum rw_rule {
     RW_FIXED,
-    RW_COUNTED,     /* `count` bytes */
+    RW_COUNTED,     /* `count` times its size */
     RW_IF_ANY,      /* nothing unless `count` is positive */
     RW_IF_SEVERAL,  /* or more than one */
     RW_HEAP_BLOCK,  /* the whole of a block that glibc has allocated */
@@ -38,6 +38,8 @@ enum rw_rule {
     RW_GO_SLICE, /* at the start of the slice whose header is at the address, if it has several */
     RW_IF_ZERO,  /* nothing unless the 32-bit counter at the address is 0 */
     RW_IF_FIRST_ADD, /* and `count` is positive */
+    RW_GO_METHOD, /* what the method at `count` is known to write in its receiver, at the address */
+    RW_GO_INTERFACE, /* the same, for the first method of the interface that is at the address */
 };
 
 struct rw_extent {

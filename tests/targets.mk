@@ -42,7 +42,8 @@ $(TARGETS)/demo-server: tests/targets/demo/server.go | $(TARGETS)
 # --- C: NAME is built by gcc from NAME.c, and NAME.S if there is one.
 
 C_DIR := tests/targets/c
-C_SHARED := $(C_DIR)/target.h $(C_DIR)/function.inc $(addprefix user/base/,clock.h units.h util.h)
+C_SHARED := $(addprefix $(C_DIR)/,target.h actors.h function.inc) \
+	$(addprefix user/base/,clock.h units.h util.h)
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
 	memset-cover counter-static heap heap-clang suppressed \
@@ -113,11 +114,16 @@ $(STRIPPED_LANGUAGE_TARGETS): %-stripped: %
 # --- Writes that a library makes, called in each way.
 
 LIBRARY_TARGETS := $(addprefix $(TARGETS)/,library library-clang library-got blocks \
+	unprobed unprobed-clang unprobed-dwarf4 \
 	cpp-library cpp-library-clang cpp-library-libc++)
 targets: $(LIBRARY_TARGETS)
 
 $(TARGETS)/library-got: C_OPTIONS := -fno-plt -D_FORTIFY_SOURCE=2
 $(TARGETS)/library-got: $(C_DIR)/library.c $(C_SHARED) | $(TARGETS)
+	gcc $(BUILD_C_TARGET)
+
+$(TARGETS)/unprobed-dwarf4: C_OPTIONS := -gdwarf-4
+$(TARGETS)/unprobed-dwarf4: $(C_DIR)/unprobed.c $(C_SHARED) | $(TARGETS)
 	gcc $(BUILD_C_TARGET)
 
 $(TARGETS)/cpp-%-libc++: tests/targets/cpp/%.cc tests/targets/cpp/target.hh | $(TARGETS)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# Writes that a library makes for the program. scripts/bench-detection times them at default settings.
+# Writes that take no probe themselves: those that a library makes for the program, and vector, string
+# and atomic stores. scripts/bench-detection times Go's at default settings.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
 
 load helpers
@@ -45,9 +46,28 @@ finds_in_go() {
 @test "close, Add, a sort and a Buffer: Debian's Go, stripped" { finds_in_go shapes-stripped; }
 @test "close, Add, a sort and a Buffer: current Go, stripped" { finds_in_go current-shapes-stripped; }
 
+finds_behind_interfaces() {
+    finds go/generator.go pick 'Rand..Intn$' "$1" generator racy
+    finds go/generator.go id 'Rand..Int63$' "$1" generator racy
+    finds go/generator.go digest 'sha256.*Write$' "$1" hash racy
+    finds go/generator.go checksum 'fnv.*Write$' "$1" hash racy
+}
+
+@test "a generator and hashes, beside busier ones: Debian's Go" { finds_behind_interfaces shapes-stripped; }
+@test "a generator and hashes, beside busier ones: current Go" { finds_behind_interfaces current-shapes-stripped; }
+
+@test "an atomic write races with a plain read in Go" {
+    local target
+    for target in shapes-stripped current-shapes-stripped; do
+        finds go/tally.go write '' "$target" tally racy
+        other_side_is go/tally.go read
+    done
+}
+
 @test "their twins" {
     local twin
-    for twin in close-send:closeResults add-wait:Task sort-shared:orderFilters buffer:logLine; do
+    for twin in close-send:closeResults add-wait:Task sort-shared:orderFilters buffer:logLine \
+        generator:newRequestID hash:addTo tally:countRequest; do
         SAMPLING=(--focus "${twin#*:}")
         stays_quiet 60 shapes "${twin%:*}" correct -background=false
     done
@@ -141,4 +161,44 @@ reports() {
     for allocator in libc.so.6 libjemalloc.so.2 libtcmalloc_minimal.so.4; do
         stays_quiet 600 /usr/bin/env LD_PRELOAD="$allocator" "$TARGETS/blocks"
     done
+}
+
+finds_unprobed() {
+    local shape
+    for shape in vector:route string:route atomic:choice release:choice; do
+        finds c/unprobed.c "${shape%:*}" '' "$1" racy "${shape%:*}"
+        other_side_is c/unprobed.c "${shape#*:}"
+    done
+}
+
+@test "vector, string and atomic stores: gcc" { finds_unprobed unprobed; }
+@test "vector, string and atomic stores: clang" { finds_unprobed unprobed-clang; }
+
+@test "a vector store, through a debug register" {
+    SAMPLING=(--no-uprobes)
+    finds c/unprobed.c vector '' unprobed racy vector
+}
+
+@test "their twins, with threads parked at the neighbour" {
+    local shape
+    SAMPLING=(--max-pause 200ms)
+    for shape in vector string atomic; do stays_quiet 10 unprobed correct "$shape"; done
+    assert_report '.stats.holds_parked > 0'
+}
+
+@test "an atomic write may meet an atomic read, and an exchange that may fail is not held" {
+    local target
+    for target in unprobed unprobed-clang unprobed-dwarf4; do
+        stays_quiet 200 "$target" racy atomics
+        assert_report '.stats.dropped.atomic > 0'
+    done
+    start_target unprobed racy exchange
+    assert_no_store choose_if_none
+}
+
+@test "the summary names the libraries that are not covered" {
+    start_target cpp-library correct string
+    record_for 1
+    run -0 "$RACEWATCH" report "$RECORDING"
+    [[ $output == *"libraries: not covered, but for known calls: "*libstdc++.so.6* ]]
 }

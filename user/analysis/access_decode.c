@@ -37,6 +37,9 @@ static bool identify(struct decoded_access *decoded)
     *found = (struct trapped_access){.address = snapshot->address, .size = snapshot->size};
     if (!listing_decode(&decoded->code, ip, &found->instruction))
         return false;
+    uint8_t callee = instruction_called_register(&found->instruction);
+    if (callee != RW_ZERO)
+        found->instruction.target = snapshot->registers[callee];
     decoded->call = library_call_at(decoded->module->image, decoded->function, &found->instruction,
                                     decoded->module->bias);
     const struct rival *rival = decoded->call ? decoded->call->rival : NULL;
@@ -104,6 +107,12 @@ static void describe(const struct decoded_access *decoded, struct access *access
     }
 }
 
+static bool is_atomic_write(const struct decoded_access *decoded, const struct evidence *evidence)
+{
+    return evidence->kind == ACCESS_WRITE && evidence->atomicity == ATOMICITY_ATOMIC &&
+           decoded->found.instruction.formula != FORMULA_COMPARE_EXCHANGE;
+}
+
 void accesses_decode(const module_vec *modules, const struct process *process,
                      const struct rw_snapshot *const snapshots[2], struct access accesses[2],
                      struct evidence evidence[2])
@@ -123,5 +132,9 @@ void accesses_decode(const module_vec *modules, const struct process *process,
         decoded[side].other_call = decoded[!side].call;
         if (is_known[side])
             describe(&decoded[side], &accesses[side], &evidence[side]);
+    }
+    for (int side = 0; side < 2; side++) {
+        if (is_known[side] && is_atomic_write(&decoded[!side], &evidence[!side]))
+            access_judge_against_atomic(&decoded[side], &accesses[side], &evidence[side]);
     }
 }

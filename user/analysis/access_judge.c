@@ -45,10 +45,12 @@ static struct source_finding examine(const struct decoded_access *decoded,
     } answers[1021];
 
     struct answer *answer =
-        &answers[(query->instruction + query->data + query->caller) % ARRAY_SIZE(answers)];
+        &answers[(query->instruction + query->data + query->caller + !!query->variable) %
+                 ARRAY_SIZE(answers)];
     if (answer->module_serial != decoded->module->serial ||
         answer->query.instruction != query->instruction || answer->query.data != query->data ||
-        answer->query.caller != query->caller || answer->query.is_write != query->is_write)
+        answer->query.caller != query->caller || answer->query.is_write != query->is_write ||
+        answer->query.variable != query->variable)
         *answer = (struct answer){
             decoded->module->serial, *query,
             native_examine(decoded->module->image, &decoded->found.instruction, query)};
@@ -88,21 +90,16 @@ static void judge_native_runtime(const struct decoded_access *decoded, struct ac
         evidence->atomicity = ATOMICITY_PLAIN;
 }
 
-static void judge_native(const struct decoded_access *decoded, struct access *access,
-                         struct evidence *evidence)
+static struct source_query query_about(const struct decoded_access *decoded,
+                                       const struct access *access)
 {
     const struct instruction *instruction = &decoded->found.instruction;
     const struct module *module = decoded->module;
-    if (access->via) {
-        evidence->origin = ORIGIN_SOURCE;
-        evidence->atomicity = ATOMICITY_PLAIN;
-        return;
-    }
     uint64_t data = access->address - module->bias;
     size_t own = stack_function_end(&access->stack, 0);
     uint64_t caller =
         (own < access->stack.count ? access->stack.items[own].address : 0) - module->bias;
-    struct source_query query = {
+    return (struct source_query){
         .instruction = instruction->address - module->bias,
         .data = image_occupies(module->image, data) ? data : 0,
         .caller = image_occupies(module->image, caller) ? caller : 0,
@@ -111,6 +108,18 @@ static void judge_native(const struct decoded_access *decoded, struct access *ac
         .open = open_source,
         .context = (void *)decoded->process,
     };
+}
+
+static void judge_native(const struct decoded_access *decoded, struct access *access,
+                         struct evidence *evidence)
+{
+    const struct module *module = decoded->module;
+    if (access->via) {
+        evidence->origin = ORIGIN_SOURCE;
+        evidence->atomicity = ATOMICITY_PLAIN;
+        return;
+    }
+    struct source_query query = query_about(decoded, access);
     struct source_finding finding = examine(decoded, &query);
     evidence->atomicity = finding.atomicity;
     evidence->doubt = finding.doubt;
@@ -146,4 +155,22 @@ void access_judge(const struct decoded_access *decoded, struct access *access,
         evidence->promise = decoded->call->promise;
     if (evidence->origin != ORIGIN_RUNTIME)
         in_library_drop_frames(decoded, access);
+}
+
+static bool native_read_is_plain(const struct decoded_access *decoded, const struct access *access)
+{
+    struct source_query query = query_about(decoded, access);
+    query.variable = access->variable;
+    return query.variable && examine(decoded, &query).atomicity == ATOMICITY_PLAIN;
+}
+
+void access_judge_against_atomic(const struct decoded_access *decoded, const struct access *access,
+                                 struct evidence *evidence)
+{
+    if (evidence->kind != ACCESS_READ || evidence->atomicity != ATOMICITY_UNKNOWN)
+        return;
+    if (decoded->function->is_go
+            ? go_read_is_plain(&decoded->found.instruction, access->via, access->source_line)
+            : native_read_is_plain(decoded, access))
+        evidence->atomicity = ATOMICITY_PLAIN;
 }

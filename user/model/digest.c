@@ -75,6 +75,7 @@ static void add_stats(struct stats *sum, const struct stats *added)
         sum->dropped[i] = count_sum(sum->dropped[i], added->dropped[i]);
     for (size_t i = 0; i < OUTCOME_COUNT; i++)
         sum->outcomes[i] = count_sum(sum->outcomes[i], added->outcomes[i]);
+    stats_note_unsampled(sum, added->unsampled);
 }
 
 /* Each recording of a process counts the same threads and code again, so the largest stands. */

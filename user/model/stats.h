@@ -70,7 +70,11 @@ struct stats {
 #undef X
     uint64_t dropped[DROP_CAUSE_COUNT];
     uint64_t outcomes[OUTCOME_COUNT];
+    const char *unsampled; /* libraries, with a space between them; interned, or NULL */
 };
+
+/* Adds those that are new, for as long as there is room. */
+void stats_note_unsampled(struct stats *stats, const char *libraries);
 
 /* All that a run cost. */
 static inline uint64_t stats_cost_ns(const struct stats *stats)

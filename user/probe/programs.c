@@ -87,6 +87,7 @@ static struct error *load(struct programs *programs, unsigned slots)
     programs->on_slot[1] = bpf_program__fd(skeleton->progs.on_slot_1);
     programs->on_slot[2] = bpf_program__fd(skeleton->progs.on_slot_2);
     programs->site_numbers = bpf_map__fd(skeleton->maps.site_numbers);
+    programs->go_methods = bpf_map__fd(skeleton->maps.go_methods);
     programs->events = bpf_map__fd(skeleton->maps.events);
     programs->alarms = bpf_map__fd(skeleton->maps.alarms);
 
@@ -119,6 +120,18 @@ void programs_unload(struct programs *programs)
         munmap(programs->sites, SITES_BYTES);
     racewatch_bpf__destroy(programs->skeleton);
     free(programs);
+}
+
+void programs_add_go_method(const struct programs *programs, uint64_t address,
+                            const struct rw_extent *written)
+{
+    bpf_map_update_elem(programs->go_methods, &address, written, BPF_ANY);
+}
+
+void programs_forget_go_methods(const struct programs *programs)
+{
+    for (uint64_t address; bpf_map_get_next_key(programs->go_methods, NULL, &address) == 0;)
+        bpf_map_delete_elem(programs->go_methods, &address);
 }
 
 struct error *programs_check(const struct programs *programs)

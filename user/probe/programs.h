@@ -23,7 +23,7 @@ struct programs {
     struct rw_shared *shared;
     struct rw_site *sites; /* RW_BATCH_SITES for each batch */
     int on_store, on_timer, on_slot[RW_SLOTS];
-    int site_numbers, events, alarms, doorbells[RW_SLOTS][2];
+    int site_numbers, go_methods, events, alarms, doorbells[RW_SLOTS][2];
     struct racewatch_bpf *skeleton;
 };
 
@@ -31,6 +31,11 @@ struct programs {
 /* Verifying a program takes milliseconds, so only the first `slots` slots get one. */
 struct error *programs_load(unsigned slots, struct programs **loaded);
 void programs_unload(struct programs *programs);
+
+void programs_add_go_method(const struct programs *programs, uint64_t address,
+                            const struct rw_extent *written);
+/* For a target that has executed another program. */
+void programs_forget_go_methods(const struct programs *programs);
 
 /* Fails once a program has found that it cannot run safely on this kernel. */
 struct error *programs_check(const struct programs *programs);

@@ -4,14 +4,10 @@
 #include "program/coverage.h"
 #include "program/hazards.h"
 #include "program/loads.h"
-#include "program/selection.h"
 #include "program/sites.h"
-#include "runtime/go_values.h"
-#include "runtime/library_calls.h"
+#include "program/stores.h"
 #include "runtime/locks.h"
 #include "runtime/native.h"
-
-typedef VEC(struct store) found_vec;
 
 static struct call_effect effect_of(const void *context, uint64_t target)
 {
@@ -19,98 +15,6 @@ static struct call_effect effect_of(const void *context, uint64_t target)
     const char *callee = native_callee(module->image, target);
     return native_allocates(callee) ? (struct call_effect){.fresh = REGISTER_BIT(RW_AX)}
                                     : go_call_effect(callee);
-}
-
-static void add_store(const struct function_scanner *scanner, struct store store, found_vec *found)
-{
-    if (store.address - store.lead - store.module->functions[store.function].start <
-        store.module->entries[store.function].hookable_bytes)
-        return;
-    store.is_locked = locks_held_at(&scanner->scan, store.address);
-    uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;
-    if (!profile_counters_may_hold(&store.module->counters, &store.extent, global) &&
-        selection_admits(scanner->options, store.module, store.address))
-        vec_push(found, store);
-}
-
-/* A thread is stopped only before all of a value's stores; without uprobes, also after them all. */
-static void find_go_values(struct function_scanner *scanner, struct module *module,
-                           uint32_t function, found_vec *found)
-{
-    go_value_vec values = go_values_take(module->image, &scanner->scan);
-    vec_for_each (value, &values) {
-        const struct instruction *first = &value->first->instruction;
-        struct store store = {
-            .address = first->address,
-            .module = module,
-            .extent = scanner->options->no_uprobes ? value->last_word : value->whole,
-            .resume_offset = (int32_t)(value->end - first->address),
-            .lead = value->lead,
-            .base_slot = value->base_slot,
-            .function = function,
-            .never_park = true,
-            .in_tight_loop = value->first->in_tight_loop && !value->starts_in_loop,
-        };
-        bool may_probe_first = first->probeable && !value->starts_in_loop &&
-                               (first->flow == FLOW_NEXT || scanner->may_probe_calls);
-        if (store.extent.size && (value->lead || may_probe_first))
-            add_store(scanner, store, found);
-    }
-    vec_free(&values);
-}
-
-static void find_stores(const struct function_scanner *scanner, struct module *module,
-                        uint32_t function, found_vec *found)
-{
-    vec_for_each (scanned, &scanner->scan.stores) {
-        struct store store = {
-            .address = scanned->instruction.address,
-            .module = module,
-            .extent = scanned->instruction.extent,
-            .resume_offset = scanned->instruction.length,
-            .function = function,
-            .in_tight_loop = scanned->in_tight_loop,
-            .is_global = scanned->is_global,
-        };
-        add_store(scanner, store, found);
-    }
-}
-
-/* Where the call stores for its caller. False if it does not, or not so that it should be held. */
-static bool call_stores(const struct function_scanner *scanner, const struct module *module,
-                        uint32_t caller, const struct instruction *call, struct rw_extent *extent)
-{
-    const struct function *function = &module->functions[caller];
-    if (function->is_go && go_duff_stores(module->image, call->target, extent))
-        return true;
-    const struct library_call *known = library_call_at(module->image, function, call, 0);
-    if (!known || (known->is_per_caller && go_code_class(function) >= CODE_CLASS_STANDARD_LIBRARY))
-        return false;
-    *extent = known->extent;
-    if (library_call_frees(known) && (image_function_at(module->image, call->target) ||
-                                      !modules_allocate_by_glibc(scanner->modules)))
-        extent->rule = RW_FIXED;
-    return true;
-}
-
-static void find_storing_calls(const struct function_scanner *scanner, struct module *module,
-                               uint32_t function, found_vec *found)
-{
-    vec_for_each (scanned, &scanner->scan.calls) {
-        const struct instruction *call = &scanned->instruction;
-        struct store store = {
-            .address = call->address,
-            .module = module,
-            .resume_offset =
-                call->target ? (int32_t)(call->target - call->address) : call->extent.displacement,
-            .is_call = true,
-            .resumes_through_slot = !call->target,
-            .function = function,
-        };
-        if (call->probeable && call_stores(scanner, module, function, call, &store.extent) &&
-            !(scanned->private_registers & REGISTER_BIT(store.extent.base)))
-            add_store(scanner, store, found);
-    }
 }
 
 static void note_called_locked(const struct module *module, struct code_function *first)
@@ -146,7 +50,7 @@ static void note_callees(const struct scan *scan, const struct module *module,
 }
 
 static void keep_stores(const struct function_scanner *scanner, struct module *module,
-                        uint32_t number, const found_vec *found)
+                        uint32_t number, const store_vec *found)
 {
     struct store *stores = xreallocarray(found->items, found->count, sizeof(*stores));
     struct code_function *function = &module->code.functions[number];
@@ -176,12 +80,7 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
     if (function_is_hazardous(scanner->process, module, function, &scanner->scan))
         return false;
 
-    found_vec found = {0};
-    if (function->is_go)
-        find_go_values(scanner, module, number, &found);
-    find_stores(scanner, module, number, &found);
-    if (scanner->may_probe_calls)
-        find_storing_calls(scanner, module, number, &found);
+    store_vec found = stores_find(scanner, module, number);
     if (found.count)
         keep_stores(scanner, module, number, &found);
     if (!scanner->options->no_uprobes && !function->is_go_assembly)
@@ -235,8 +134,11 @@ void function_scanner_add_module(struct function_scanner *scanner, struct module
 {
     const struct sampler_options *options = scanner->options;
     /* Debug registers leave the text as it is, so a module that hashes itself can bear them. */
-    if (!module->may_probe || (!options->no_uprobes && image_checks_itself(module->image)))
+    if (!module->may_probe || (!options->no_uprobes && image_checks_itself(module->image))) {
+        if (!module->is_alias && module->mapping.path[0] == '/')
+            stats_note_unsampled(scanner->stats, basename(module->mapping.path));
         return;
+    }
 
     size_t pages = (module->mapping.end - module->mapping.start) / CODE_PAGE_BYTES;
     module->entries = xcalloc(module->function_count, sizeof(*module->entries));

@@ -2,6 +2,13 @@
 
 #include "program/coverage.h"
 
+/* Nearly every atomic write is shared, and correct. */
+static enum code_class class_of(const struct store *store)
+{
+    return store->is_atomic ? CODE_CLASS_STANDARD_LIBRARY
+                            : store->module->code.functions[store->function].code_class;
+}
+
 struct site site_of_store(const struct store *store, const struct sampler_options *options)
 {
     struct module *module = store->module;
@@ -12,8 +19,7 @@ struct site site_of_store(const struct store *store, const struct sampler_option
         .probe_offset = store_probe_address(store) - module->mapping.start,
         .earlier = coverage_earlier_odds(module, store->address),
         .size = store->extent.size,
-        .code_class = options->focus.count ? CODE_CLASS_OWN
-                                           : module->code.functions[store->function].code_class,
+        .code_class = options->focus.count ? CODE_CLASS_OWN : class_of(store),
         .is_global = store->is_global || store->extent.base == RW_IP,
         .is_locked = store->is_locked,
         .is_load = store->is_load,

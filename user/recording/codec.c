@@ -252,6 +252,9 @@ void encode_stats(byte_vec *out, const struct stats *before, const struct stats 
     for (size_t i = 0; i < OUTCOME_COUNT; i++)
         put_if_changed(out, outcome_keys[i], before->outcomes[i], now->outcomes[i]);
     field_end_group(out, group);
+
+    if (now->unsampled != before->unsampled)
+        field_put_text(out, "unsampled", now->unsampled);
 }
 
 static void decode_stats(struct fields fields, struct stats *stats)
@@ -268,6 +271,7 @@ static void decode_stats(struct fields fields, struct stats *stats)
     struct fields outcomes = field_group(fields, "outcomes");
     for (size_t i = 0; i < OUTCOME_COUNT; i++)
         stats->outcomes[i] = field_number_or(outcomes, outcome_keys[i], stats->outcomes[i]);
+    stats->unsampled = field_text(fields, "unsampled") ?: stats->unsampled;
 }
 
 struct tally race_tally(const struct race *race)

@@ -74,6 +74,9 @@ static void write_coverage(FILE *out, const struct stats *stats)
     fprintf(out,
             "  functions: %" PRIu64 " known, %" PRIu64 " scanned, %" PRIu64 " unsafe to probe\n",
             stats->functions_known, stats->functions_scanned, stats->functions_skipped);
+    if (stats->unsampled)
+        escape_print_line(out, "  libraries: not covered, but for known calls: %s",
+                          stats->unsampled);
     if (stats->runs_self_patching)
         fputs("  probes:    given up for debug registers, as a target may patch its own code\n",
               out);

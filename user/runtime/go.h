@@ -28,6 +28,15 @@ struct call_effect go_call_effect(const char *callee);
 /* Whether a call to `target` is to a Duff's device, and what that stores to. */
 bool go_duff_stores(struct image *image, uint64_t target, struct rw_extent *extent);
 
+/* Whether the innermost function at `address`, inlined or not, has such a name. */
+bool go_is_inlined_from(struct image *image, uint64_t address, const char *prefix);
+/* Whether a call through a register, one of the scan's steps, may be to a hash or a generator. */
+bool go_may_call_unshareable(struct image *image, const struct scan *scan,
+                             const struct scanned *call);
+
+/* Whether a read is shown not to be atomic. The text of its line may be NULL. */
+bool go_read_is_plain(const struct instruction *load, const char *helper, const char *line);
+
 /*
  * Judges an access made by Go code. Returns how many frames at the top of `stack` are helpers that
  * acted for the next one.

@@ -93,3 +93,12 @@ size_t go_judge_access(const struct go_runtime *runtime, const struct function *
         evidence->atomicity = ATOMICITY_PLAIN;
     return helper_frames;
 }
+
+/* An atomic load is a MOV of its own, under the line that calls a function named Load. */
+bool go_read_is_plain(const struct instruction *load, const char *helper, const char *line)
+{
+    if (helper)
+        return !starts_with(helper, "sync/atomic.");
+    return load->operation != OPERATION_MOVE ||
+           (line && !strstr(line, "Load") && !starts_with(line, "//") && !ends_with(line, "..."));
+}

@@ -12,6 +12,22 @@ static const struct rival sending = {"runtime.chansend", "send on a channel", AC
 static const struct rival waiting = {"sync.(*WaitGroup).Wait", "WaitGroup.Wait", ACCESS_READ};
 static const struct rival adding = {"sync.(*WaitGroup).Add", "WaitGroup.Add", ACCESS_WRITE};
 
+/* What an interface may lead to: a generator's state, and a hash's length or its sum so far. */
+static const struct library_call methods[] = {
+    {NAMES("math/rand.(*rngSource).Int63", "math/rand/v2.(*PCG).Uint64"), AT(RW_AX, 0, 8),
+     .is_per_caller = true},
+    {NAMES("hash/fnv.([*]sum*).Write", "hash/crc32.(*digest).Write", "hash/crc64.(*digest).Write",
+           "hash/adler32.(*digest).Write"),
+     AT(RW_AX, 0, 4), .is_per_caller = true},
+    {NAMES("crypto/md5.(*digest).Write"), AT(RW_AX, 88, 8), .is_per_caller = true},
+    {NAMES("crypto/sha1.(*digest).Write"), AT(RW_AX, 96, 8), .is_per_caller = true},
+    {NAMES("crypto/sha256.(*digest).Write", "crypto/internal/fips140/sha256.(*Digest).Write"),
+     AT(RW_AX, 104, 8), .is_per_caller = true},
+    {NAMES("crypto/sha512.(*digest).Write", "crypto/internal/fips140/sha512.(*Digest).Write"),
+     AT(RW_AX, 200, 8), .is_per_caller = true},
+    {0},
+};
+
 static const struct library_call calls[] = {
     {NAMES("runtime.memmove"), AT(RW_AX, 0, 1, .rule = RW_COUNTED, .count = RW_CX),
      .is_copy = true},
@@ -39,6 +55,9 @@ static const struct library_call calls[] = {
      AT(RW_AX, 24, 8), .is_per_caller = true},
     {NAMES("container/list.(*List).PushBack", "container/list.(*List).PushFront"), AT(RW_AX, 40, 8),
      .is_per_caller = true},
+    /* A Rand begins with its source, which may well have a lock. */
+    {NAMES("math/rand.([*]Rand).*", "math/rand/v2.([*]Rand).*"),
+     AT(RW_AX, 0, 8, .rule = RW_GO_INTERFACE), .is_per_caller = true},
     /* Their position. They may wait for input or output before they move it, or fail. */
     {NAMES("bufio.([*]Writer).Write*", "bufio.([*]Writer).Flush", "bufio.([*]Reader).Read*"),
      AT(RW_AX, 40, 8), .promise = PROMISE_READ, .is_per_caller = true},
@@ -54,7 +73,12 @@ static const struct library_call calls[] = {
 
 const struct library_call *go_call_named(const char *callee)
 {
-    return call_table_find(calls, callee);
+    return call_table_find(calls, callee) ?: go_method_named(callee);
+}
+
+const struct library_call *go_method_named(const char *name)
+{
+    return call_table_find(methods, name);
 }
 
 bool go_is_rival(const char *function)

@@ -12,6 +12,11 @@ static const struct library_call *native_call_at(const struct image *image, cons
     return is_reserved || !image_function_at(image, target) ? call : NULL;
 }
 
+bool go_passes_in_registers(const struct image *image)
+{
+    return go_image_format(image_go(image)) >= 18;
+}
+
 const struct library_call *library_call_at(const struct image *image, const struct function *caller,
                                            const struct instruction *call, uint64_t bias)
 {
@@ -20,6 +25,5 @@ const struct library_call *library_call_at(const struct image *image, const stru
     const char *callee = native_callee_of(image, call, bias);
     if (!caller->is_go)
         return native_call_at(image, callee, call->target - bias);
-    bool has_arguments_in_registers = go_image_format(image_go(image)) >= 18;
-    return has_arguments_in_registers ? go_call_named(callee) : NULL;
+    return go_passes_in_registers(image) ? go_call_named(callee) : NULL;
 }

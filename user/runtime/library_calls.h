@@ -37,7 +37,10 @@ const struct library_call *library_call_at(const struct image *image, const stru
 
 const struct library_call *native_call_named(const char *callee);
 const struct library_call *go_call_named(const char *callee);
+/* Only those that are held when they are called through an interface, too. */
+const struct library_call *go_method_named(const char *name);
 
+bool go_passes_in_registers(const struct image *image);
 bool go_is_rival(const char *function);
 /* Whether it is C++'s own code for a string or a container, which touches only its caller's. */
 bool native_is_container_code(const char *function);

@@ -7,6 +7,7 @@
 #include "program/loads.h"
 #include "program/stack_scan.h"
 #include "program/variable.h"
+#include "runtime/library_calls.h"
 #include "sampler/near_misses.h"
 #include "sampler/uprobe_sampler.h"
 #include "sampler/watchpoint_sampler.h"
@@ -225,12 +226,27 @@ static void publish_go_runtime(const struct exec_session *session)
     signs->gc_waiting = go.gc_waiting ? go.gc_waiting + module->bias : 0;
 }
 
+static void publish_go_methods(const struct programs *programs, const struct module *module)
+{
+    if (module->is_executable)
+        programs_forget_go_methods(programs);
+    for (size_t i = 0; i < module->code.function_count; i++) {
+        const struct function *function = &module->functions[i];
+        if (!function->is_go || module->code.functions[i].code_class < CODE_CLASS_STANDARD_LIBRARY)
+            continue;
+        const struct library_call *method = go_method_named(function->name);
+        if (method)
+            programs_add_go_method(programs, function->start + module->bias, &method->extent);
+    }
+}
+
 static void add_new_modules(struct exec_session *session)
 {
     VEC(struct code_module *) added = {0};
     while (session->modules_added < session->modules.count) {
         struct module *module = session->modules.items[session->modules_added++];
         function_scanner_add_module(&session->scanner, module);
+        publish_go_methods(bpf_session_programs(session->setup.bpf), module);
         vec_push(&added, &module->code);
     }
     policy_add_modules(session->policy, added.items, added.count);

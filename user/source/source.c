@@ -164,6 +164,14 @@ static Dwarf_Die declaring_unit(struct debug_place *place)
     return place->unit;
 }
 
+/* Nothing else tells a read of an _Atomic from a plain one. */
+static bool marks_atomic_types(Dwarf_Die *unit)
+{
+    Dwarf_Half version;
+    return dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) == 0 &&
+           version >= 5;
+}
+
 static enum source_evidence read_statement(struct image *image, const struct source_query *query,
                                            struct debug_place *place, const char *source,
                                            bool is_from_gcc)
@@ -187,6 +195,7 @@ static enum source_evidence read_statement(struct image *image, const struct sou
             .is_rust = ends_with(place->position.file, ".rs"),
             .is_from_gcc = is_from_gcc,
             .is_write = query->is_write,
+            .variable = marks_atomic_types(&names.scope.unit) ? query->variable : NULL,
             .look_up = look_up,
             .is_builtin = is_builtin,
             .context = &names,

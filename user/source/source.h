@@ -13,6 +13,7 @@ struct source_query {
     uint64_t instruction; /* link-time address */
     uint64_t data;        /* link-time address if the access is to this image's data, else 0 */
     uint64_t caller;      /* link-time address if the function returns to this image, else 0 */
+    const char *variable; /* as a report names it; without it, a read is never plain */
     bool is_write;
     bool is_update; /* the one instruction reads as well */
     source_opener *open;
@@ -20,9 +21,9 @@ struct source_query {
 };
 
 struct source_finding {
-    enum atomicity atomicity; /* only a write is ever plain */
-    enum doubt doubt;         /* if that is unknown */
-    bool may_be_invented;     /* the compiler had leave to add stores, and their loads */
+    enum atomicity atomicity;
+    enum doubt doubt;     /* if that is unknown */
+    bool may_be_invented; /* the compiler had leave to add stores, and their loads */
 };
 
 struct source_finding source_examine(struct image *image, const struct source_query *query);

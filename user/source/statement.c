@@ -8,6 +8,8 @@
  * - The types. No operator in it is overloaded.
  * - The neighbours. An optimiser may leave a store under the position of the code next to it, so
  *   nothing there may be able to hide an atomic store.
+ *
+ * A read has no operator, so in place of the column the statement must name what was read.
  */
 #include "source/statement.h"
 
@@ -197,11 +199,11 @@ static bool points_at_assignment(const struct reading *reading)
             !calls_atomic(reading));
 }
 
-static bool stands_alone(const struct reading *reading)
+/* Not in the arguments of a macro, then. */
+static bool is_in_block(const struct reading *reading)
 {
     const struct token *opener = opener_of(reading->file, reading->statement.first);
-    return opener && token_is(opener, "{") &&
-           token_is(reading->statement.end, reading->query->is_rust ? "; }" : ";");
+    return opener && token_is(opener, "{");
 }
 
 static bool is_innocent(const struct reading *reading, const struct token *token)
@@ -216,7 +218,7 @@ static bool is_innocent(const struct reading *reading, const struct token *token
     return kind_of(reading, token) == NAME_ORDINARY;
 }
 
-static bool may_hide_store(const struct reading *reading, const struct token *token)
+static bool may_hide_access(const struct reading *reading, const struct token *token)
 {
     struct token_run file = reading->file;
     if (token->kind == TOKEN_DIRECTIVE)
@@ -226,7 +228,7 @@ static bool may_hide_store(const struct reading *reading, const struct token *to
     if (reading->query->is_rust)
         return token_is(token, "store") || token_is(token + 1, "!");
     if (is_call(file, token) && (has_atomic_prefix(token) || token_is(token, "load store")))
-        return !token_contains(token, "load"); /* a load makes no store */
+        return !reading->query->is_write || !token_contains(token, "load");
 
     bool starts_statement = token > file.first && ends_preamble(file, token - 1);
     bool is_alone = starts_statement && token_is(token + 1, ";");
@@ -234,8 +236,8 @@ static bool may_hide_store(const struct reading *reading, const struct token *to
 }
 
 /* Walks by `step` to the far end of the next statement, and to the end of that line. */
-static bool neighbour_may_hide_store(const struct reading *reading, const struct token *from,
-                                     int step)
+static bool neighbour_may_hide_access(const struct reading *reading, const struct token *from,
+                                      int step)
 {
     bool has_code = false, is_complete = false;
     const struct token *last = step < 0 ? reading->file.first : reading->file.end - 1;
@@ -246,7 +248,7 @@ static bool neighbour_may_hide_store(const struct reading *reading, const struct
                                token_is(token, step < 0 ? "{" : "}");
         if (leaves_function || ((is_complete || completes) && token->line != from->line))
             return false;
-        if (seen == MAX_STATEMENT_TOKENS || may_hide_store(reading, token))
+        if (seen == MAX_STATEMENT_TOKENS || may_hide_access(reading, token))
             return true;
         is_complete |= completes;
         has_code |= token->kind == TOKEN_NAME && !token_is(token, "else do");
@@ -265,10 +267,10 @@ static bool renumbers_lines(const struct token *directive)
     return renumbers;
 }
 
-static bool is_plain_assignment(const struct reading *reading)
+static bool hides_nothing(const struct reading *reading)
 {
     struct token_run statement = reading->statement;
-    if (!stands_alone(reading) || defines_any(reading->query->source, statement))
+    if (defines_any(reading->query->source, statement))
         return false;
     for (const struct token *token = statement.first; token < statement.end; token++)
         if (!is_innocent(reading, token))
@@ -276,8 +278,25 @@ static bool is_plain_assignment(const struct reading *reading)
     for (const struct token *token = reading->file.first; token < reading->file.end; token++)
         if (token->kind == TOKEN_DIRECTIVE && renumbers_lines(token))
             return false;
-    return !neighbour_may_hide_store(reading, statement.first, -1) &&
-           !neighbour_may_hide_store(reading, statement.end, +1);
+    return !neighbour_may_hide_access(reading, statement.first, -1) &&
+           !neighbour_may_hide_access(reading, statement.end, +1);
+}
+
+/* Whether the last name in the variable's path is in the statement, and no address is taken. */
+static bool names_variable(const struct reading *reading)
+{
+    token_vec path = tokenize(reading->query->variable, false);
+    const struct token *name = NULL;
+    vec_for_each (token, &path)
+        name = token->kind == TOKEN_NAME ? token : name;
+    bool names = false, takes_address = false;
+    for (const struct token *token = reading->statement.first;
+         name && token < reading->statement.end; token++) {
+        names |= is_same_name(token, name);
+        takes_address |= token_is(token, "sizeof") || (token_is(token, "&") && !names);
+    }
+    vec_free(&path);
+    return names && !takes_address;
 }
 
 static bool is_assembly(struct token_run statement)
@@ -293,9 +312,13 @@ static enum source_evidence judge(struct reading *reading)
         return SOURCE_UNKNOWN;
     if (is_assembly(reading->statement))
         return SOURCE_ASSEMBLY;
-    if (!query->is_write || !points_at_assignment(reading))
+    bool is_identified = query->is_write ? points_at_assignment(reading)
+                                         : query->variable && !query->is_rust &&
+                                               !calls_atomic(reading) && names_variable(reading);
+    if (!is_identified)
         return calls_atomic(reading) ? SOURCE_ATOMIC : SOURCE_UNKNOWN;
-    if (!is_plain_assignment(reading))
+    bool is_whole = token_is(reading->statement.end, query->is_rust ? "; }" : ";");
+    if (!is_in_block(reading) || (query->is_write && !is_whole) || !hides_nothing(reading))
         return SOURCE_UNKNOWN;
     return query->is_builtin(query->context, reading->statement) ? SOURCE_PLAIN : SOURCE_UNTYPED;
 }

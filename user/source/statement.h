@@ -8,7 +8,7 @@ enum source_evidence {
     SOURCE_ATOMIC,
     SOURCE_ASSEMBLY,
     SOURCE_UNTYPED, /* it reads as a plain assignment, but the types do not bear that out */
-    SOURCE_PLAIN,   /* only ever said of a write */
+    SOURCE_PLAIN,
 };
 
 /* What the compiler knew a name as. It never saw the name of a macro. */
@@ -26,6 +26,7 @@ struct statement_query {
     enum name_kind (*look_up)(void *context, const struct token *name);
     bool (*is_builtin)(void *context, struct token_run statement); /* of all its operators */
     void *context;
+    const char *variable; /* that is read, such as `conn->stats.hits`; or NULL */
 };
 
 enum source_evidence statement_evidence(const struct statement_query *query);

@@ -85,6 +85,8 @@ static bool is_plainly_encoded(const ZydisDecodedInstruction *raw)
  */
 static bool is_probeable(const ZydisDecodedInstruction *raw, const struct instruction *instruction)
 {
+    if (instruction_called_register(instruction) != RW_ZERO)
+        return raw->raw.prefix_count == !!(raw->attributes & ZYDIS_ATTRIB_HAS_REX);
     if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP)
         return raw->raw.prefix_count == 0 &&
                (instruction->target || instruction_goes_through_slot(instruction));
@@ -98,6 +100,9 @@ static bool is_steppable(const ZydisDecodedInstruction *raw)
     switch (raw->mnemonic) {
     case ZYDIS_MNEMONIC_MOV: /* not of a segment register */
         return raw->opcode != 0x8c && raw->opcode != 0x8e && is_plainly_encoded(raw);
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVSXD:
     case ZYDIS_MNEMONIC_MOVUPS:
     case ZYDIS_MNEMONIC_LEA:
     case ZYDIS_MNEMONIC_XOR:
@@ -108,6 +113,35 @@ static bool is_steppable(const ZydisDecodedInstruction *raw)
         return is_plainly_encoded(raw);
     default:
         return false;
+    }
+}
+
+static bool needs_neighbour(const ZydisDecodedInstruction *raw,
+                            const struct instruction *instruction)
+{
+    bool is_vector = raw->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ||
+                     raw->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+    /* A bit test's operand may lie anywhere, by the number of the bit. */
+    bool is_atomic = instruction->locked && instruction->formula != FORMULA_COMPARE_EXCHANGE &&
+                     raw->meta.category != ZYDIS_CATEGORY_BITBYTE;
+    return instruction->writes && !instruction->inexact &&
+           !(raw->attributes & (ZYDIS_ATTRIB_HAS_SEGMENT | ZYDIS_ATTRIB_HAS_ADDRESSSIZE)) &&
+           (is_vector || is_atomic || instruction->string);
+}
+
+/* Compilers make an atomic access of 16 bytes with an aligned move. */
+static bool is_never_atomic(const ZydisDecodedInstruction *raw, const struct rw_extent *extent)
+{
+    switch (raw->mnemonic) {
+    case ZYDIS_MNEMONIC_MOVUPS:
+    case ZYDIS_MNEMONIC_MOVUPD:
+    case ZYDIS_MNEMONIC_MOVDQU:
+    case ZYDIS_MNEMONIC_VMOVUPS:
+    case ZYDIS_MNEMONIC_VMOVUPD:
+    case ZYDIS_MNEMONIC_VMOVDQU:
+        return true;
+    default:
+        return extent->size > 16 && raw->meta.category == ZYDIS_CATEGORY_DATAXFER;
     }
 }
 
@@ -236,6 +270,12 @@ static enum formula formula_of(const ZydisDecodedInstruction *raw,
         return FORMULA_POP;
     case ZYDIS_MNEMONIC_SYSCALL:
         return FORMULA_SYSTEM_CALL;
+    case ZYDIS_MNEMONIC_CMPXCHG:
+    case ZYDIS_MNEMONIC_CMPXCHG8B:
+    case ZYDIS_MNEMONIC_CMPXCHG16B:
+        return FORMULA_COMPARE_EXCHANGE;
+    case ZYDIS_MNEMONIC_STD:
+        return FORMULA_BACKWARDS;
     default:
         return raw->meta.category == ZYDIS_CATEGORY_CMOV ? FORMULA_CHOICE : FORMULA_OTHER;
     }
@@ -312,9 +352,6 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
         .flow = flow_of(&raw),
         .copied = RW_ZERO,
         .string = raw.meta.category == ZYDIS_CATEGORY_STRINGOP,
-        .never_atomic = raw.mnemonic == ZYDIS_MNEMONIC_MOVUPS ||
-                        raw.mnemonic == ZYDIS_MNEMONIC_MOVUPD ||
-                        raw.mnemonic == ZYDIS_MNEMONIC_MOVDQU,
         .privileged =
             (raw.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED && raw.mnemonic != ZYDIS_MNEMONIC_HLT) ||
             raw.meta.category == ZYDIS_CATEGORY_IO ||
@@ -333,6 +370,8 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
     }
     instruction->formula = formula_of(&raw, operands, &instruction->addend);
     instruction->inexact |= is_fence(&raw, instruction);
+    instruction->never_atomic = is_never_atomic(&raw, &instruction->extent);
+    instruction->needs_neighbour = needs_neighbour(&raw, instruction);
     instruction->steppable = is_steppable(&raw);
     instruction->probeable = is_probeable(&raw, instruction);
     instruction->probeable_load = is_probeable_load(&raw, instruction);

@@ -38,6 +38,8 @@ enum formula {
     FORMULA_PUSH,
     FORMULA_POP,
     FORMULA_SYSTEM_CALL,
+    FORMULA_COMPARE_EXCHANGE, /* which only reads, if it fails */
+    FORMULA_BACKWARDS,        /* STD */
 };
 
 struct instruction {
@@ -62,11 +64,12 @@ struct instruction {
     bool inexact;   /* masked, scattered, a hint or a fence: it may trap on bytes that it spares */
     bool string;    /* MOVS, STOS and their kin: the addresses are in SI and DI */
     bool nil_check; /* TEST AL with memory, which Go uses only to fault */
-    bool never_atomic; /* an unaligned vector move */
+    bool never_atomic; /* an unaligned vector move, or one of more than 16 bytes */
 
     bool probeable; /* a form that is known to survive a uprobe */
     bool steppable; /* the same, for one that is probed only to stop a thread ahead of a store */
-    bool probeable_load; /* the same, for one that only reads */
+    bool probeable_load;  /* the same, for one that only reads */
+    bool needs_neighbour; /* a vector, string or locked store that surely writes its operand */
     bool privileged;
 };
 
@@ -80,6 +83,13 @@ static inline bool instruction_goes_through_slot(const struct instruction *instr
 {
     return (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP) &&
            instruction->extent.base == RW_IP && instruction->extent.size == sizeof(uint64_t);
+}
+
+/* The register that says where a call goes, or RW_ZERO. */
+static inline uint8_t instruction_called_register(const struct instruction *call)
+{
+    uint32_t inputs = call->inputs & ~REGISTER_BIT(RW_SP);
+    return call->flow == FLOW_CALL && !call->reads && inputs ? __builtin_ctz(inputs) : RW_ZERO;
 }
 
 static inline uint64_t instruction_end(const struct instruction *instruction)

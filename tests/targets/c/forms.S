@@ -194,8 +194,8 @@ end_function only_vex_store
 
 /* (void *to, int byte, size_t size): a probe would trap once for each byte. */
 function only_rep_stosb
-    mov %esi, %eax
-    mov %rdx, %rcx
+    xchg %esi, %eax
+    xchg %rdx, %rcx
     rep stosb
     ret
 end_function only_rep_stosb

@@ -5,14 +5,12 @@
  */
 #include <fcntl.h>
 
-#include "target.h"
+#include "actors.h"
 
 struct rules {
     long generation, count, weights[5], uses;
 };
 
-static bool racy;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rules *_Atomic rules;
 static atomic_long sink;
 static char status[64], *volatile status_text = "ready for requests";
@@ -67,31 +65,9 @@ static NOINLINE void read_status(void)
     require(read(zeros, status, sizeof(status)) > 0, "cannot read"); /* race: read */
 }
 
-struct actor {
-    void (*step)(void);
-    int64_t period_ns;
-};
-
-static void *act(void *argument)
-{
-    const struct actor *actor = argument;
-    while (running()) {
-        pause_about(actor->period_ns);
-        if (!racy)
-            pthread_mutex_lock(&lock);
-        actor->step();
-        if (!racy)
-            pthread_mutex_unlock(&lock);
-    }
-    return NULL;
-}
-
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        struct actor actors[2];
-    } shapes[] = {
+    static const struct shape shapes[] = {
         {"free", {{reload_rules, 100 * MILLISECOND}, {route_some, 200 * MICROSECOND}}},
         {"block", {{reload_rules, 100 * MILLISECOND}, {count_uses, 200 * MICROSECOND}}},
         {"strcpy", {{set_status, 10 * MILLISECOND}, {set_status, MILLISECOND}}},
@@ -99,17 +75,7 @@ int main(int argc, char **argv)
         {"read", {{read_status, 10 * MILLISECOND}, {read_status, MILLISECOND}}},
     };
     target_init();
-    racy = racy_variant(argc, argv);
     zeros = open("/dev/zero", O_RDONLY);
     reload_rules();
-    for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(shapes); i++) {
-        if (strcmp(argv[2], shapes[i].name) != 0)
-            continue;
-        pthread_t threads[] = {spawn(act, (uintptr_t)&shapes[i].actors[0]),
-                               spawn(act, (uintptr_t)&shapes[i].actors[1])};
-        announce_ready();
-        join_all(threads, ARRAY_SIZE(threads));
-        return 0;
-    }
-    errx(2, "no such shape");
+    return run_shape(shapes, ARRAY_SIZE(shapes), argc, argv);
 }

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"hash"
+	"hash/fnv"
+	"math/rand"
 	"sync"
+	"sync/atomic"
 )
 
-// Correct uses of channels and WaitGroups, in which another goroutine comes during the call.
+// Correct uses of the library, in which another goroutine comes during the call.
 
 func startQuietLibrary(bool) {
 	startCloseAgainstReceivers()
@@ -12,6 +16,8 @@ func startQuietLibrary(bool) {
 	startSecondClose()
 	startReusedWaitGroup()
 	startAddsDuringWait()
+	startLockedBehindInterfaces()
+	startFailingExchanges()
 }
 
 func startCloseAgainstReceivers() {
@@ -96,4 +102,45 @@ func startAddsDuringWait() {
 		}()
 		tasks.Wait()
 	})
+}
+
+type lockedSource struct {
+	sync.Mutex
+	rand.Source
+}
+
+func (s *lockedSource) Int63() int64 {
+	s.Lock()
+	defer s.Unlock()
+	return s.Source.Int63()
+}
+
+type lockedHash struct {
+	sync.Mutex
+	hash.Hash
+}
+
+func (h *lockedHash) Write(entry []byte) (int, error) {
+	h.Lock()
+	defer h.Unlock()
+	return h.Hash.Write(entry)
+}
+
+var sharedHash hash.Hash = &lockedHash{Hash: fnv.New64()}
+
+func startLockedBehindInterfaces() {
+	random, entry := rand.New(&lockedSource{Source: rand.NewSource(1)}), []byte("entry")
+	for i := 0; i < 2; i++ {
+		go repeat(5000, func(int) {
+			use(random.Intn(16) + int(random.Int63()) + rand.Intn(16))
+			sharedHash.Write(entry)
+		})
+	}
+}
+
+// One that fails only reads.
+func startFailingExchanges() {
+	counted := new(tally)
+	go repeat(5000, func(int) { atomic.CompareAndSwapInt64(&counted.requests, -1, 0) })
+	go repeat(5000, func(int) { use(int(requestsSoFar(counted))) })
 }

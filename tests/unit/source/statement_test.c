@@ -17,10 +17,11 @@ static bool is_builtin(void *context, struct token_run statement)
 }
 
 /* The line table points at what follows the '@'. */
-static enum source_evidence judge(const char *body, bool is_rust)
+static enum source_evidence judge_access(const char *body, bool is_rust, const char *read)
 {
     AUTO_FREE char *source = xasprintf("void f(void)\n{\n%s\n}\n", body);
-    struct statement_query query = {source, 1, 1, is_rust, false, true, look_up, is_builtin, NULL};
+    struct statement_query query = {source, 1,       1,          is_rust, false,
+                                    !read,  look_up, is_builtin, NULL,    read};
     char *mark = source;
     for (; *mark != '@'; mark++) {
         query.line += *mark == '\n';
@@ -28,6 +29,11 @@ static enum source_evidence judge(const char *body, bool is_rust)
     }
     memmove(mark, mark + 1, strlen(mark));
     return statement_evidence(&query);
+}
+
+static enum source_evidence judge(const char *body, bool is_rust)
+{
+    return judge_access(body, is_rust, NULL);
 }
 
 static void expect(enum source_evidence expected, const char *body)
@@ -45,6 +51,34 @@ static void accepts_ordinary_assignments(void **state)
     expect(SOURCE_PLAIN, "/* STORE(x); */ p @= \"atomic_store(x); \\\" }\"; // STORE(y);");
     expect(SOURCE_PLAIN, "unlock(p);\nx @= '\"';\nreturn;");
     expect(SOURCE_PLAIN, "STORE(y);\ny = 2;\nx @= 1;\ny = 3;\nSTORE(y);");
+}
+
+static void a_read_is_plain_only_in_a_statement_that_names_it(void **state)
+{
+    (void)state;
+    static const char *const plain[] = {
+        "return p->@hits;",
+        "if (p->@hits & 1)\n    x = 1;",
+        "x = y[@p->hits] + 1;",
+    };
+    static const char *const doubted[] = {
+        "if (@x)\n    y = p->hits;",
+        "x = @LOAD(p->hits);",
+        "x = @__atomic_load_n(&p->hits, 0);",
+        "x = __atomic_load_n(&p->hits, 0);\ny = @x + p->hits;",
+        "y = @x + p->hits;\nx = LOAD(p->hits);",
+        "x = @&p->hits;",
+        "x = @y + sizeof p->hits;",
+        "x = @flag + p->hits;",
+        "WRAP(y = 0;\ny = 1;\nx = @p->hits;\ny = 2;\ny = 3);",
+        "#pragma omp atomic read\nx = @p->hits;",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(plain); i++)
+        assert_int_equal(judge_access(plain[i], false, "p->hits"), SOURCE_PLAIN);
+    for (size_t i = 0; i < ARRAY_SIZE(doubted); i++) {
+        if (judge_access(doubted[i], false, "p->hits") == SOURCE_PLAIN)
+            fail_msg("plain: %s", doubted[i]);
+    }
 }
 
 static void doubts_what_may_be_a_macro(void **state)
@@ -137,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(accepts_ordinary_assignments),
+        cmocka_unit_test(a_read_is_plain_only_in_a_statement_that_names_it),
         cmocka_unit_test(doubts_what_may_be_a_macro),
         cmocka_unit_test(doubts_a_store_beside_a_possible_atomic),
         cmocka_unit_test(doubts_a_position_that_is_not_on_an_assignment),
