@@ -28,6 +28,7 @@ static void recordings_of_one_process_are_added_up(void **state)
     struct run earlier = sample_run();
     earlier.info.started_unix_ns -= 60 * SECOND;
     earlier.stats.threads = 11;
+    earlier.stats.unsampled = "libc.so.6 libm.so.6 libc.so libm.so.6";
     earlier.complete = false;
     add(&digest, earlier);
     digest_finish(&digest);
@@ -37,6 +38,7 @@ static void recordings_of_one_process_are_added_up(void **state)
     assert_false(digest_is_complete(&digest));
     assert_int_equal(digest.stats.holds, 2 * 640);
     assert_int_equal(digest.stats.threads, 11);
+    assert_string_equal(digest.stats.unsampled, "libc.so.6 libm.so.6 libc.so");
     assert_int_equal(digest.stats.stores_known, 10783);
     const struct race *race = &digest_find(&digest, GO_ID)->race;
     assert_int_equal(race->count, 24);

@@ -252,6 +252,7 @@ static void every_call_is_on_disk_when_it_returns(void **state)
 #undef X
         run.stats.dropped[second % DROP_CAUSE_COUNT] = any_number(&seed);
         run.stats.outcomes[second % OUTCOME_COUNT] = any_number(&seed);
+        stats_note_unsampled(&run.stats, second % 7 ? "libc.so.6" : "libm.so.6");
         if (second % 20)
             change_race(writer, &run.races.items[random_next(&seed) % run.races.count], &seed);
         assert_ok(recording_write_progress(writer, &run.races, &run.stats));

@@ -107,14 +107,16 @@ static void what_stores_nothing_is_refused(void **state)
                 CODE("pop rbp"), CODE("ret"));
 }
 
-static void only_bare_calls_and_jumps_to_one_place_are_probeable(void **state)
+static void only_bare_calls_and_jumps_to_a_known_place_are_probeable(void **state)
 {
     (void)state;
     assert_each(it.probeable && it.target == START + 256 && !it.writes, CODE("call .+256"),
                 CODE("jmp .+256"));
     assert_each(it.probeable && instruction_goes_through_slot(&it), CODE("call [rip+64]"),
                 CODE("jmp [rip+64]"));
-    assert_each(!it.probeable && !it.target, CODE("call rax"), CODE("bnd jmp [rip+64]"),
+    assert_each(it.probeable && instruction_called_register(&it) == RW_CX, CODE("call rcx"));
+    assert_each(it.probeable && instruction_called_register(&it) == RW_R9, CODE("call r9"));
+    assert_each(!it.probeable && !it.target, CODE("notrack call rax"), CODE("bnd jmp [rip+64]"),
                 CODE("call [rax+64]"), CODE(".byte 0xff, 0x1d, 0, 0, 0, 0"), CODE("jmp rax"),
                 CODE("jmp [rax*8+0x1000]"));
     assert_each(!it.probeable && it.target, CODE("bnd call .+256"), CODE("jne .+256"),
@@ -257,6 +259,7 @@ static void no_hazardous_encoding_is_ever_probeable(void **state)
         if (has_hazardous_encoding(bytes))
             fail_msg("%016" PRIx64, be64toh(words[0]));
         assert_true(it.target || instruction_goes_through_slot(&it) ||
+                    instruction_called_register(&it) != RW_ZERO ||
                     (it.writes && it.extent.size >= 1 && it.extent.size <= 16));
         assert_false(it.inexact || it.privileged);
         probeable++;
@@ -276,7 +279,7 @@ int main(void)
         cmocka_unit_test(idle_segment_prefixes_are_refused),
         cmocka_unit_test(other_stores_are_refused),
         cmocka_unit_test(what_stores_nothing_is_refused),
-        cmocka_unit_test(only_bare_calls_and_jumps_to_one_place_are_probeable),
+        cmocka_unit_test(only_bare_calls_and_jumps_to_a_known_place_are_probeable),
         cmocka_unit_test(tells_where_control_goes),
         cmocka_unit_test(marks_accesses_that_may_spare_their_bytes),
         cmocka_unit_test(marks_nil_checks_and_unaligned_vector_moves),
