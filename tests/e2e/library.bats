@@ -196,6 +196,14 @@ finds_unprobed() {
     assert_no_store choose_if_none
 }
 
+@test "an atomic load that gcc has merged with a plain one is not confirmed" {
+    start_target unprobed racy merged
+    start_racewatch --budget 30%
+    wait_for_report '.stats.overlaps >= 50'
+    stop_racewatch
+    assert_report 'confirmed == []'
+}
+
 @test "the summary names the libraries that are not covered" {
     start_target cpp-library correct string
     record_for 1

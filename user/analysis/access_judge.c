@@ -157,11 +157,19 @@ void access_judge(const struct decoded_access *decoded, struct access *access,
         in_library_drop_frames(decoded, access);
 }
 
-static bool native_read_is_plain(const struct decoded_access *decoded, const struct access *access)
+static void judge_native_read(const struct decoded_access *decoded, const struct access *access,
+                              struct evidence *evidence)
 {
+    if (!access->variable || !reads_only_written_bytes(decoded))
+        return;
     struct source_query query = query_about(decoded, access);
     query.variable = access->variable;
-    return query.variable && examine(decoded, &query).atomicity == ATOMICITY_PLAIN;
+    struct source_finding finding = examine(decoded, &query);
+    if (finding.atomicity != ATOMICITY_PLAIN)
+        return;
+    evidence->atomicity = ATOMICITY_PLAIN;
+    if (finding.may_be_invented && evidence->origin == ORIGIN_SOURCE)
+        evidence->origin = ORIGIN_MAYBE_MADE_UP;
 }
 
 void access_judge_against_atomic(const struct decoded_access *decoded, const struct access *access,
@@ -169,8 +177,8 @@ void access_judge_against_atomic(const struct decoded_access *decoded, const str
 {
     if (evidence->kind != ACCESS_READ || evidence->atomicity != ATOMICITY_UNKNOWN)
         return;
-    if (decoded->function->is_go
-            ? go_read_is_plain(&decoded->found.instruction, access->via, access->source_line)
-            : native_read_is_plain(decoded, access))
+    if (!decoded->function->is_go)
+        judge_native_read(decoded, access, evidence);
+    else if (go_read_is_plain(&decoded->found.instruction, access->via, access->source_line))
         evidence->atomicity = ATOMICITY_PLAIN;
 }

@@ -10,7 +10,7 @@ struct store {
     int32_t resume_offset;
     uint32_t function;        /* its number in the module */
     uint16_t lead, base_slot; /* as in struct rw_site */
-    uint8_t lead_length;      /* of the instruction that is probed in its place */
+    uint8_t lead_length;      /* of the probed instruction, if a thread may park after it */
     bool never_park, in_tight_loop, is_load, is_locked, is_global, is_atomic;
     bool is_call, resumes_through_slot;
 };

@@ -5,6 +5,7 @@
 #include "runtime/go_values.h"
 #include "runtime/library_calls.h"
 #include "runtime/locks.h"
+#include "runtime/names.h"
 #include "x86/neighbour.h"
 
 static void add_store(const struct function_scanner *scanner, struct store store, store_vec *found)
@@ -83,11 +84,18 @@ static void find_vector_stores(const struct function_scanner *scanner, struct mo
 static bool may_meet_plain_access(const struct module *module, const struct function *function,
                                   uint64_t atomic)
 {
-    if (function->is_go)
-        return !go_is_inlined_from(module->image, atomic, "sync") &&
-               !go_is_inlined_from(module->image, atomic, "internal/");
-    return function->name && !starts_with(function->name, "_Z") &&
-           !starts_with(function->name, "_R");
+    static const char *const typed[] = {"sync.*", "sync/*", "internal/*", NULL};
+    static const char *const mangled[] = {"_Z*", "_R*", NULL};
+    return function->is_go ? !name_is_in(go_innermost_at(module->image, atomic), typed)
+                           : function->name && !name_is_in(function->name, mangled);
+}
+
+/* Go's string instruction may be the rest of a value that a MOV has begun. */
+static bool is_worth_leading(const struct module *module, const struct function *function,
+                             const struct instruction *store)
+{
+    return store->locked ? may_meet_plain_access(module, function, store->address)
+                         : !(store->string && function->is_go);
 }
 
 static void find_led_stores(const struct function_scanner *scanner, struct module *module,
@@ -99,8 +107,7 @@ static void find_led_stores(const struct function_scanner *scanner, struct modul
         store.extent = led->extent;
         store.lead = store.address - led->neighbour->address;
         store.lead_length = led->neighbour->length;
-        if (!store.is_atomic ||
-            may_meet_plain_access(module, &module->functions[function], store.address))
+        if (is_worth_leading(module, &module->functions[function], &led->store->instruction))
             add_store(scanner, store, found);
     }
     vec_free(&stores);

@@ -102,3 +102,12 @@ void go_runtime_find(struct image *image, struct go_runtime *runtime)
         .m_curg = layout.m_curg,
     };
 }
+
+const char *go_innermost_at(struct image *image, uint64_t address)
+{
+    frame_vec frames = {0};
+    go_image_symbolize(image_go(image), address, &frames);
+    const char *name = frames.count ? frames.items->function : NULL;
+    vec_free(&frames);
+    return name;
+}

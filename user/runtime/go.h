@@ -28,8 +28,8 @@ struct call_effect go_call_effect(const char *callee);
 /* Whether a call to `target` is to a Duff's device, and what that stores to. */
 bool go_duff_stores(struct image *image, uint64_t target, struct rw_extent *extent);
 
-/* Whether the innermost function at `address`, inlined or not, has such a name. */
-bool go_is_inlined_from(struct image *image, uint64_t address, const char *prefix);
+/* The name of the function at `address`, which may be inlined; or NULL. */
+const char *go_innermost_at(struct image *image, uint64_t address);
 /* Whether a call through a register, one of the scan's steps, may be to a hash or a generator. */
 bool go_may_call_unshareable(struct image *image, const struct scan *scan,
                              const struct scanned *call);

@@ -94,11 +94,29 @@ size_t go_judge_access(const struct go_runtime *runtime, const struct function *
     return helper_frames;
 }
 
-/* An atomic load is a MOV of its own, under the line that calls a function named Load. */
+static bool has_any(const char *line, const char *const *words)
+{
+    while (*words && !strstr(line, *words))
+        words++;
+    return *words;
+}
+
+/*
+ * An atomic load is a MOV of its own, under the line of its call; And and Or begin with one. But if
+ * it is a nil check too, older compilers put it under the line that takes the address, which may do
+ * so by calling a method, slicing or ranging.
+ */
+static bool may_load_atomically(const struct instruction *load, const char *line)
+{
+    static const char *const calls[] = {"Load", "And", "Or", NULL};
+    static const char *const addresses[] = {"&", "(", "[", "range ", "_ ", NULL};
+    return has_any(line, calls) || starts_with(line, "//") || ends_with(line, ".") ||
+           (load->extent.base != RW_IP && has_any(line, addresses));
+}
+
 bool go_read_is_plain(const struct instruction *load, const char *helper, const char *line)
 {
     if (helper)
         return !starts_with(helper, "sync/atomic.");
-    return load->operation != OPERATION_MOVE ||
-           (line && !strstr(line, "Load") && !starts_with(line, "//") && !ends_with(line, "..."));
+    return load->operation != OPERATION_MOVE || (line && !may_load_atomically(load, line));
 }

@@ -55,8 +55,9 @@ static const struct library_call calls[] = {
      AT(RW_AX, 24, 8), .is_per_caller = true},
     {NAMES("container/list.(*List).PushBack", "container/list.(*List).PushFront"), AT(RW_AX, 40, 8),
      .is_per_caller = true},
-    /* A Rand begins with its source, which may well have a lock. */
-    {NAMES("math/rand.([*]Rand).*", "math/rand/v2.([*]Rand).*"),
+    /* A Rand begins with its source, which may have a lock. Shuffle and Read may not draw. */
+    {NAMES("math/rand*.([*]Rand).Int*", "math/rand*.([*]Rand).Uint*",
+           "math/rand*.([*]Rand).*Float*", "math/rand.(*Rand).Seed"),
      AT(RW_AX, 0, 8, .rule = RW_GO_INTERFACE), .is_per_caller = true},
     /* Their position. They may wait for input or output before they move it, or fail. */
     {NAMES("bufio.([*]Writer).Write*", "bufio.([*]Writer).Flush", "bufio.([*]Reader).Read*"),

@@ -1,7 +1,6 @@
 /* Which calls through an interface may lead to a type that is not safe to share. */
 #include "base/util.h"
 #include "runtime/go.h"
-#include "symbols/go/go_image.h"
 
 /* In the itab of a hash.Hash, and in that of a Hash32 or a Hash64. */
 #define HASH_WRITE 56
@@ -21,20 +20,11 @@ static int32_t method_offset(const struct scan *scan, const struct scanned *call
     return 0;
 }
 
-bool go_is_inlined_from(struct image *image, uint64_t address, const char *prefix)
-{
-    frame_vec frames = {0};
-    go_image_symbolize(image_go(image), address, &frames);
-    bool is_from = frames.count && starts_with(frames.items->function ?: "", prefix);
-    vec_free(&frames);
-    return is_from;
-}
-
 bool go_may_call_unshareable(struct image *image, const struct scan *scan,
                              const struct scanned *call)
 {
     int32_t offset = method_offset(scan, call);
     return offset == HASH_WRITE || offset == SIZED_HASH_WRITE ||
            (offset == RW_GO_FIRST_METHOD &&
-            go_is_inlined_from(image, call->instruction.address, "math/rand"));
+            starts_with(go_innermost_at(image, call->instruction.address) ?: "", "math/rand"));
 }

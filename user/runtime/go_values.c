@@ -474,6 +474,8 @@ go_value_vec go_values_take(struct image *image, struct scan *scan)
         if (reads_words(node) && node->instruction->extent.base != RW_R14)
             mark_reading(&graph, node);
     }
+    for (size_t i = 0; i < graph.count; i++)
+        scan->steps.items[i].is_in_value = nodes[i].is_in_value || nodes[i].is_in_reading;
     vec_remove_if(store, &scan->stores, node_at(&graph, store->instruction.address)->is_in_value);
     vec_remove_if(call, &scan->calls, node_at(&graph, call->instruction.address)->is_in_value);
     vec_remove_if(load, &scan->loads, !may_stop_at(node_at(&graph, load->instruction.address)));

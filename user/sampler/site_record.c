@@ -10,7 +10,8 @@ void site_record_init(struct rw_site *record, const struct site *site)
     const struct store *store = site->store;
     *record = (struct rw_site){
         .extent = store->extent,
-        .resume_offset = store->lead ? store->lead_length - store->lead : store->resume_offset,
+        .resume_offset =
+            store->lead_length ? store->lead_length - store->lead : store->resume_offset,
         .is_call = store->is_call,
         .resumes_through_slot = store->resumes_through_slot,
         .lead = store->lead,

@@ -228,6 +228,14 @@ static struct source_finding take_at_face_value(struct image *image,
     if (evidence == SOURCE_ATOMIC)
         return (struct source_finding){.atomicity = ATOMICITY_ATOMIC};
 
+    /* gcc makes one load of a plain and an atomic one, under either line. LLVM gives it none. */
+    if (!query->is_write && (evidence == SOURCE_PLAIN || evidence == SOURCE_MERGEABLE))
+        return (struct source_finding){
+            .atomicity = ATOMICITY_PLAIN,
+            .may_be_invented =
+                is_from_gcc && (evidence == SOURCE_MERGEABLE || place->scope_count > 1),
+        };
+
     /* LLVM makes one unlocked instruction of an atomic load and store. gcc does not. */
     bool is_plain_update = query->is_update && is_from_gcc && evidence != SOURCE_ASSEMBLY;
     if ((evidence == SOURCE_PLAIN || is_plain_update) && !is_fenced(image, query->instruction))
@@ -256,6 +264,6 @@ struct source_finding source_examine(struct image *image, const struct source_qu
     if (folding == FOLDING_SEEN ||
         (folding == FOLDING_POSSIBLE && finding.atomicity == ATOMICITY_PLAIN))
         finding = doubted(DOUBT_FOLDING);
-    finding.may_be_invented = producer.may_invent_stores;
+    finding.may_be_invented |= producer.may_invent_stores;
     return finding;
 }

@@ -23,7 +23,7 @@ struct source_query {
 struct source_finding {
     enum atomicity atomicity;
     enum doubt doubt;     /* if that is unknown */
-    bool may_be_invented; /* the compiler had leave to add stores, and their loads */
+    bool may_be_invented; /* the source may not make it just now, or not as a plain one */
 };
 
 struct source_finding source_examine(struct image *image, const struct source_query *query);

@@ -299,6 +299,19 @@ static bool names_variable(const struct reading *reading)
     return names && !takes_address;
 }
 
+static bool function_is_innocent(const struct reading *reading)
+{
+    const struct token *token = reading->statement.first;
+    for (const struct token *opener; (opener = opener_of(reading->file, token));)
+        token = opener;
+    for (int depth = 0; token < reading->file.end && is_innocent(reading, token); token++) {
+        depth += token_is(token, "{") - token_is(token, "}");
+        if (!depth)
+            return true;
+    }
+    return false;
+}
+
 static bool is_assembly(struct token_run statement)
 {
     return statement.first < statement.end && token_is(statement.first, "asm __asm __asm__");
@@ -320,7 +333,9 @@ static enum source_evidence judge(struct reading *reading)
     bool is_whole = token_is(reading->statement.end, query->is_rust ? "; }" : ";");
     if (!is_in_block(reading) || (query->is_write && !is_whole) || !hides_nothing(reading))
         return SOURCE_UNKNOWN;
-    return query->is_builtin(query->context, reading->statement) ? SOURCE_PLAIN : SOURCE_UNTYPED;
+    if (!query->is_builtin(query->context, reading->statement))
+        return SOURCE_UNTYPED;
+    return query->is_write || function_is_innocent(reading) ? SOURCE_PLAIN : SOURCE_MERGEABLE;
 }
 
 enum source_evidence statement_evidence(const struct statement_query *query)

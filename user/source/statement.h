@@ -9,6 +9,7 @@ enum source_evidence {
     SOURCE_ASSEMBLY,
     SOURCE_UNTYPED, /* it reads as a plain assignment, but the types do not bear that out */
     SOURCE_PLAIN,
+    SOURCE_MERGEABLE, /* a plain read, in a function that may have an atomic one too */
 };
 
 /* What the compiler knew a name as. It never saw the name of a macro. */

@@ -97,7 +97,7 @@ static bool find_neighbour(const struct scanned *earliest, struct led_store *led
         if (store - step->address > MOST_LEAD || !runs_into(step, &next->instruction) ||
             !undo(&led->extent, step, store))
             return false;
-        if (step->steppable && !step->writes) {
+        if (step->steppable && !step->writes && !next[-1].is_in_value) {
             led->neighbour = step;
             return true;
         }

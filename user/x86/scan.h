@@ -11,6 +11,7 @@ struct scanned {
     bool in_tight_loop; /* one that calls nothing */
     bool is_global;     /* its memory operand is a global, or in an object that one points to */
     bool is_locked;     /* for runtime/locks.h to fill in */
+    bool is_in_value;   /* for runtime/go_values.h: a thread that stopped here could tear one */
 };
 
 struct scan {

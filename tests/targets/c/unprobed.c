@@ -2,7 +2,7 @@
  * Races whose write cannot take a probe. It needs AVX.
  *
  *     unprobed racy|correct vector|string|atomic|release
- *     unprobed racy atomics|exchange        both correct, although they take no lock
+ *     unprobed racy atomics|merged|exchange    all correct, although they take no lock
  */
 #include "actors.h"
 
@@ -84,6 +84,28 @@ static NOINLINE void read_atomically(void)
     sink += first + second + third;
 }
 
+static inline const struct backend *choice(void)
+{
+    return __atomic_load_n(&chosen, __ATOMIC_RELAXED);
+}
+
+/* gcc makes one load of the two. */
+long weight_if(bool is_alone);
+NOINLINE long weight_if(bool is_alone)
+{
+    const struct backend *backend;
+    if (is_alone)
+        backend = chosen;
+    else
+        backend = choice();
+    return backend->weight;
+}
+
+static void read_either_way(void)
+{
+    sink += weight_if(sink < 0);
+}
+
 /* It always fails, and so only reads. */
 static NOINLINE void choose_if_none(void)
 {
@@ -98,6 +120,7 @@ int main(int argc, char **argv)
         {"atomic", {{swap_choice, 10 * MILLISECOND}, {read_plainly, MILLISECOND}}},
         {"release", {{publish_choice, 10 * MILLISECOND}, {read_plainly, MILLISECOND}}},
         {"atomics", {{swap_choice, MILLISECOND}, {read_atomically, 100 * MICROSECOND}}},
+        {"merged", {{swap_choice, MILLISECOND}, {read_either_way, 100 * MICROSECOND}}},
         {"exchange", {{choose_if_none, 100 * MICROSECOND}, {read_plainly, MILLISECOND}}},
     };
     target_init();

@@ -140,7 +140,7 @@ func startLockedBehindInterfaces() {
 
 // One that fails only reads.
 func startFailingExchanges() {
-	counted := new(tally)
+	counted := new(tallies)
 	go repeat(5000, func(int) { atomic.CompareAndSwapInt64(&counted.requests, -1, 0) })
 	go repeat(5000, func(int) { use(int(requestsSoFar(counted))) })
 }

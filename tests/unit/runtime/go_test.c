@@ -154,6 +154,27 @@ static void only_a_compiled_unlocked_store_is_plain(void **state)
                      ATOMICITY_ATOMIC);
 }
 
+static void a_read_is_plain_only_if_it_cannot_be_an_atomic_load(void **state)
+{
+    (void)state;
+    struct instruction field = decoded(CODE("mov rax, [rbx+8]"));
+    struct instruction global = decoded(CODE("mov rax, [rip+8]"));
+    struct instruction compare = decoded(CODE("cmp qword ptr [rbx+8], 0"));
+    assert_true(go_read_is_plain(&compare, NULL, NULL));
+    assert_true(go_read_is_plain(&field, "runtime.memmove", NULL));
+    assert_true(go_read_is_plain(&field, NULL, "n := c.hits + 1"));
+    assert_true(go_read_is_plain(&global, NULL, "fmt.Println(hits)"));
+
+    assert_false(go_read_is_plain(&field, NULL, NULL));
+    assert_false(go_read_is_plain(&field, "sync/atomic.(*Int64).Load", "return n"));
+    assert_false(go_read_is_plain(&global, NULL, "return atomic.LoadInt64(&hits)"));
+    assert_false(go_read_is_plain(&global, NULL, "old := atomic.OrUint32(&flags, 1)"));
+    static const char *const nil_checks[] = {"return c.n.Get()", "p := &c.hits", "n := c.n.",
+                                             "all := c.counts[:]", "_ = c.hits"};
+    for (size_t i = 0; i < ARRAY_SIZE(nil_checks); i++)
+        assert_false(go_read_is_plain(&field, NULL, nil_checks[i]));
+}
+
 static void a_write_barrier_reads_as_part_of_a_write(void **state)
 {
     (void)state;
@@ -217,6 +238,7 @@ int main(void)
         cmocka_unit_test(nil_checks_and_over_reads_are_not_the_source),
         cmocka_unit_test(a_helper_whose_caller_is_unknown_acts_for_nobody),
         cmocka_unit_test(only_a_compiled_unlocked_store_is_plain),
+        cmocka_unit_test(a_read_is_plain_only_if_it_cannot_be_an_atomic_load),
         cmocka_unit_test(a_write_barrier_reads_as_part_of_a_write),
         cmocka_unit_test(finds_the_runtime_of_a_stripped_program),
         cmocka_unit_test(a_duff_device_stores_from_where_it_is_entered),

@@ -75,8 +75,10 @@ static void a_read_is_plain_only_in_a_statement_that_names_it(void **state)
     };
     for (size_t i = 0; i < ARRAY_SIZE(plain); i++)
         assert_int_equal(judge_access(plain[i], false, "p->hits"), SOURCE_PLAIN);
+    assert_int_equal(judge_access("if (y)\n x = p->@hits;\nelse\n x = f(p);", false, "p->hits"),
+                     SOURCE_MERGEABLE);
     for (size_t i = 0; i < ARRAY_SIZE(doubted); i++) {
-        if (judge_access(doubted[i], false, "p->hits") == SOURCE_PLAIN)
+        if (judge_access(doubted[i], false, "p->hits") >= SOURCE_PLAIN)
             fail_msg("plain: %s", doubted[i]);
     }
 }

@@ -111,6 +111,22 @@ static void a_store_that_may_write_nothing_or_elsewhere_gets_none(void **state)
     assert_led("", CODE("xor eax, eax; vmovups [rsp+8], ymm0; ret"));
 }
 
+static void no_thread_is_stopped_within_a_value(void **state)
+{
+    (void)state;
+    struct code code = CODE("xor esi, esi; mov rcx, [rax]; mov rdx, [rax+8]; xchg [rbx], rsi; ret");
+    struct scan scan = {0};
+    assert_true(scan_function(&(struct scan_request){code.bytes, code.size, START, no_effect, NULL},
+                              &scan));
+    scan.steps.items[1].is_in_value = scan.steps.items[2].is_in_value = true;
+    led_store_vec stores = neighbours_find(&scan);
+    assert_int_equal(stores.count, 1);
+    vec_for_each (led, &stores)
+        assert_int_equal(led->neighbour->address, START);
+    vec_free(&stores);
+    scan_free(&scan);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +136,7 @@ int main(void)
         cmocka_unit_test(one_neighbour_stands_for_a_copy_without_gaps),
         cmocka_unit_test(there_is_none_unless_the_store_surely_follows_at_a_known_address),
         cmocka_unit_test(a_store_that_may_write_nothing_or_elsewhere_gets_none),
+        cmocka_unit_test(no_thread_is_stopped_within_a_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
