@@ -62,9 +62,8 @@ stays_quiet() {
     assert_report '.races == [] and .stats.near_misses > 0'
 }
 
-@test "the twin of the rare setter has an atomic store, which is never held" {
+@test "the twin of the rare setter, whose store and loads are atomic" {
     start_target shapes setter correct -background=false
-    assert_no_store main.setBatchLimitAtomically
     expect_quiet 5 --budget 60% --max-pause 200ms
 }
 

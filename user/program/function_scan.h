@@ -1,19 +1,7 @@
 /* Finds the stores in a function that may be sampled, and the functions that it calls. */
 #pragma once
 
-#include "model/stats.h"
-#include "program/store.h"
-#include "x86/scan.h"
-
-/* Start with `scan` zero. */
-struct function_scanner {
-    const struct process *process;
-    const struct sampler_options *options;
-    const module_vec *modules;
-    struct stats *stats;
-    bool may_probe_calls;
-    struct scan scan;
-};
+#include "program/scanner.h"
 
 void function_scanner_free(struct function_scanner *scanner);
 

@@ -1,7 +1,7 @@
 /* Chooses which of a function's instructions and calls are sampled as stores, and where. */
 #pragma once
 
-#include "program/function_scan.h"
+#include "program/scanner.h"
 
 typedef VEC(struct store) store_vec;
 
