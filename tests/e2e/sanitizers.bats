@@ -71,11 +71,12 @@ free_an_unloaded_library() {
 launch_go_until_it_exits() {
     rm "$RECORDING"
     start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -o "$RECORDING" --budget 100% \
-        --max-pause 200ms -- "$TARGETS/shapes" usage racy
+        --max-pause 200ms -- "$TARGETS/shapes" usage racy -background=false
     RACEWATCH_PID=$STARTED_PID
     wait_for 'confirmed != []'
+    wait_until 120 is_ready_or_ended # before that, SIGTERM would kill it
     kill -TERM "$RACEWATCH_PID"
-    assert_clean_exit $((128 + 15)) # the program's own status
+    assert_clean_exit "$RACE_FOUND"
 }
 
 run_everything() {
