@@ -13,6 +13,10 @@ find_watchdog() {
     WATCHDOG_PID=$(pgrep --parent "$RACEWATCH_PID" --exact rw-watchdog)
 }
 
+has_more_tasks_than() {
+    (($(<"$CGROUP/pids.current") > $1))
+}
+
 # Every probe and watchpoint belongs to a descriptor of one of the two.
 assert_target_freed() {
     wait_for_exit "$RACEWATCH_PID" "${1:-20}"
@@ -163,8 +167,27 @@ run_out_of_memory() {
     (($(<"$CGROUP/pids.current") < 40))
 }
 
-@test "an allocation fails" {
+@test "it says when it can start no thread, and sweeps on when it can" {
+    make_cgroup pids
+    RACEWATCH_WRAPPER=("${IN_CGROUP[@]}")
     start_target shapes-large setter correct
+    start_racewatch --budget 20%
+    wait_until 30 is_probed
+    echo 1 >"$CGROUP/pids.max"
+    wait_until 60 grep -q 'cannot place probes: Resource temporarily unavailable' "$RACEWATCH_LOG"
+    echo max >"$CGROUP/pids.max"
+    wait_until 60 has_more_tasks_than "$(<"$CGROUP/pids.current")"
+    stop_racewatch
+    assert_status 0
+    assert_text_unchanged
+    stop_target
+}
+
+@test "an allocation fails" {
+    # Or what malloc has to spare can last for the whole run.
+    RACEWATCH_WRAPPER=(env GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0)
+    # libdw does not check all of its allocations.
+    start_target shapes-stripped setter correct
     start_racewatch --budget 20%
     wait_until 30 is_probed
     find_watchdog

@@ -1,6 +1,8 @@
 #include "sampler/uprobe_sampler.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/util.h"
@@ -9,6 +11,8 @@
 #include "sampler/site_record.h"
 
 _Static_assert(MOST_BATCHES == RW_BATCHES && BATCH_SITES == RW_BATCH_SITES, "they number probes");
+
+#define LASTING_SHORTAGE (5 * SECOND)
 
 struct attached_batch {
     bool exists;    /* as far as the policy knows */
@@ -25,7 +29,9 @@ struct uprobe_sampler {
     struct sharing *sharing;
     int open_counter;
     struct attached_batch batches[RW_BATCHES];
-    unsigned used; /* none from here on has ever been */
+    unsigned used;          /* none from here on has ever been */
+    int64_t short_since_ns; /* every batch has been deferred; or 0 */
+    bool has_told_of_shortage;
 };
 
 struct uprobe_sampler *uprobe_sampler_create(struct bpf_session *bpf, const struct process *process,
@@ -100,6 +106,20 @@ static struct link_result attach_link(struct uprobe_sampler *sampler, const stru
     return links_attach(sampler->links, order->batch, &request);
 }
 
+/* The policy tries again for as long as it takes, and meanwhile the run only looks quiet. */
+static void note_shortage(struct uprobe_sampler *sampler, int failure)
+{
+    int64_t now_ns = clock_now();
+    sampler->short_since_ns = sampler->short_since_ns ?: now_ns;
+    if (sampler->has_told_of_shortage || now_ns - sampler->short_since_ns < LASTING_SHORTAGE)
+        return;
+    sampler->has_told_of_shortage = true;
+    fprintf(stderr,
+            "racewatch: cannot place probes: %s; little is sampled until there is room under its "
+            "limits on threads, memory and open files\n",
+            strerror(failure));
+}
+
 static struct result attach(struct uprobe_sampler *sampler, const struct order *order)
 {
     struct link_result link = attach_link(sampler, order);
@@ -108,8 +128,11 @@ static struct result attach(struct uprobe_sampler *sampler, const struct order *
         bool is_passing = link.failure == ENOMEM || link.failure == EMFILE ||
                           link.failure == EAGAIN || link.failure == ESRCH;
         result.status = is_passing ? RESULT_DEFERRED : RESULT_REFUSED;
+        if (is_passing)
+            note_shortage(sampler, link.failure);
         return result;
     }
+    sampler->short_since_ns = 0;
     struct attached_batch *batch = &sampler->batches[order->batch];
     *batch = (struct attached_batch){.exists = true, .module = order->sites[0]->store->module};
     for (size_t i = 0; i < order->count; i++)
