@@ -175,8 +175,10 @@ run_out_of_memory() {
     wait_until 30 is_probed
     echo 1 >"$CGROUP/pids.max"
     wait_until 60 grep -q 'cannot place probes: Resource temporarily unavailable' "$RACEWATCH_LOG"
+    local tasks
+    tasks=$(<"$CGROUP/pids.current")
     echo max >"$CGROUP/pids.max"
-    wait_until 60 has_more_tasks_than "$(<"$CGROUP/pids.current")"
+    wait_until 60 has_more_tasks_than "$tasks"
     stop_racewatch
     assert_status 0
     assert_text_unchanged

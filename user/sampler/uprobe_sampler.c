@@ -125,10 +125,10 @@ static struct result attach(struct uprobe_sampler *sampler, const struct order *
     struct link_result link = attach_link(sampler, order);
     struct result result = {.cpu_ns = link.cpu_ns, .patching_ns = link.cpu_ns};
     if (link.failure) {
-        bool is_passing = link.failure == ENOMEM || link.failure == EMFILE ||
-                          link.failure == EAGAIN || link.failure == ESRCH;
-        result.status = is_passing ? RESULT_DEFERRED : RESULT_REFUSED;
-        if (is_passing)
+        bool is_shortage =
+            link.failure == ENOMEM || link.failure == EMFILE || link.failure == EAGAIN;
+        result.status = is_shortage || link.failure == ESRCH ? RESULT_DEFERRED : RESULT_REFUSED;
+        if (is_shortage)
             note_shortage(sampler, link.failure);
         return result;
     }
