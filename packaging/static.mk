@@ -2,9 +2,10 @@
 
 STATIC := $(BUILD)/static
 
-# Debian has no libZydis.a, so its decoder is compiled from the source of the installed version.
+# Debian has no libZydis.a, so what is used of it is compiled from the source of the installed version.
 ZYDIS_SOURCE ?= $(STATIC)/zydis
-ZYDIS_PARTS := Decoder DecoderData Register SharedData
+ZYDIS_PARTS := Decoder DecoderData Formatter FormatterATT FormatterBase FormatterBuffer \
+	FormatterIntel Mnemonic Register SharedData String Utils
 
 .PHONY: static
 static: $(STATIC)/racewatch

@@ -6,6 +6,7 @@
 #include "analysis/access_shape.h"
 #include "analysis/naming.h"
 #include "analysis/stacks.h"
+#include "analysis/stripped.h"
 #include "base/intern.h"
 #include "base/util.h"
 #include "runtime/code.h"
@@ -104,6 +105,7 @@ static void describe(const struct decoded_access *decoded, struct access *access
     if (evidence->origin == ORIGIN_SOURCE || evidence->origin == ORIGIN_MAYBE_MADE_UP) {
         access_note_shape(decoded, access, evidence);
         name_access(decoded, snapshot, access);
+        stripped_describe(decoded, access);
     }
 }
 

@@ -43,22 +43,23 @@ static void count_suppressed_races(struct run *run)
 /* Overlaps are suppressed one by one, before the race table groups them. `site` may be NULL. */
 static bool suppress(struct findings *findings, const struct overlap *overlap, struct site *site)
 {
-    const struct suppressions *rules = findings->scanner->options->suppressions;
+    struct suppressions *rules = findings->scanner->options->suppressions;
     if (!rules)
         return false;
-    const struct access *partner = &overlap->accesses[0], *held = &overlap->accesses[1];
+    uint64_t id = race_id_of(overlap->accesses);
     struct site_overlaps *known = overlaps_at(findings, site);
-    if (!suppressions_match(rules, held) && !suppressions_match(rules, partner)) {
+    if (!suppressions_match(rules, id, overlap->accesses)) {
         known->reported = true;
         return false;
     }
 
     findings->run->stats.overlaps_suppressed++;
-    note_suppressed_id(findings->run, race_id_of(overlap->accesses));
+    note_suppressed_id(findings->run, id);
     count_suppressed_races(findings->run);
     known->suppressed++;
     if (site && !known->reported &&
-        (known->suppressed >= SUPPRESSED_TO_RETIRE || suppressions_match_store(rules, held)))
+        (known->suppressed >= SUPPRESSED_TO_RETIRE ||
+         suppressions_match_store(rules, &overlap->accesses[1])))
         policy_note_suppressed(findings->policy, site);
     return true;
 }

@@ -3,11 +3,12 @@
 #include "base/pattern.h"
 #include "base/util.h"
 
-static bool matches_frame(const char *pattern, const struct frame *frame)
+static bool matches_frame(const struct suppression *rule, const struct frame *frame)
 {
+    const char *pattern = rule->pattern;
     return pattern_matches(pattern, frame->function) ||
            pattern_matches(pattern, frame->signature) || pattern_matches(pattern, frame->file) ||
-           pattern_matches(pattern, frame->module);
+           pattern_matches(pattern, frame->module) || selects_frame(&rule->selector, frame);
 }
 
 /* ThreadSanitizer knows a global only as a whole, so `^stats$` must match `stats.hits[2]`. */
@@ -36,25 +37,31 @@ struct suspect {
 static bool rule_matches(const struct suppression *rule, const struct suspect *suspect)
 {
     /* ThreadSanitizer would show the helper as the top frame. */
-    if (pattern_matches(rule->pattern, suspect->access->via) ||
-        matches_frame(rule->pattern, suspect->top))
+    if (pattern_matches(rule->pattern, suspect->access->via) || matches_frame(rule, suspect->top))
         return true;
     if (rule->top_only)
         return false;
     for (size_t i = 0; i < suspect->caller_count; i++) {
-        if (matches_frame(rule->pattern, &suspect->callers[i]))
+        if (matches_frame(rule, &suspect->callers[i]))
             return true;
     }
-    return matches_variable(rule->pattern, suspect->access->variable);
+    return matches_variable(rule->pattern, suspect->access->variable) ||
+           selects_global(&rule->selector, &suspect->access->global);
 }
 
-static bool any_rule_matches(const struct suppressions *suppressions, const struct suspect *suspect)
+/* Each rule is tried, so that one which another covers is not listed as unmatched. */
+static bool apply_rules(struct suppressions *suppressions, uint64_t id,
+                        const struct suspect *suspects, size_t count)
 {
+    bool any_matches = false;
     vec_for_each (rule, &suppressions->rules) {
-        if (rule_matches(rule, suspect))
-            return true;
+        bool matches = selects_id(&rule->selector, id);
+        for (size_t i = 0; !matches && i < count; i++)
+            matches = rule_matches(rule, &suspects[i]);
+        rule->has_matched |= matches;
+        any_matches |= matches;
     }
-    return false;
+    return any_matches;
 }
 
 static struct suspect suspect_of(const struct access *access)
@@ -66,10 +73,11 @@ static struct suspect suspect_of(const struct access *access)
     return (struct suspect){access, stack->items, stack->items + 1, stack->count - 1};
 }
 
-bool suppressions_match(const struct suppressions *suppressions, const struct access *access)
+bool suppressions_match(struct suppressions *suppressions, uint64_t id,
+                        const struct access accesses[2])
 {
-    struct suspect suspect = suspect_of(access);
-    return any_rule_matches(suppressions, &suspect);
+    struct suspect suspects[] = {suspect_of(&accesses[0]), suspect_of(&accesses[1])};
+    return apply_rules(suppressions, id, suspects, ARRAY_SIZE(suspects));
 }
 
 bool suppressions_match_store(const struct suppressions *suppressions, const struct access *access)
@@ -82,7 +90,11 @@ bool suppressions_match_store(const struct suppressions *suppressions, const str
     while (inlined < suspect.caller_count && access->stack.items[inlined].inlined)
         inlined++;
     suspect.caller_count = inlined;
-    return any_rule_matches(suppressions, &suspect);
+    vec_for_each (rule, &suppressions->rules) {
+        if (rule_matches(rule, &suspect))
+            return true;
+    }
+    return false;
 }
 
 static bool same_function(const struct frame *a, const struct frame *b)
@@ -94,21 +106,20 @@ static bool same_function(const struct frame *a, const struct frame *b)
 }
 
 /* A sighting keeps no callers. It borrows those that the race shows for the same function. */
-static bool matches_sighting(const struct suppressions *suppressions, const struct race *race,
+static bool matches_sighting(struct suppressions *suppressions, const struct race *race,
                              const struct sighting *sighting)
 {
+    struct suspect suspects[4], *suspect = suspects;
     for (int side = 0; side < 2; side++) {
-        for (int shown = 0; shown < 2; shown++) {
-            struct suspect suspect = suspect_of(&race->accesses[shown]);
-            if (!same_function(suspect.top, &sighting->frames[side]))
-                suspect.caller_count = 0;
-            suspect.access = &sighting->accesses[side];
-            suspect.top = &sighting->frames[side];
-            if (any_rule_matches(suppressions, &suspect))
-                return true;
+        for (int shown = 0; shown < 2; shown++, suspect++) {
+            *suspect = suspect_of(&race->accesses[shown]);
+            if (!same_function(suspect->top, &sighting->frames[side]))
+                suspect->caller_count = 0;
+            suspect->access = &sighting->accesses[side];
+            suspect->top = &sighting->frames[side];
         }
     }
-    return false;
+    return apply_rules(suppressions, race->id, suspects, ARRAY_SIZE(suspects));
 }
 
 static void show_best_sighting(struct race *race)
@@ -132,10 +143,9 @@ static void show_best_sighting(struct race *race)
 }
 
 /* Returns whether any of the race is left: one suppressed reader must not hide the others. */
-static bool thin_race(const struct suppressions *suppressions, struct race *race)
+static bool thin_race(struct suppressions *suppressions, struct race *race)
 {
-    bool hides_shown = suppressions_match(suppressions, &race->accesses[0]) ||
-                       suppressions_match(suppressions, &race->accesses[1]);
+    bool hides_shown = suppressions_match(suppressions, race->id, race->accesses);
     size_t kept = 0;
     for (size_t i = 0; i < race->sightings.count; i++) {
         const struct sighting *sighting = &race->sightings.items[i];
@@ -158,7 +168,7 @@ static bool thin_race(const struct suppressions *suppressions, struct race *race
     return true;
 }
 
-void suppressions_apply(const struct suppressions *suppressions, struct run *run)
+void suppressions_apply(struct suppressions *suppressions, struct run *run)
 {
     size_t kept = 0;
     vec_for_each (race, &run->races) {

@@ -1,14 +1,21 @@
 /* Races that the user knows of, in ThreadSanitizer's syntax. docs/suppressions.md has the rules. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "model/run.h"
+#include "model/selector.h"
 
 #define SUPPRESSIONS_MAX_MIB 4
 
 struct suppression {
     char *pattern;
+    struct selector selector;
     bool top_only;
+    const char *file; /* interned */
+    size_t line;
+    bool has_matched;
 };
 
 /* A zeroed one is empty. */
@@ -21,11 +28,15 @@ struct error *suppressions_load(struct suppressions *suppressions, const char *p
 struct error *suppressions_parse(struct suppressions *suppressions, const char *name,
                                  const char *bytes, size_t size);
 void suppressions_free(struct suppressions *suppressions);
+/* Lists those that have matched nothing, if there are any. `where` says what they were tried on. */
+void suppressions_write_unmatched(FILE *out, const struct suppressions *suppressions,
+                                  const char *where);
 
-/* Whether an overlap with this access on either side is suppressed. */
-bool suppressions_match(const struct suppressions *suppressions, const struct access *access);
-/* Whether it is so by the instruction or its variable alone, whoever the callers are. */
+/* Whether an overlap of the race with this id is suppressed. */
+bool suppressions_match(struct suppressions *suppressions, uint64_t id,
+                        const struct access accesses[2]);
+/* Whether it is so by this instruction or its variable alone, whoever the callers are. */
 bool suppressions_match_store(const struct suppressions *suppressions, const struct access *access);
 
 /* Moves what is suppressed from a recorded run's races to its statistics. */
-void suppressions_apply(const struct suppressions *suppressions, struct run *run);
+void suppressions_apply(struct suppressions *suppressions, struct run *run);

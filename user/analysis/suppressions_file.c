@@ -1,12 +1,15 @@
-/* Reads suppressions, however an editor saved them. */
+/* Reads suppressions, however an editor saved them, and names the lines that were of no use. */
 #include <errno.h>
 #include <iconv.h>
 
 #include "analysis/suppressions.h"
+#include "base/escape.h"
+#include "base/intern.h"
 #include "base/util.h"
 
 #define MAX_SIZE ((size_t)SUPPRESSIONS_MAX_MIB << 20)
 #define LONGEST_QUOTE 60
+#define MOST_LISTED 100
 #define SAVE_AS_UTF8 "save the file as UTF-8 text"
 
 /* With a no-break space, from a web page, and a byte order mark, which `cat` leaves mid-file. */
@@ -72,7 +75,13 @@ static struct error *parse_line(struct suppressions *suppressions, const char *n
         return error_new("%s, line %zu: the pattern is empty; name a function, file, module or "
                          "variable",
                          name, number);
-    vec_push(&suppressions->rules, (struct suppression){xstrdup(pattern), top_only});
+    vec_push(&suppressions->rules, (struct suppression){
+                                       .pattern = xstrdup(pattern),
+                                       .selector = selector_parse(pattern),
+                                       .top_only = top_only,
+                                       .file = intern(name),
+                                       .line = number,
+                                   });
     return NULL;
 }
 
@@ -143,4 +152,20 @@ void suppressions_free(struct suppressions *suppressions)
     vec_for_each (rule, &suppressions->rules)
         free(rule->pattern);
     vec_free(&suppressions->rules);
+}
+
+void suppressions_write_unmatched(FILE *out, const struct suppressions *suppressions,
+                                  const char *where)
+{
+    size_t count = 0;
+    vec_for_each (rule, &suppressions->rules) {
+        if (rule->has_matched || ++count > MOST_LISTED)
+            continue;
+        if (count == 1)
+            fprintf(out, "Suppressions that matched nothing in %s:\n", where);
+        escape_print_line(out, "  %s, line %zu: %s:%.*s", rule->file, rule->line,
+                          rule->top_only ? "race_top" : "race", LONGEST_QUOTE, rule->pattern);
+    }
+    if (count > MOST_LISTED)
+        fprintf(out, "  and %zu more\n", count - MOST_LISTED);
 }

@@ -142,6 +142,8 @@ static int record(struct recorder *recorder)
     if (recorder->watchdog)
         watchdog_stop(recorder->watchdog);
     errors[1] = record_output_close(&recorder->output);
+    if (recorder->target.released)
+        suppressions_write_unmatched(stderr, &recorder->options.suppressions, "this process");
     if (recorder->options.coverage.error)
         command_fail(EXIT_NO_RACE, recorder->options.coverage.error);
 

@@ -21,7 +21,6 @@
 #include "probe/machine.h"
 #include "recording/writer.h"
 
-#define NO_RECORDING "/dev/null"
 #define LONGEST_NAME_IN_PATH 64
 #define MOST_MESSAGE_BYTES 65536
 
@@ -53,14 +52,14 @@ struct group {
 
 static bool keeps_recordings(const struct group *group)
 {
-    return strcmp(group->options->output, NO_RECORDING) != 0;
+    return strcmp(group->options->output, RECORDING_NO_PATH) != 0;
 }
 
 /* The target chose its name, so only the plainest of it goes into ours. */
 static char *recording_path(const struct group *group, const struct process_entry *target)
 {
     if (!keeps_recordings(group))
-        return xstrdup(NO_RECORDING);
+        return xstrdup(RECORDING_NO_PATH);
     AUTO_FREE char *name = xasprintf("%.*s", LONGEST_NAME_IN_PATH, basename(target->executable));
     for (char *letter = name; *letter; letter++) {
         if (!isalnum((unsigned char)*letter) && (*letter != '-' || letter == name))

@@ -1,5 +1,6 @@
 #include "cli/record_output.h"
 
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -66,7 +67,7 @@ void record_output_race(void *context, const struct race *race, enum race_change
     if (output->print_lock >= 0)
         escape_print_line(draft.stream, "In %s (pid %u):", info->executable ?: "?", info->pid);
     if (change == RACE_FOUND)
-        text_write_race(draft.stream, &output->run->info, race);
+        text_write_race(draft.stream, info, race, output->path);
     else
         text_write_sampled_creation_stacks(draft.stream, race);
     erase_status(output);
@@ -96,6 +97,7 @@ bool record_output_has_failed(const struct record_output *output)
 struct error *record_output_open(struct record_output *output, const char *path)
 {
     output->progress_ns = clock_now();
+    output->path = strcmp(path, RECORDING_NO_PATH) == 0 ? NULL : path;
     TRY(printer_start(output->print_lock, &output->printer));
     return recording_create(path, &output->run->info, &output->writer);
 }

@@ -11,6 +11,7 @@ struct record_output {
     bool shows_status;
     int print_lock; /* -1 unless other runs share stdout */
 
+    const char *path; /* NULL if no recording is kept */
     struct recording_writer *writer;
     struct printer *printer;
     struct error *error; /* the first failure to write */

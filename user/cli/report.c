@@ -29,7 +29,7 @@ static int status_of(const struct digest *digest, enum verdict fail_on, bool any
     return any_refused ? EXIT_FAILED : EXIT_NO_RACE;
 }
 
-static int report(const struct report_options *options)
+static int report(struct report_options *options)
 {
     const char *output_path = options->settings.output_path;
     struct report_input baseline = {.paths = &options->baselines, .output_path = output_path};
@@ -54,6 +54,9 @@ static int report(const struct report_options *options)
         digest_sort(&digest, &options->order);
         error = report_output_write(options, &digest);
     }
+    if (!error)
+        suppressions_write_unmatched(stderr, &options->suppressions,
+                                     "what was recorded, which lacks what `record` suppressed");
     int status = status_of(&digest, options->fail_on, any_refused);
     digest_free(&digest);
     return error ? command_fail(EXIT_FAILED, error) : status;

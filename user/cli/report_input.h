@@ -7,9 +7,9 @@
 
 struct report_input {
     const pattern_vec *paths;
-    const char *output_path;                 /* NULL, or a file that is about to be replaced */
-    struct library *library;                 /* NULL to leave names as they are */
-    const struct suppressions *suppressions; /* may be NULL */
+    const char *output_path;           /* NULL, or a file that is about to be replaced */
+    struct library *library;           /* NULL to leave names as they are */
+    struct suppressions *suppressions; /* may be NULL */
 };
 
 /* Fails if the output would replace one of the recordings. */

@@ -10,7 +10,6 @@
 #include "cli/shared_options.h"
 #include "recording/writer.h"
 
-#define ID_DIGITS 16
 #define USUAL_WIDTH 80
 
 const char report_help[] =
@@ -31,7 +30,8 @@ const char report_help[] =
     "\n"
     "Which races (each is repeatable):\n"
     "      --verdict VERDICT  only confirmed ones, or only possible ones\n"
-    "      --symbol TEXT      only those with this in a function's or variable's name\n"
+    "      --symbol TEXT      only those with this in a function's or variable's name,\n"
+    "                         or with this id or MODULE+0xOFFSET\n"
     "      --id ID            only the one whose id starts so\n"
     "      --baseline FILE    only those that this recording, or folder, does not have\n"
     "      --suppressions FILE\n"
@@ -137,15 +137,11 @@ static struct error *add_verdict(struct report_options *options, const char *nam
 
 static struct error *add_id(struct report_options *options, const char *text)
 {
-    size_t digits = strspn(text, "0123456789abcdefABCDEF");
-    if (text[digits] || digits == 0 || digits > ID_DIGITS)
+    struct id_prefix prefix;
+    if (!id_prefix_parse(text, &prefix))
         return error_new("--id: '%s' is not a race's id; give 1 to %d of its hex digits", text,
                          ID_DIGITS);
-    unsigned missing_bits = 4 * (ID_DIGITS - digits);
-    vec_push(&options->filter.ids, (struct id_prefix){
-                                       .bits = strtoull(text, NULL, 16) << missing_bits,
-                                       .mask = UINT64_MAX << missing_bits,
-                                   });
+    vec_push(&options->filter.ids, prefix);
     return NULL;
 }
 
@@ -176,7 +172,7 @@ static struct error *apply_option(struct report_options *options, int code, char
     case OPTION_DEBUG_DIR:
         return add_debug_folder(&options->debug_folders, optarg);
     case OPTION_SYMBOL:
-        vec_push(&options->filter.symbols, optarg);
+        vec_push(&options->filter.symbols, (struct wanted_symbol){optarg, selector_parse(optarg)});
         return *optarg ? NULL : error_new("--symbol is empty; give part of a name");
     case OPTION_SOURCE_ROOT:
         options->settings.source_root = optarg;
@@ -250,6 +246,7 @@ static struct error *settle(struct report_options *options)
         TRY(add_each(options, "verdict,count", add_sort_key));
     if (!options->inputs.count)
         vec_push(&options->inputs, RECORDING_DEFAULT_PATH);
+    options->settings.recording = options->inputs.count == 1 ? options->inputs.items[0] : NULL;
     return NULL;
 }
 

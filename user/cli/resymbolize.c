@@ -66,15 +66,6 @@ static void resymbolize_stack(struct library *library, frame_vec *stack, bool to
     *stack = frames;
 }
 
-/*
- * The partner is caught inside a helper such as memcpy, so its stack starts at a return address.
- * The other thread is held before the call.
- */
-static bool starts_at_return(const struct access accesses[2], int side)
-{
-    return side == 0 && accesses[side].via;
-}
-
 static void resymbolize_frame(struct library *library, struct frame *frame, bool is_return)
 {
     frame_vec frames = {0};
@@ -87,11 +78,11 @@ static void resymbolize_race(struct library *library, struct race *race)
 {
     for (int side = 0; side < 2; side++) {
         resymbolize_stack(library, &race->accesses[side].stack,
-                          starts_at_return(race->accesses, side));
+                          access_starts_at_return(race->accesses, side));
         resymbolize_stack(library, &race->accesses[side].created_at, true);
         vec_for_each (sighting, &race->sightings)
             resymbolize_frame(library, &sighting->frames[side],
-                              starts_at_return(sighting->accesses, side));
+                              access_starts_at_return(sighting->accesses, side));
     }
 }
 

@@ -27,6 +27,6 @@ struct sampler_options {
     bool force_uprobes; /* also where the target may patch its own code */
     bool ends_at_exec;
     pattern_vec debug_folders;
-    struct coverage_folder *coverage;        /* NULL to remember nothing */
-    const struct suppressions *suppressions; /* NULL for none */
+    struct coverage_folder *coverage;  /* NULL to remember nothing */
+    struct suppressions *suppressions; /* NULL for none */
 };

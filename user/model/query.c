@@ -40,26 +40,44 @@ void digest_subtract(struct digest *digest, struct digest *baseline)
     digest->left_out.known += keep_findings(digest, is_new, baseline);
 }
 
-static bool is_wanted_name(const struct filter *filter, const char *name)
+static bool is_in_name(const struct wanted_symbol *symbol, const char *name)
 {
-    vec_for_each (symbol, &filter->symbols) {
-        if (name && strstr(name, *symbol))
-            return true;
-    }
-    return false;
+    return name && strstr(name, symbol->text);
 }
 
-static bool race_has_wanted_name(const struct filter *filter, const struct race *race)
+static bool is_in_frame(const struct wanted_symbol *symbol, const struct frame *frame)
 {
-    bool found = !filter->symbols.count;
+    return is_in_name(symbol, frame->function) || selects_frame(&symbol->selector, frame);
+}
+
+static bool is_in_access(const struct wanted_symbol *symbol, const struct access *access)
+{
+    bool found =
+        is_in_name(symbol, access->variable) || selects_global(&symbol->selector, &access->global);
+    vec_for_each (frame, &access->stack)
+        found |= is_in_frame(symbol, frame);
+    return found;
+}
+
+static bool is_in_race(const struct wanted_symbol *symbol, const struct race *race)
+{
+    bool found = selects_id(&symbol->selector, race->id);
     for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
-        found |= is_wanted_name(filter, race->accesses[side].variable);
-        vec_for_each (frame, &race->accesses[side].stack)
-            found |= is_wanted_name(filter, frame->function);
+        found |= is_in_access(symbol, &race->accesses[side]);
         vec_for_each (sighting, &race->sightings)
-            found |= is_wanted_name(filter, sighting->frames[side].function) ||
-                     is_wanted_name(filter, sighting->accesses[side].variable);
+            found |= is_in_frame(symbol, &sighting->frames[side]) ||
+                     is_in_access(symbol, &sighting->accesses[side]);
     }
+    return found;
+}
+
+static bool is_in_shared_variable(const struct wanted_symbol *symbol,
+                                  const struct shared_variable *shared)
+{
+    bool found = is_in_name(symbol, shared->variable) ||
+                 (shared->race_id && selects_id(&symbol->selector, shared->race_id));
+    vec_for_each (user, &shared->users)
+        found |= is_in_frame(symbol, &user->frame);
     return found;
 }
 
@@ -69,21 +87,25 @@ static bool has_wanted_verdict_and_id(const struct filter *filter, const struct 
     vec_for_each (verdict, &filter->verdicts)
         has_verdict |= race && race->verdict == *verdict;
     vec_for_each (prefix, &filter->ids)
-        has_id |= race && (race->id & prefix->mask) == prefix->bits;
+        has_id |= race && id_has_prefix(race->id, *prefix);
     return has_verdict && has_id;
 }
 
-static bool race_passes(const struct race *race, void *filter)
+static bool race_passes(const struct race *race, void *context)
 {
-    return has_wanted_verdict_and_id(filter, race) && race_has_wanted_name(filter, race);
+    const struct filter *filter = context;
+    bool has_name = !filter->symbols.count;
+    vec_for_each (symbol, &filter->symbols)
+        has_name |= is_in_race(symbol, race);
+    return has_name && has_wanted_verdict_and_id(filter, race);
 }
 
 static bool shared_variable_passes(const struct filter *filter,
                                    const struct shared_variable *shared)
 {
-    bool has_name = !filter->symbols.count || is_wanted_name(filter, shared->variable);
-    vec_for_each (user, &shared->users)
-        has_name |= is_wanted_name(filter, user->frame.function);
+    bool has_name = !filter->symbols.count;
+    vec_for_each (symbol, &filter->symbols)
+        has_name |= is_in_shared_variable(symbol, shared);
     struct race race = {.id = shared->race_id, .verdict = shared->verdict};
     return has_name && has_wanted_verdict_and_id(filter, shared->race_id ? &race : NULL);
 }

@@ -2,17 +2,18 @@
 #pragma once
 
 #include "model/digest.h"
+#include "model/selector.h"
 
-/* Ids are written with 16 digits, of which a user may give the first few. */
-struct id_prefix {
-    uint64_t bits, mask;
+struct wanted_symbol {
+    const char *text; /* part of the name of a function or variable */
+    struct selector selector;
 };
 
 /* A race must pass each list that is not empty, by any of its items. */
 struct filter {
     VEC(enum verdict) verdicts;
     VEC(struct id_prefix) ids;
-    VEC(const char *) symbols; /* part of the name of a function or variable */
+    VEC(struct wanted_symbol) symbols;
 };
 
 enum sort_key {

@@ -33,6 +33,11 @@ const struct frame *access_top(const struct access *access)
     return access->stack.count ? access->stack.items : &unknown;
 }
 
+bool access_starts_at_return(const struct access accesses[2], int side)
+{
+    return side == 0 && accesses[side].via;
+}
+
 const char *access_kind_name(enum access_kind kind)
 {
     return kind == ACCESS_WRITE ? "write" : "read";

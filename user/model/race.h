@@ -32,6 +32,13 @@ enum access_kind {
     ACCESS_WRITE,
 };
 
+/* Data in a module's own segments. */
+struct global {
+    const char *module; /* NULL for any other data */
+    const char *section;
+    uint64_t module_address, section_offset;
+};
+
 struct access {
     enum access_kind kind;
     uint64_t address;
@@ -42,6 +49,10 @@ struct access {
     const char *via;         /* the helper that touched memory for stack[0], such as memcpy */
     const char *variable;    /* such as `counter` or `conn->stats.hits` */
     const char *source_line; /* the text of stack[0]'s line */
+    struct global global;
+    /* If stack[0] had no line: the instructions around it, one to a line, with "=>" at its own. */
+    const char *code;
+    const char *nearest_symbol; /* if it had no name: the last one before it, and an offset */
     frame_vec stack;
     frame_vec created_at;
     /* The callers in created_at were seen at a later run of the same `go` statement. */
@@ -99,6 +110,11 @@ bool frame_same_place(const struct frame *a, const struct frame *b);
 const char *frame_module_name(const struct frame *frame);
 /* The innermost frame, or an empty one. */
 const struct frame *access_top(const struct access *access);
+/*
+ * The partner is caught inside a helper such as memcpy, so its stack starts at a return address.
+ * The other thread is held before the call.
+ */
+bool access_starts_at_return(const struct access accesses[2], int side);
 
 const char *access_kind_name(enum access_kind kind);
 const char *verdict_name(enum verdict verdict);

@@ -111,6 +111,26 @@ static enum verdict decode_verdict(struct fields fields)
 /* The two sides of a race, in the order of `accesses`. */
 static const char *const side_keys[] = {"partner", "held"};
 
+static void encode_global(byte_vec *out, const struct global *global)
+{
+    size_t group = field_begin_group(out, "global");
+    field_put_text(out, "module", global->module);
+    field_put_text(out, "section", global->section);
+    field_put_number(out, "module_address", global->module_address);
+    field_put_number(out, "section_offset", global->section_offset);
+    field_end_group(out, group);
+}
+
+static struct global decode_global(struct fields fields)
+{
+    return (struct global){
+        .module = field_text(fields, "module"),
+        .section = field_text(fields, "section"),
+        .module_address = field_number(fields, "module_address"),
+        .section_offset = field_number(fields, "section_offset"),
+    };
+}
+
 static void encode_access(byte_vec *out, const struct access *access)
 {
     field_put_number(out, "write", access->kind == ACCESS_WRITE);
@@ -122,6 +142,10 @@ static void encode_access(byte_vec *out, const struct access *access)
     field_put_text(out, "thread_name", access->thread_name);
     field_put_text(out, "variable", access->variable);
     field_put_text(out, "source_line", access->source_line);
+    if (access->global.module)
+        encode_global(out, &access->global);
+    field_put_text(out, "code", access->code);
+    field_put_text(out, "nearest_symbol", access->nearest_symbol);
     field_put_number(out, "created_at_sampled", access->created_at_sampled);
     encode_stack(out, "stack", &access->stack);
     encode_stack(out, "created_at", &access->created_at);
@@ -139,6 +163,9 @@ static struct access decode_access(struct fields fields)
         .thread_name = field_text(fields, "thread_name"),
         .variable = field_text(fields, "variable"),
         .source_line = field_text(fields, "source_line"),
+        .global = decode_global(field_group(fields, "global")),
+        .code = field_text(fields, "code"),
+        .nearest_symbol = field_text(fields, "nearest_symbol"),
         .created_at_sampled = field_number(fields, "created_at_sampled"),
         .stack = decode_stack(fields, "stack"),
         .created_at = decode_stack(fields, "created_at"),

@@ -10,6 +10,7 @@
 struct format_options {
     const char *source_root; /* NULL, or the folder that paths are made relative to */
     const char *output_path; /* the name that `out` will get; NULL for standard output */
+    const char *recording;   /* the file or folder that was read; NULL for several */
     bool shared;             /* table and JSON: show the shared variables */
 
     /* For the table. */

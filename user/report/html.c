@@ -43,7 +43,7 @@ static struct error *write_plain(FILE *out, const struct digest *digest)
     fprintf(text, "\nWhere scripts cannot run, this page shows at most %d races.\n\n", PLAIN_RACES);
     for (size_t i = 0; i < MIN(digest->findings.count, PLAIN_RACES); i++) {
         const struct finding *finding = &digest->findings.items[i];
-        text_write_race(text, &digest->origins.items[finding->origin].info, &finding->race);
+        text_write_race(text, &digest->origins.items[finding->origin].info, &finding->race, NULL);
     }
     return NULL;
 }

@@ -72,6 +72,27 @@ static json_t *stack_array(const frame_vec *stack)
     return array;
 }
 
+static json_t *global_object(const struct global *global)
+{
+    if (!global->module)
+        return json_null();
+    json_t *object = json_object();
+    set(object, "module", json_text(global->module));
+    set(object, "module_address", address(global->module_address));
+    set(object, "section", json_text(global->section));
+    set(object, "section_offset", global->section ? address(global->section_offset) : json_null());
+    return object;
+}
+
+static json_t *line_array(const char *text)
+{
+    json_t *array = json_array();
+    AUTO_FREE char *lines = xstrdup(text ?: "");
+    for (char *rest, *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        json_array_append_new(array, json_text(line));
+    return array;
+}
+
 static json_t *access_object(const struct access *access)
 {
     json_t *object = json_object();
@@ -84,6 +105,9 @@ static json_t *access_object(const struct access *access)
     set(object, "via", json_text(access->via));
     set(object, "variable", json_text(access->variable));
     set(object, "source_line", json_text(access->source_line));
+    set(object, "global", global_object(&access->global));
+    set(object, "code", line_array(access->code));
+    set(object, "nearest_symbol", json_text(access->nearest_symbol));
     set(object, "stack", stack_array(&access->stack));
     set(object, "created_at", stack_array(&access->created_at));
     set(object, "created_at_sampled", json_boolean(access->created_at_sampled));

@@ -11,6 +11,7 @@
 #include "report/figures.h"
 #include "report/formats.h"
 #include "report/summary.h"
+#include "report/text_stripped.h"
 
 #define RULE "==================\n"
 #define UNKNOWN "??"
@@ -207,6 +208,8 @@ static void write_subject(FILE *out, const struct race *race)
 {
     if (race_variable(race))
         escape_print_line(out, "  Variable: %s", race_variable(race));
+    else
+        text_write_global(out, race);
     if (race_kind_words(race->kind))
         fprintf(out, "  Looks like: %s\n", race_kind_words(race->kind));
     if (race->accesses[0].source_line || race->accesses[1].source_line)
@@ -238,7 +241,8 @@ static void write_evidence(FILE *out, const struct run_info *info, const struct 
         write_sighting(out, &race->sightings.items[i]);
 }
 
-static void write_race(FILE *out, const struct run_info *info, const struct race *race)
+static void write_race(FILE *out, const struct run_info *info, const struct race *race,
+                       const char *recording)
 {
     fputs(RULE, out);
     fprintf(out, "WARNING: %sDATA RACE\n", race->verdict == VERDICT_CONFIRMED ? "" : "POSSIBLE ");
@@ -248,11 +252,13 @@ static void write_race(FILE *out, const struct run_info *info, const struct race
         write_tsan_sections(out, info, race);
     fputs(RULE, out);
     write_evidence(out, info, race);
+    text_write_code(out, race, recording);
 }
 
-void text_write_race(FILE *out, const struct run_info *info, const struct race *race)
+void text_write_race(FILE *out, const struct run_info *info, const struct race *race,
+                     const char *recording)
 {
-    write_race(out, info, race);
+    write_race(out, info, race, recording);
     fputc('\n', out);
 }
 
@@ -296,9 +302,9 @@ void text_write_occurrences(FILE *out, const char *indent, const struct digest *
 struct error *text_write(FILE *out, const struct digest *digest,
                          const struct format_options *options)
 {
-    (void)options;
     vec_for_each (finding, &digest->findings) {
-        write_race(out, &digest->origins.items[finding->origin].info, &finding->race);
+        write_race(out, &digest->origins.items[finding->origin].info, &finding->race,
+                   options->recording);
         if (digest->origins.count > 1)
             text_write_occurrences(out, "  ", digest, finding);
         fputc('\n', out);

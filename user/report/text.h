@@ -5,7 +5,9 @@
 
 #include "model/digest.h"
 
-void text_write_race(FILE *out, const struct run_info *info, const struct race *race);
+/* `recording` is a path that has the race, or NULL. */
+void text_write_race(FILE *out, const struct run_info *info, const struct race *race,
+                     const char *recording);
 /* What has been learned of a race since it was written. */
 void text_write_sampled_creation_stacks(FILE *out, const struct race *race);
 /* The processes that showed a race. */

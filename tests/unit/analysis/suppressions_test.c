@@ -99,34 +99,70 @@ static void rules_match_frames_and_the_variable(void **state)
         const char *rule;
         bool matches, matches_store;
     } cases[] = {
-        {"race:bump", true, true},        {"race_top:^bump$", true, true},
-        {"race:Bump", false, false},      {"race:count", true, true},
-        {"race_top:count", false, false}, {"race:serve", true, false},
-        {"race:src/*.c$", true, false},   {"race:libshop.so", true, false},
-        {"race:^stats$", true, true},     {"race:^stats.hits$", true, true},
-        {"race:hits[2]", true, true},     {"race:^stat$", false, false},
-        {"race_top:stats", false, false}, {"race:spawn", false, false},
+        {"race:bump", true, true},
+        {"race_top:^bump$", true, true},
+        {"race:Bump", false, false},
+        {"race:count", true, true},
+        {"race_top:count", false, false},
+        {"race:serve", true, false},
+        {"race:src/*.c$", true, false},
+        {"race:libshop.so", true, false},
+        {"race:^stats$", true, true},
+        {"race:^stats.hits$", true, true},
+        {"race:hits[2]", true, true},
+        {"race:^stat$", false, false},
+        {"race_top:stats", false, false},
+        {"race:spawn", false, false},
         {"mutex:bump", false, false},
+        {"race_top:fedcba98", true, false},
+        {"race:fedcba99", false, false},
+        {"race:libshop.so+0x120", true, false},
+        {"race_top:libshop.so+0x120", false, false},
+        {"race:shop+0x40", true, true},
+        {"race_top:shop+0x40", false, false},
     };
     struct access access = access_in(ACCESS_WRITE, "bump", "count");
     access.variable = "stats.hits[2]";
+    access.global = (struct global){.module = "/shop", .module_address = 0x40};
     access.stack.items[0].inlined = true;
-    vec_push(&access.stack,
-             (struct frame){.function = "serve", .file = "/src/a.c", .module = "/lib/libshop.so"});
+    vec_push(&access.stack, (struct frame){.function = "serve",
+                                           .file = "/src/a.c",
+                                           .module = "/lib/libshop.so",
+                                           .module_address = 0x120});
     vec_push(&access.created_at, (struct frame){.function = "spawn"});
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         struct suppressions rules = parsed(cases[i].rule);
-        assert_int_equal(suppressions_match(&rules, &access), cases[i].matches);
+        assert_int_equal(suppressions_match(&rules, 0xfedcba9876543210, (struct access[2]){access}),
+                         cases[i].matches);
         assert_int_equal(suppressions_match_store(&rules, &access), cases[i].matches_store);
         suppressions_free(&rules);
     }
 
     struct suppressions helper = parsed("race_top:memcpy");
     access.via = "memcpy";
-    assert_true(suppressions_match(&helper, &access));
+    assert_true(suppressions_match(&helper, 0, (struct access[2]){[1] = access}));
     assert_false(suppressions_match_store(&helper, &access));
     suppressions_free(&helper);
     access_free(&access);
+}
+
+static void every_rule_that_matched_nothing_is_listed(void **state)
+{
+    (void)state;
+    struct access accesses[] = {access_in(ACCESS_READ, "get", "serve"),
+                                access_in(ACCESS_WRITE, "set", "load")};
+    struct suppressions rules = parsed("race:get\nrace:\x1bput\n#\nrace:load\nrace_top:load\n");
+    assert_true(suppressions_match(&rules, 1, accesses));
+    char text[256] = "";
+    FILE *out = fmemopen(text, sizeof(text), "w");
+    suppressions_write_unmatched(out, &rules, "this test");
+    fclose(out);
+    assert_string_equal(text, "Suppressions that matched nothing in this test:\n"
+                              "  known, line 2: race:\\x1bput\n"
+                              "  known, line 5: race_top:load\n");
+    suppressions_free(&rules);
+    access_free(&accesses[0]);
+    access_free(&accesses[1]);
 }
 
 /* One race: `set` against `get`, twice and confirmed, and against `peek`, once and possible. */
@@ -198,6 +234,7 @@ int main(void)
         cmocka_unit_test(a_bad_line_is_named_by_number),
         cmocka_unit_test(any_bytes_give_clean_patterns_or_an_error),
         cmocka_unit_test(rules_match_frames_and_the_variable),
+        cmocka_unit_test(every_rule_that_matched_nothing_is_listed),
         cmocka_unit_test(a_recorded_race_goes_only_when_all_its_sightings_do),
         cmocka_unit_test(what_is_left_of_a_race_has_its_own_verdict_and_kind),
     };

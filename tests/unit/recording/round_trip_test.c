@@ -44,6 +44,12 @@ static void assert_same_access(const struct access *a, const struct access *b)
     assert_same_text(thread_name);
     assert_same_text(variable);
     assert_same_text(source_line);
+    assert_same_text(global.module);
+    assert_same_text(global.section);
+    assert_same(global.module_address);
+    assert_same(global.section_offset);
+    assert_same_text(code);
+    assert_same_text(nearest_symbol);
     assert_same(created_at_sampled);
     assert_same_stack(&a->stack, &b->stack);
     assert_same_stack(&a->created_at, &b->created_at);
@@ -207,6 +213,10 @@ static void change_race(struct recording_writer *writer, struct race *race, uint
         race->accesses[0].thread_name = any_text(seed);
         race->accesses[0].source_line = any_text(seed);
         race->accesses[1].variable = any_text(seed);
+        race->accesses[1].code = any_text(seed);
+        race->accesses[1].nearest_symbol = any_text(seed);
+        race->accesses[1].global =
+            (struct global){"/shop", any_text(seed), any_number(seed), any_number(seed)};
         sighting->accesses[1] = access_without_stacks(&race->accesses[1]);
         sighting->held_ns = any_number(seed);
         assert_ok(recording_write_race(writer, race));

@@ -26,7 +26,7 @@ static int free_run(void **state)
 static void goroutines_get_the_form_of_go(void **state)
 {
     struct run *run = *state;
-    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, &run->races.items[1]);
+    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, &run->races.items[1], NULL);
     assert_string_equal(text,
                         "==================\n"
                         "WARNING: DATA RACE\n"
@@ -59,7 +59,7 @@ static void goroutines_get_the_form_of_go(void **state)
 static void threads_get_the_form_of_thread_sanitizer(void **state)
 {
     struct run *run = *state;
-    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, &run->races.items[0]);
+    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, &run->races.items[0], NULL);
     assert_string_equal(
         text, "==================\n"
               "WARNING: POSSIBLE DATA RACE\n"
@@ -84,7 +84,7 @@ static void one_goroutine_is_enough_and_a_stack_may_be_missing(void **state)
     struct race *race = &run->races.items[0];
     race->accesses[0].goroutine = 7;
     vec_free(&race->accesses[0].stack);
-    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, race);
+    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, race, NULL);
     assert_contains(text, "by goroutine 7:\n  [failed to restore the stack]\n");
     assert_contains(text, "by goroutine 0:\n  bump()\n      /srv/shop:0 +0x10\n");
     assert_contains(text, "  ?\?()\n      -:0 +0x7f0000001000\n=====");
@@ -133,7 +133,7 @@ static void the_variable_kind_source_and_thread_are_named(void **state)
     assert_string_equal(race_variable(race), "stats");
     race->accesses[1].variable = "stats.hits";
 
-    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, race);
+    AUTO_FREE char *text = PRINTED(text_write_race, &run->info, race, NULL);
     assert_contains(text, "250ms\n  Variable: stats.hits\n  Looks like: a lost update (");
     assert_contains(text, "  Source:\n    write stats.c:7: stats.hits = 0;\n  The write");
     assert_contains(text, "when thread 4250 'worker' had");
@@ -154,6 +154,8 @@ static void names_from_the_target_stay_text(void **state)
         race->reason = race->accesses[0].via = name;
         race->accesses[0].variable = race->accesses[0].source_line = name;
         race->accesses[1].thread_name = name;
+        race->accesses[1].code = race->accesses[1].nearest_symbol = name;
+        race->accesses[1].global = (struct global){.module = name, .section = name};
         race->accesses[1].created_at_sampled = true;
         race->accesses[0].stack.items[0] = frame;
         vec_push(&race->accesses[1].created_at, frame);

@@ -36,6 +36,7 @@ function side(access, role) {
     role,
     `${access.size ? `${plural(access.size, 'byte')} ` : ''}at ${access.address}`,
     access.via && `via ${access.via}`,
+    !access.variable && access.global && binaryPlace(access.global),
   ];
   return element('section.side.panel',
     element('h3', `${access.kind === 'write' ? 'Write' : 'Read'} by ${actor(access)}`),
@@ -43,6 +44,8 @@ function side(access, role) {
     access.source_line && element('pre.source',
       element('span.quiet', String(access.stack[0]?.line ?? '')),
       element('span', access.source_line)),
+    !access.stack[0]?.file && access.code.length > 0 &&
+      element('pre.source', access.code.join('\n')),
     stack(access.stack),
     access.created_at.length > 0 && [
       element('h4', 'Created at'),

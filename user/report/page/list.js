@@ -24,6 +24,7 @@ function searchText(race) {
   return distinct([
     race.id, race.verdict, kindName(race),
     ...race.accesses.flatMap((access) => [access.variable, access.source_line, access.thread_name]),
+    ...race.accesses.map(({global}) => global && binaryPlace(global)),
     ...frames.flatMap((frame) => [frame.function, place(frame), frame.module]),
     ...race.occurrences.flatMap(({process}) => [process.host, podName(process), process.container]),
   ]).join('\n').toLowerCase();

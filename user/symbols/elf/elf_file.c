@@ -209,6 +209,25 @@ const struct section *elf_file_section_at(const struct elf_file *file, uint64_t 
     return NULL;
 }
 
+const char *elf_file_place_in_section(const struct elf_file *file, uint64_t address,
+                                      uint64_t *offset)
+{
+    size_t names;
+    if (!file->sections.count || elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    GElf_Shdr header;
+    for (Elf_Scn *handle = NULL; (handle = elf_nextscn(file->elf, handle));) {
+        /* .tbss claims the addresses of what follows it. */
+        if (gelf_getshdr(handle, &header) &&
+            (header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
+            address - header.sh_addr < header.sh_size) {
+            *offset = address - header.sh_addr;
+            return string_at(file, names, header.sh_name);
+        }
+    }
+    return NULL;
+}
+
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
     return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");

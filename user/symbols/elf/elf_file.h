@@ -40,6 +40,9 @@ bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t si
 
 const struct section *elf_file_section(const struct elf_file *file, const char *name);
 const struct section *elf_file_section_at(const struct elf_file *file, uint64_t address);
+/* The name of the section at an address in memory, where .bss is too, or NULL. */
+const char *elf_file_place_in_section(const struct elf_file *file, uint64_t address,
+                                      uint64_t *offset);
 bool elf_file_has_dwarf(const struct elf_file *file);
 bool section_is_plt(const struct section *section);
 
