@@ -76,8 +76,8 @@ END
 }
 
 @test "the command in the report symbolizes the race" {
-    RECORDING="$PWD/it's a \$(recording)"
-    record_stripped counter racy
+    local path="$PWD/it's a \$(recording)"
+    RECORDING=$path record_stripped counter racy
     mkdir DIR
     cp "$TARGETS/counter" DIR
     run env PATH="${RACEWATCH%/*}:$PATH" sh -c "$(grep -m1 '^    racewatch report ' "$RACEWATCH_LOG")"
@@ -85,8 +85,8 @@ END
     [[ $output != *"Code of"* ]]
 
     cp "$TARGETS/counter" FILE
-    cp "$RECORDING" another
-    run sh -c "$("$RACEWATCH" report "$RECORDING" another | grep '^    addr2line ')"
+    cp "$path" another
+    run sh -c "$("$RACEWATCH" report "$path" another | grep '^    addr2line ')"
     [[ $output == count_request*"counter.c:$(marked_line c/counter.c write)"* ]]
 }
 
