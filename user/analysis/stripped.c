@@ -87,9 +87,11 @@ void stripped_describe(const struct decoded_access *decoded, struct access *acce
 {
     access->global = global_at(decoded->modules, access->address);
     const struct frame *top = access_top(access);
+    if (top->file)
+        return;
     /* The stack of an access inside a helper starts at the return address of its call. */
     uint64_t inside = top->address - (top->address != decoded->found.instruction.address);
-    const struct module *module = top->file ? NULL : modules_at(decoded->modules, inside);
+    const struct module *module = modules_at(decoded->modules, inside);
     const struct function *function = module_function_at(module, inside);
     if (!function)
         return;
