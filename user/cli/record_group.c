@@ -19,6 +19,7 @@
 #include "cli/record_choice.h"
 #include "cli/record_signals.h"
 #include "probe/machine.h"
+#include "recording/output.h"
 #include "recording/writer.h"
 
 #define LONGEST_NAME_IN_PATH 64
@@ -52,14 +53,14 @@ struct group {
 
 static bool keeps_recordings(const struct group *group)
 {
-    return strcmp(group->options->output, RECORDING_NO_PATH) != 0;
+    return strcmp(group->options->output, NULL_DEVICE) != 0;
 }
 
 /* The target chose its name, so only the plainest of it goes into ours. */
 static char *recording_path(const struct group *group, const struct process_entry *target)
 {
     if (!keeps_recordings(group))
-        return xstrdup(RECORDING_NO_PATH);
+        return xstrdup(NULL_DEVICE);
     AUTO_FREE char *name = xasprintf("%.*s", LONGEST_NAME_IN_PATH, basename(target->executable));
     for (char *letter = name; *letter; letter++) {
         if (!isalnum((unsigned char)*letter) && (*letter != '-' || letter == name))

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "recording/output.h"
 #include "report/summary.h"
 #include "report/text.h"
 
@@ -97,7 +98,7 @@ bool record_output_has_failed(const struct record_output *output)
 struct error *record_output_open(struct record_output *output, const char *path)
 {
     output->progress_ns = clock_now();
-    output->path = strcmp(path, RECORDING_NO_PATH) == 0 ? NULL : path;
+    output->path = strcmp(path, NULL_DEVICE) == 0 ? NULL : path;
     TRY(printer_start(output->print_lock, &output->printer));
     return recording_create(path, &output->run->info, &output->writer);
 }

@@ -25,7 +25,7 @@ struct selector {
     uint64_t module_address;
 };
 
-/* What a name or a pattern selects when it is read in these ways, as few can be. */
+/* Text of neither form, such as a function's name, selects nothing. */
 struct selector selector_parse(const char *text);
 
 bool selects_id(const struct selector *selector, uint64_t id);

@@ -10,8 +10,6 @@
 #include "base/memory.h"
 #include "base/util.h"
 
-#define NULL_DEVICE "/dev/null"
-
 static struct error *cannot_write(const char *path)
 {
     const char *remedy = errno == ENOSPC || errno == EDQUOT ? "free some space, or choose"

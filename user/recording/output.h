@@ -12,6 +12,8 @@
 
 #include "base/error.h"
 
+#define NULL_DEVICE "/dev/null"
+
 enum earlier_file {
     EARLIER_REPLACED,
     EARLIER_KEPT, /* as PATH.old */

@@ -5,7 +5,6 @@
 #include "model/run.h"
 
 #define RECORDING_DEFAULT_PATH "racewatch.data"
-#define RECORDING_NO_PATH "/dev/null"
 
 struct recording_writer;
 
