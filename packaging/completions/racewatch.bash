@@ -23,11 +23,11 @@ _racewatch_options() {
     record)
         echo --pid --start-time --cgroup --name --duration --output --budget --max-pause \
             --halt-on-race --fail-on --suppressions --debug-dir --focus --exclude --watch \
-            --no-uprobes --force-uprobes --coverage --host --container --pod
+            --ignore-volatile --no-uprobes --force-uprobes --coverage --host --container --pod
         ;;
     report)
         echo --format --output --call-graph --shared --sort --source-root --no-pager --verdict \
-            --symbol --id --baseline --suppressions --fail-on --debug-dir
+            --symbol --id --baseline --suppressions --ignore-volatile --fail-on --debug-dir --source-dir
         ;;
     agent) echo --config --check ;;
     check) echo --pid ;;
@@ -40,7 +40,7 @@ _racewatch_value() {
     -p | --pid) _pids ;;
     --name) _pnames ;;
     -o | --output | -c | --config | --suppressions | --baseline) _filedir ;;
-    --debug-dir | --coverage | --source-root) _filedir -d ;;
+    --debug-dir | --coverage | --source-root | --source-dir) _filedir -d ;;
     --cgroup) _racewatch_cgroups ;;
     --fail-on | --verdict) _racewatch_offer confirmed possible ;;
     --format) _racewatch_offer table text json html sarif perf pprof folded ;;

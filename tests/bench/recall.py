@@ -80,9 +80,9 @@ def sample(server: Server, truth: Truth, options: str) -> Run:
         marks = writers.marks_by_line(own_coverage, symbols) if truth else {}
 
     found_after: dict[str, float] = {}
-    for race in sorted(report["races"], key=lambda race: race["first_seen_ns"]):
-        for writer in writers.in_race(race, server.own_source) if truth else []:
-            found_after.setdefault(writer, race["first_seen_ns"] / 1e9)
+    for race in report["races"] if truth else []:
+        for seen_ns, writer in writers.in_race(race, server.own_source):
+            found_after[writer] = min(found_after.get(writer, math.inf), seen_ns / 1e9)
     missed = truth.keys() - found_after.keys()
     return Run(report, found_after, {name: writers.stage_reached(truth[name], marks) for name in missed})
 

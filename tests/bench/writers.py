@@ -50,14 +50,16 @@ def in_sanitizer_log(log: str, own_source: str) -> dict[str, set[Line]]:
     return writers
 
 
-def in_race(race: dict[str, Any], own_source: str) -> Iterator[str]:
-    for access in race["accesses"]:
-        stack = (
-            Frame(frame.get("function") or "", frame.get("file") or "", frame.get("line") or 0)
-            for frame in access["stack"]
-        )
-        if access["kind"] != "read" and (writer := writer_in(stack, own_source)):
-            yield writer.function
+def in_race(race: dict[str, Any], own_source: str) -> Iterator[tuple[int, str]]:
+    """When each writer was first seen, in nanoseconds. Only the first sighting has whole stacks."""
+    for sighting in race["sightings"]:
+        for access in race["accesses"] if sighting is race["sightings"][0] else sighting["accesses"]:
+            stack = (
+                Frame(frame.get("function") or "", frame.get("file") or "", frame.get("line") or 0)
+                for frame in access.get("stack") or [access["frame"]]
+            )
+            if access["kind"] != "read" and (writer := writer_in(stack, own_source)):
+                yield sighting["first_seen_ns"], writer.function
 
 
 def marks_by_line(coverage: Path, program: Path) -> dict[Line, set[int]]:

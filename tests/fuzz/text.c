@@ -83,7 +83,7 @@ static void fuzz_suppressions(const uint8_t *data, size_t size)
     };
     struct suppressions suppressions = {0};
     if (succeeded(suppressions_parse(&suppressions, "input", (const char *)data, size))) {
-        bool matches = suppressions_match(&suppressions, 1, (struct access[2]){access});
+        bool matches = suppressions_match(&suppressions, &(key_vec){0}, (struct access[2]){access});
         bool matches_store = suppressions_match_store(&suppressions, &access);
         assert(matches || !matches_store);
     }

@@ -6,6 +6,7 @@
 #include "agent/line_writer.h"
 #include "agent/log.h"
 #include "base/clock.h"
+#include "model/digest.h"
 #include "recording/reader.h"
 #include "report/json.h"
 
@@ -35,11 +36,22 @@ static char *mark_name(struct announcement announcement)
                      announcement.key.program, verdict_name(announcement.verdict));
 }
 
-static bool is_marked(const struct announcer *announcer, struct announcement announcement)
+static bool has_mark(const struct announcer *announcer, struct announcement announcement)
 {
     AUTO_FREE char *name = mark_name(announcement);
     AUTO_FREE char *path = xasprintf("%s/%s", announcer->archive->state->announced, name);
     return access(path, F_OK) == 0;
+}
+
+/* A later recording may show fewer of its writers, or others beside them, and so another id. */
+static bool is_marked(const struct announcer *announcer, const struct known_race *race)
+{
+    vec_for_each (key, &race->keys) {
+        struct announcement announcement = {{key->hash, race->key.program}, race->best.verdict};
+        if ((key->kind == KEY_ID || key->kind == KEY_WRITER) && has_mark(announcer, announcement))
+            return true;
+    }
+    return false;
 }
 
 static void save_marks(struct announcer *announcer)
@@ -65,10 +77,13 @@ static char *make_line(const struct archive *archive, const struct known_race *k
         return NULL;
     }
     char *line = NULL;
+    races_join_parts(&run.races);
     vec_for_each (race, &run.races) {
         size_t size;
-        AUTO_FCLOSE FILE *out =
-            race->id == known->key.id && !line ? open_memstream(&line, &size) : NULL;
+        bool is_it = !line && race->verdict == known->best.verdict &&
+                     known_is(known, race, run.info.executable);
+        AUTO_FCLOSE FILE *out = is_it ? open_memstream(&line, &size) : NULL;
+        race->id = known->key.id;
         if (out)
             json_write_race_line(out, &run.info, race);
     }
@@ -82,7 +97,7 @@ static bool begin_line(struct announcer *announcer)
     for (size_t tried = 0; tried < races->count; tried++) {
         struct known_race *race = &races->items[announcer->next++ % races->count];
         struct announcement announcement = {race->key, race->best.verdict};
-        race->announced = race->announced || is_marked(announcer, announcement);
+        race->announced = race->announced || is_marked(announcer, race);
         char *line = race->announced ? NULL : make_line(announcer->archive, race);
         if (line) {
             announcer->writing = announcement;
@@ -111,6 +126,11 @@ static bool end_line(struct announcer *announcer, int64_t now_ns)
     struct known_race *race = known_find(&announcer->archive->races, announcer->writing.key);
     race->announced = race->best.verdict == announcer->writing.verdict;
     vec_push(&announcer->unmarked, announcer->writing);
+    vec_for_each (key, &race->keys) {
+        if (key->kind == KEY_WRITER && key->hash != race->key.id)
+            vec_push(&announcer->unmarked, (struct announcement){{key->hash, race->key.program},
+                                                                 announcer->writing.verdict});
+    }
     return true;
 }
 

@@ -11,6 +11,7 @@
 #include "agent/log.h"
 #include "base/clock.h"
 #include "base/util.h"
+#include "model/digest.h"
 #include "recording/reader.h"
 
 #define NAME_FORMAT "%019" PRId64 ".data"
@@ -145,6 +146,7 @@ bool archive_read(struct archive *archive, int64_t stamp, bool is_finished, stru
     if (is_finished) {
         if (!read_finished(stored, path, run))
             return false;
+        races_join_parts(&run->races);
         note_finished(archive, stamp, path, run);
         return true;
     }
@@ -153,6 +155,7 @@ bool archive_read(struct archive *archive, int64_t stamp, bool is_finished, stru
         error_free(error);
         return false;
     }
+    races_join_parts(&run->races);
     known_note(&archive->races, run, stamp, SHOWING_GROWING);
     return true;
 }

@@ -19,6 +19,21 @@ struct known_race *known_find(const known_vec *known, struct race_key key)
     return NULL;
 }
 
+bool known_is(const struct known_race *known, const struct race *race, const char *executable)
+{
+    return known->key.program == race_key_of(race->id, executable).program &&
+           (known->key.id == race->id || identities_match(&known->keys, &race->keys, false));
+}
+
+static struct known_race *find_same(const known_vec *known, const struct race *race,
+                                    const char *executable)
+{
+    struct known_race *same = known_find(known, race_key_of(race->id, executable));
+    for (size_t i = 0; !same && i < known->count; i++)
+        same = known_is(&known->items[i], race, executable) ? &known->items[i] : NULL;
+    return same;
+}
+
 static bool is_better(struct showing a, struct showing b)
 {
     return a.verdict == b.verdict ? a.stamp > b.stamp : a.verdict > b.verdict;
@@ -54,12 +69,13 @@ static void describe(struct known_race *known, const struct run_info *info, cons
 void known_note(known_vec *known, const struct run *run, int64_t stamp, enum showing_stage stage)
 {
     vec_for_each (race, &run->races) {
-        struct race_key key = race_key_of(race->id, run->info.executable);
-        struct known_race *entry = known_find(known, key);
+        struct known_race *entry = find_same(known, race, run->info.executable);
         if (!entry) {
-            vec_push(known, (struct known_race){.key = key});
+            vec_push(known,
+                     (struct known_race){.key = race_key_of(race->id, run->info.executable)});
             entry = vec_last(known);
         }
+        identity_merge(&entry->keys, &race->keys);
         struct showing showing = {stamp, race->verdict};
         if (is_better(showing, entry->best)) {
             entry->announced &= showing.verdict == entry->best.verdict;
@@ -80,14 +96,16 @@ void known_note(known_vec *known, const struct run *run, int64_t stamp, enum sho
 void known_count_overlaps(known_vec *known, const struct run *run)
 {
     vec_for_each (race, &run->races) {
-        struct known_race *entry = known_find(known, race_key_of(race->id, run->info.executable));
-        entry->overlaps = count_sum(entry->overlaps, race->count);
+        struct known_race *entry = find_same(known, race, run->info.executable);
+        if (entry)
+            entry->overlaps = count_sum(entry->overlaps, race->count);
     }
 }
 
 void known_free(known_vec *known)
 {
     vec_for_each (race, known) {
+        vec_free(&race->keys);
         free(race->executable);
         free(race->function);
         free(race->pod_namespace);

@@ -16,7 +16,8 @@ struct race_key {
 };
 
 struct known_race {
-    struct race_key key;
+    struct race_key key; /* with the id that it had when it was first met */
+    key_vec keys;
     struct showing best; /* the latest recording with the best verdict */
     /* The same among those that are finished, and that are synced too. Neither may be deleted. */
     struct showing finished, synced;
@@ -36,9 +37,12 @@ enum showing_stage {
 
 struct race_key race_key_of(uint64_t id, const char *executable);
 
-/* Call any number of times while the recording grows, and when it is finished. */
+/* The run's races must be whole, not in parts. Call any number of times while the recording grows,
+ * and when it is finished. */
 void known_note(known_vec *known, const struct run *run, int64_t stamp, enum showing_stage stage);
 /* Once for a run, after known_note(). */
 void known_count_overlaps(known_vec *known, const struct run *run);
 struct known_race *known_find(const known_vec *known, struct race_key key);
+/* Whether a race of one of the node's recordings is this one. */
+bool known_is(const struct known_race *known, const struct race *race, const char *executable);
 void known_free(known_vec *known);

@@ -1,9 +1,11 @@
-/* Works out, from two threads' snapshots, what their accesses were and what can be said of each. */
+/* From the snapshots of two threads to an overlap, with its verdict. */
 #pragma once
 
+#include "analysis/overlap.h"
 #include "program/modules.h"
 
-/* Free `accesses` afterwards. A stack is empty only if the origin is ORIGIN_UNKNOWN. */
-void accesses_decode(const module_vec *modules, const struct process *process,
-                     const struct rw_snapshot *const snapshots[2], struct access accesses[2],
-                     struct evidence evidence[2]);
+struct rw_snapshot;
+
+/* Leaves `time_ns` to the caller. */
+struct overlap overlap_decode(const module_vec *modules, const struct process *process,
+                              const struct rw_snapshot *holder, const struct rw_snapshot *partner);

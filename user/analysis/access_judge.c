@@ -6,6 +6,9 @@
 #include "base/util.h"
 #include "runtime/native.h"
 
+#define RED_ZONE 128
+#define LARGEST_FRAME (1 << 20)
+
 static void judge_go(const struct decoded_access *decoded, struct access *access,
                      struct evidence *evidence)
 {
@@ -34,29 +37,6 @@ static int open_source(void *process, const char *path)
     return process_open_as_owner(process, path);
 }
 
-/* Reading a unit and its source takes milliseconds, and the same few instructions keep coming. */
-static struct source_finding examine(const struct decoded_access *decoded,
-                                     const struct source_query *query)
-{
-    static struct answer {
-        uint64_t module_serial;
-        struct source_query query;
-        struct source_finding finding;
-    } answers[1021];
-
-    struct answer *answer =
-        &answers[(query->instruction + query->data + query->caller + !!query->variable) %
-                 ARRAY_SIZE(answers)];
-    if (answer->module_serial != decoded->module->serial ||
-        answer->query.instruction != query->instruction || answer->query.data != query->data ||
-        answer->query.caller != query->caller || answer->query.is_write != query->is_write ||
-        answer->query.variable != query->variable)
-        *answer = (struct answer){
-            decoded->module->serial, *query,
-            native_examine(decoded->module->image, &decoded->found.instruction, query)};
-    return answer->finding;
-}
-
 /* A load may be widened over several fields, of which the source reads only some. */
 static bool reads_only_written_bytes(const struct decoded_access *decoded)
 {
@@ -67,78 +47,81 @@ static bool reads_only_written_bytes(const struct decoded_access *decoded)
            load->address + load->size <= decoded->written + decoded->written_size;
 }
 
-/*
- * That a load seems atomic is no help: an invented one takes the position of what it lands beside.
- */
-static bool is_read_by_source(const struct decoded_access *decoded)
+/* A compiler knows that a global, or its own frame, can be read. */
+static bool may_fault(const struct decoded_access *decoded)
 {
-    const struct instruction *load = &decoded->found.instruction;
+    const struct trapped_access *load = &decoded->found;
+    vec_for_each (module, decoded->modules) {
+        if ((*module)->image && image_occupies((*module)->image, load->address - (*module)->bias))
+            return false;
+    }
+    return load->address - decoded->snapshot->registers[RW_SP] + RED_ZONE > LARGEST_FRAME &&
+           !load->instruction.thread_local;
+}
+
+static struct native_facts facts_of(const struct decoded_access *decoded,
+                                    const struct access *access)
+{
+    const struct instruction *instruction = &decoded->found.instruction;
     const struct module *module = decoded->module;
-    return reads_only_written_bytes(decoded) &&
-           (native_load_is_needed(module->image, module->bias, &decoded->code, load) ||
-            (library_call_frees(decoded->other_call) &&
-             native_load_needs_live_object(decoded->function->name, &decoded->code, load)));
+    size_t own = stack_function_end(&access->stack, 0);
+    uint64_t caller =
+        (own < access->stack.count ? access->stack.items[own].address : 0) - module->bias;
+    struct native_facts facts = {
+        .caller = image_occupies(module->image, caller) ? caller : 0,
+        .is_update = instruction->reads && instruction->writes,
+        .is_locked = instruction->locked,
+        .is_never_atomic = instruction->never_atomic || instruction->string,
+    };
+    naming_locate(module, decoded->snapshot, &decoded->found, &facts);
+    if (!decoded->found.is_write) {
+        facts.is_within_write = reads_only_written_bytes(decoded);
+        facts.is_needed =
+            native_load_is_needed(module->image, module->bias, &decoded->code, instruction);
+        facts.is_against_free = library_call_frees(decoded->other_call);
+        facts.may_fault = may_fault(decoded);
+        native_note_effect(&decoded->code, instruction, module->bias, &facts);
+    }
+    return facts;
 }
 
 static void judge_native_runtime(const struct decoded_access *decoded, struct access *access,
                                  struct evidence *evidence)
 {
     evidence->origin = in_library_judge_native(decoded, access);
-    if (evidence->origin == ORIGIN_MAYBE_MADE_UP && is_read_by_source(decoded))
-        evidence->origin = ORIGIN_SOURCE;
+    if (evidence->origin == ORIGIN_MAYBE_MADE_UP) {
+        struct native_facts facts = facts_of(decoded, access);
+        if (facts.is_within_write && native_read_is_needed(decoded->module->image, &facts))
+            evidence->origin = ORIGIN_SOURCE;
+    }
     if (evidence->origin != ORIGIN_RUNTIME)
         evidence->atomicity = ATOMICITY_PLAIN;
 }
 
-static struct source_query query_about(const struct decoded_access *decoded,
-                                       const struct access *access)
+static void judge_native(const struct decoded_access *decoded, const struct access *access,
+                         struct evidence *evidence, struct native_access *native)
 {
-    const struct instruction *instruction = &decoded->found.instruction;
-    const struct module *module = decoded->module;
-    uint64_t data = access->address - module->bias;
-    size_t own = stack_function_end(&access->stack, 0);
-    uint64_t caller =
-        (own < access->stack.count ? access->stack.items[own].address : 0) - module->bias;
-    return (struct source_query){
-        .instruction = instruction->address - module->bias,
-        .data = image_occupies(module->image, data) ? data : 0,
-        .caller = image_occupies(module->image, caller) ? caller : 0,
-        .is_write = decoded->found.is_write,
-        .is_update = instruction->reads && instruction->writes,
+    evidence->origin = ORIGIN_SOURCE;
+    if (access->via) {
+        evidence->atomicity = ATOMICITY_PLAIN;
+        return;
+    }
+    *native = (struct native_access){
+        .image = decoded->module->image,
+        .image_serial = decoded->module->serial,
+        .module = image_path(decoded->module->image),
+        .facts = facts_of(decoded, access),
+        .may_be_static_libc = may_be_static_libc(decoded),
         .open = open_source,
         .context = (void *)decoded->process,
     };
 }
 
-static void judge_native(const struct decoded_access *decoded, struct access *access,
-                         struct evidence *evidence)
-{
-    const struct module *module = decoded->module;
-    if (access->via) {
-        evidence->origin = ORIGIN_SOURCE;
-        evidence->atomicity = ATOMICITY_PLAIN;
-        return;
-    }
-    struct source_query query = query_about(decoded, access);
-    struct source_finding finding = examine(decoded, &query);
-    evidence->atomicity = finding.atomicity;
-    evidence->doubt = finding.doubt;
-    if (finding.atomicity == ATOMICITY_UNKNOWN && finding.doubt != DOUBT_FOLDING &&
-        naming_is_atomic(decoded->modules, module, decoded->snapshot, &decoded->found))
-        evidence->atomicity = ATOMICITY_ATOMIC;
-    if (finding.atomicity == ATOMICITY_PLAIN && may_be_static_libc(decoded)) {
-        evidence->atomicity = ATOMICITY_UNKNOWN;
-        evidence->doubt = DOUBT_STATIC_LIBC;
-    }
-    bool is_made =
-        !finding.may_be_invented && (decoded->found.is_write || is_read_by_source(decoded));
-    evidence->origin = is_made ? ORIGIN_SOURCE : ORIGIN_MAYBE_MADE_UP;
-}
-
 void access_judge(const struct decoded_access *decoded, struct access *access,
-                  struct evidence *evidence)
+                  struct evidence *evidence, struct native_access *native)
 {
     const struct instruction *instruction = &decoded->found.instruction;
+    evidence->is_compare_exchange = instruction->formula == FORMULA_COMPARE_EXCHANGE;
     if (instruction->inexact)
         evidence->origin = ORIGIN_OVER_READ;
     else if (profile_counters_may_hold(&decoded->module->counters, &instruction->extent,
@@ -149,36 +132,19 @@ void access_judge(const struct decoded_access *decoded, struct access *access,
     else if (module_is_native_runtime(decoded->module, decoded->function))
         judge_native_runtime(decoded, access, evidence);
     else
-        judge_native(decoded, access, evidence);
+        judge_native(decoded, access, evidence, native);
 
     if (decoded->call)
         evidence->promise = decoded->call->promise;
-    if (evidence->origin != ORIGIN_RUNTIME)
-        in_library_drop_frames(decoded, access);
 }
 
-static void judge_native_read(const struct decoded_access *decoded, const struct access *access,
-                              struct evidence *evidence)
+void access_judge_go_read(const struct decoded_access *decoded, const struct access *access,
+                          const struct evidence *other, struct evidence *evidence)
 {
-    if (!access->variable || !reads_only_written_bytes(decoded))
-        return;
-    struct source_query query = query_about(decoded, access);
-    query.variable = access->variable;
-    struct source_finding finding = examine(decoded, &query);
-    if (finding.atomicity != ATOMICITY_PLAIN)
-        return;
-    evidence->atomicity = ATOMICITY_PLAIN;
-    if (finding.may_be_invented && evidence->origin == ORIGIN_SOURCE)
-        evidence->origin = ORIGIN_MAYBE_MADE_UP;
-}
-
-void access_judge_against_atomic(const struct decoded_access *decoded, const struct access *access,
-                                 struct evidence *evidence)
-{
-    if (evidence->kind != ACCESS_READ || evidence->atomicity != ATOMICITY_UNKNOWN)
-        return;
-    if (!decoded->function->is_go)
-        judge_native_read(decoded, access, evidence);
-    else if (go_read_is_plain(&decoded->found.instruction, access->via, access->source_line))
+    bool is_against_atomic = other->kind == ACCESS_WRITE && other->atomicity == ATOMICITY_ATOMIC &&
+                             !other->is_compare_exchange;
+    if (is_against_atomic && evidence->kind == ACCESS_READ &&
+        evidence->atomicity == ATOMICITY_UNKNOWN &&
+        go_read_is_plain(&decoded->found.instruction, access->via, access->source_line))
         evidence->atomicity = ATOMICITY_PLAIN;
 }

@@ -3,7 +3,6 @@
 #include "analysis/access_decode.h"
 #include "analysis/race_table.h"
 #include "analysis/suppressions.h"
-#include "analysis/triage.h"
 #include "base/clock.h"
 #include "base/util.h"
 #include "policy/tunables.h"
@@ -36,7 +35,7 @@ static void count_suppressed_races(struct run *run)
     run->stats.races_suppressed = run->suppressed_ids.count;
     vec_for_each (id, &run->suppressed_ids) {
         vec_for_each (race, &run->races)
-            run->stats.races_suppressed -= race->id == *id;
+            run->stats.races_suppressed -= race->id == *id && !race->part;
     }
 }
 
@@ -46,9 +45,9 @@ static bool suppress(struct findings *findings, const struct overlap *overlap, s
     struct suppressions *rules = findings->scanner->options->suppressions;
     if (!rules)
         return false;
-    uint64_t id = race_id_of(overlap->accesses);
+    uint64_t id = identity_id(&overlap->keys);
     struct site_overlaps *known = overlaps_at(findings, site);
-    if (!suppressions_match(rules, id, overlap->accesses)) {
+    if (!suppressions_match(rules, &overlap->keys, overlap->accesses)) {
         known->reported = true;
         return false;
     }
@@ -67,16 +66,16 @@ static bool suppress(struct findings *findings, const struct overlap *overlap, s
 /* As in struct race, the held side is the second. Either site may be NULL. */
 static void report(struct findings *findings, struct overlap *overlap, struct site *const sites[2])
 {
-    bool is_news;
-    const struct race *race = race_table_add(&findings->run->races, overlap, &is_news);
+    enum news news;
+    const struct race *race = race_table_add(&findings->run->races, overlap, &news);
     bool store_is_held = sites[1] && !sites[1]->is_load;
     sharing_note_race(&findings->sharing, store_is_held ? sites[1] : sites[0], race);
     for (int side = 0; side < 2; side++)
         policy_note_overlap(findings->policy, sites[side],
-                            is_news ? OVERLAP_NEW_RACE : OVERLAP_KNOWN_RACE);
-    if (!is_news)
-        return;
+                            news != NEWS_NONE ? OVERLAP_NEW_RACE : OVERLAP_KNOWN_RACE);
     count_suppressed_races(findings->run);
+    if (news != NEWS_RACE)
+        return;
     findings->listener(findings->listener_context, race, RACE_FOUND);
     creation_stacks_request(&findings->creation_stacks, race);
 }
@@ -92,17 +91,9 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
 {
     struct findings *findings = context;
     struct stats *stats = &findings->run->stats;
-    struct overlap overlap = {
-        .time_ns = (int64_t)stats->elapsed_ns,
-        .held_ns = (int64_t)partner->held_ns,
-    };
-    struct evidence evidence[2];
-    accesses_decode(findings->scanner->modules, findings->scanner->process,
-                    (const struct rw_snapshot *[]){partner, holder}, overlap.accesses, evidence);
-    evidence[0].may_be_first = partner->armed_first;
-    evidence[1].may_be_first = partner->holder_past;
-    overlap.judgement = judge(&evidence[0], &evidence[1]);
-    overlap.kind = triage(&evidence[1], &evidence[0]);
+    struct overlap overlap =
+        overlap_decode(findings->scanner->modules, findings->scanner->process, holder, partner);
+    overlap.time_ns = (int64_t)stats->elapsed_ns;
 
     struct site *site = site_of(findings, holder);
     sharing_note_overlap(&findings->sharing, site, holder, overlap.accesses);
@@ -116,8 +107,7 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
         report(findings, &overlap, (struct site *[]){site_of(findings, partner), site});
         return;
     }
-    access_free(&overlap.accesses[0]);
-    access_free(&overlap.accesses[1]);
+    overlap_free(&overlap);
 }
 
 static void add_creation(struct findings *findings, const struct rw_snapshot *snapshot)

@@ -25,12 +25,6 @@ static bool recall(struct memo table[MEMO_SLOTS], struct question question, stru
     return is_known;
 }
 
-static struct question question_about(const struct module *module, uint64_t address,
-                                      uint64_t offset, uint64_t size)
-{
-    return (struct question){module->serial, address, offset, size};
-}
-
 static struct description describe_by_address(const module_vec *modules, const struct module *user,
                                               const struct trapped_access *found)
 {
@@ -39,8 +33,8 @@ static struct description describe_by_address(const module_vec *modules, const s
         uint64_t code = module == user ? found->instruction.address - module->bias : 0;
         struct named named;
         if (module->image && !module->gone &&
-            naming_global(module, found->address - module->bias, found->size, code, &named))
-            return (struct description){named.text, named.path.is_atomic};
+            naming_global(module->image, found->address - module->bias, found->size, code, &named))
+            return naming_describe(&named);
     }
     return (struct description){0};
 }
@@ -77,41 +71,55 @@ static bool find_operand(const struct rw_snapshot *snapshot, const struct trappe
            !instruction->inexact && !instruction->thread_local && !instruction->nil_check;
 }
 
-static struct description describe_by_pointer(const struct module *module,
-                                              const struct rw_snapshot *snapshot,
-                                              const struct trapped_access *found)
+void naming_locate(const struct module *module, const struct rw_snapshot *snapshot,
+                   const struct trapped_access *found, struct native_facts *facts)
 {
-    static struct memo names[MEMO_SLOTS];
+    uint64_t data = found->address - module->bias;
+    facts->instruction = found->instruction.address - module->bias;
+    facts->data = image_occupies(module->image, data) ? data : 0;
+    facts->size = MIN(found->size, UINT32_MAX);
+    facts->is_vague = found->is_vague;
+
     struct rw_extent extent;
     if (!find_operand(snapshot, found, &extent))
-        return (struct description){0};
-    uint64_t code = found->instruction.address - module->bias;
-    uint64_t offset = extent.displacement;
+        return;
+    facts->base = extent.base;
+    facts->pointed_size = extent.size;
+    facts->offset = extent.displacement;
     if (extent.index != RW_ZERO)
-        offset += snapshot->registers[extent.index] * extent.scale;
-
-    struct memo *memo;
-    if (!recall(names, question_about(module, code, offset, extent.size), &memo))
-        memo->description = naming_pointee(module, code, extent.base, offset, extent.size);
-    return memo->description;
+        facts->offset += snapshot->registers[extent.index] * extent.scale;
 }
 
-static struct description describe(const module_vec *modules, const struct module *module,
+static struct description describe_by_pointer(struct image *image, const struct native_facts *facts)
+{
+    return facts->pointed_size ? naming_pointee(image, facts->instruction, facts->base,
+                                                facts->offset, facts->pointed_size)
+                               : (struct description){0};
+}
+
+struct description naming_variable(const module_vec *modules, const struct module *module,
                                    const struct rw_snapshot *snapshot,
                                    const struct trapped_access *found)
 {
+    static struct memo names[MEMO_SLOTS];
     struct description global = describe_by_address(modules, module, found);
-    return global.name ? global : describe_by_pointer(module, snapshot, found);
+    if (global.name)
+        return global;
+
+    struct native_facts facts = {0};
+    naming_locate(module, snapshot, found, &facts);
+    struct question question = {module->serial, facts.instruction, facts.offset,
+                                facts.pointed_size};
+    struct memo *memo;
+    if (!recall(names, question, &memo))
+        memo->description = describe_by_pointer(module->image, &facts);
+    return memo->description;
 }
 
-const char *naming_variable(const module_vec *modules, const struct module *module,
-                            const struct rw_snapshot *snapshot, const struct trapped_access *found)
+struct description naming_recorded(struct image *image, const struct native_facts *facts)
 {
-    return describe(modules, module, snapshot, found).name;
-}
-
-bool naming_is_atomic(const module_vec *modules, const struct module *module,
-                      const struct rw_snapshot *snapshot, const struct trapped_access *found)
-{
-    return describe(modules, module, snapshot, found).is_atomic;
+    struct named named;
+    return facts->data && naming_global(image, facts->data, facts->size, facts->instruction, &named)
+               ? naming_describe(&named)
+               : describe_by_pointer(image, facts);
 }

@@ -2,7 +2,6 @@
 
 #include "base/util.h"
 
-#define MAX_FUNCTION_BYTES (32 << 10)
 #define MAX_VISITS 512
 
 #define NATIVE_PRESERVED                                                                      \
@@ -33,7 +32,7 @@ static void note_call(const struct image *image, bool is_go, struct instruction 
 struct body body_of(const struct image *image, const struct function *function)
 {
     struct body body = {.code = code_of(image, function)};
-    if (body.code.size > MAX_FUNCTION_BYTES)
+    if (body.code.size > BODY_MAX_BYTES)
         return body;
     listing_for_each (instruction, &body.code) {
         if (instruction.flow == FLOW_CALL)

@@ -3,6 +3,8 @@
 
 #include "runtime/code.h"
 
+#define BODY_MAX_BYTES (32 << 10)
+
 struct body {
     struct listing code;
     VEC(struct instruction) instructions; /* empty if the function is too long, or not all code */

@@ -32,16 +32,16 @@ static const char *source_name(const struct image *image, const char *symbol, bo
     return readable_name(name);
 }
 
-bool naming_global(const struct module *module, uint64_t data, uint64_t size, uint64_t code,
+bool naming_global(struct image *image, uint64_t data, uint64_t size, uint64_t code,
                    struct named *named)
 {
-    const struct variable *symbol = symbol_at(module->image, data);
+    const struct variable *symbol = symbol_at(image, data);
     if (!symbol)
         return false;
     uint64_t offset = data - symbol->address;
     struct type_path *path = &named->path;
     struct occupant declaration;
-    bool has_type = location_of_static(module->image, symbol->address, code, &declaration) &&
+    bool has_type = location_of_static(image, symbol->address, code, &declaration) &&
                     type_path_find(declaration.type, declaration.offset + offset, size, path);
     if (!has_type)
         *path = (struct type_path){.excess = offset};
@@ -50,7 +50,38 @@ bool naming_global(const struct module *module, uint64_t data, uint64_t size, ui
     if (path->excess && !path->is_exact)
         snprintf(excess, sizeof(excess), "+%" PRIu64, path->excess);
     AUTO_FREE char *text =
-        xasprintf("%s%s%s", source_name(module->image, symbol->name, has_type), path->text, excess);
+        xasprintf("%s%s%s", source_name(image, symbol->name, has_type), path->text, excess);
     named->text = intern(text);
+    named->symbol = symbol;
     return true;
+}
+
+static void cut_indices(char *path)
+{
+    for (char *open; (open = strrchr(path, '['));) {
+        const char *rest = open + 1 + strspn(open + 1, "0123456789]");
+        memmove(open, rest, strlen(rest) + 1);
+    }
+    *strchrnul(path, '+') = '\0';
+}
+
+struct description naming_describe(const struct named *named)
+{
+    const struct type_path *path = &named->path;
+    AUTO_FREE char *object = named->symbol ? xstrdup(named->text)
+                             : named->text && path->owner
+                                 ? xasprintf("%.2000s%s", path->owner, path->text)
+                                 : NULL;
+    if (object)
+        cut_indices(object);
+    return (struct description){
+        .name = named->text,
+        .object = intern(object),
+        .whole = intern(named->symbol ? named->symbol->name : path->owner),
+        .is_global = named->symbol != NULL,
+        .is_static = named->symbol && named->symbol->is_local,
+        .is_scalar = path->is_scalar,
+        .is_atomic = path->is_atomic,
+        .is_volatile = path->is_volatile,
+    };
 }

@@ -1,14 +1,10 @@
 /*
  * Quotes a line of source. Every answer is kept, since the same few lines come up again and again.
  */
-#include <ctype.h>
-
 #include "analysis/naming.h"
-#include "base/intern.h"
 #include "base/util.h"
 #include "source/source_file.h"
 
-#define MAX_LINE_BYTES 200
 #define REMEMBERED_QUOTES 256
 
 struct quote {
@@ -17,30 +13,6 @@ struct quote {
     uint32_t line;
     const char *text;
 };
-
-static bool is_inside_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
-static const char *cut_line(const char *text, uint32_t line)
-{
-    for (; line > 1; line--) {
-        text = strchr(text, '\n');
-        if (!text++)
-            return NULL;
-    }
-    text += strspn(text, " \t\f\v\r");
-    size_t length = strcspn(text, "\n");
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        length--;
-
-    size_t kept = MIN(length, MAX_LINE_BYTES);
-    while (kept > 0 && kept < length && is_inside_character(text[kept]))
-        kept--;
-    AUTO_FREE char *quoted = xasprintf("%.*s%s", (int)kept, text, kept < length ? "..." : "");
-    return kept ? intern(quoted) : NULL;
-}
 
 const char *naming_source_line(const module_vec *modules, const struct process *process,
                                const struct frame *frame)
@@ -58,8 +30,8 @@ const char *naming_source_line(const module_vec *modules, const struct process *
             return quote->text;
 
     AUTO_CLOSE int fd = process_open_as_owner(process, frame->file);
-    AUTO_FREE char *source = source_file_read(module->image, fd);
-    const char *text = source ? cut_line(source, frame->line) : NULL;
+    AUTO_FREE char *source = source_file_is_newer(fd, module->image) ? NULL : source_file_read(fd);
+    const char *text = source ? source_quote(source, frame->line) : NULL;
     quotes[made++ % ARRAY_SIZE(quotes)] =
         (struct quote){module->serial, frame->file, frame->line, text};
     return text;

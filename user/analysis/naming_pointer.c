@@ -10,7 +10,7 @@
 #define POINTER_BYTES 8
 
 struct inquiry {
-    const struct module *module;
+    struct image *image;
     struct body body;
     bool is_go;
     int definitions_followed;
@@ -79,7 +79,7 @@ static void offer(struct answer *answer, const struct named *named)
 static void offer_pointee(const struct inquiry *inquiry, const struct named *pointer,
                           uint64_t offset, uint64_t size, struct answer *answer)
 {
-    struct named named;
+    struct named named = {0};
     if (!pointer->path.is_pointer ||
         !type_path_find(pointer->path.pointee, offset, size, &named.path) || !named.path.is_exact)
         return;
@@ -101,9 +101,9 @@ static bool name_occupant(const struct occupant *occupant, uint64_t size, struct
 
 static void ask_stack(const struct inquiry *inquiry, struct operand operand, struct answer *answer)
 {
-    occupant_vec occupants = location_of_slot(inquiry->module->image, operand.code, operand.base,
-                                              (int64_t)operand.offset);
-    struct named named;
+    occupant_vec occupants =
+        location_of_slot(inquiry->image, operand.code, operand.base, (int64_t)operand.offset);
+    struct named named = {0};
     vec_for_each (occupant, &occupants)
         if (name_occupant(occupant, operand.size, &named))
             offer(answer, &named);
@@ -121,14 +121,14 @@ static bool is_among(const struct occupant *wanted, const occupant_vec *occupant
 static void ask_register(const struct inquiry *inquiry, struct operand operand,
                          const struct definition *definition, struct answer *answer)
 {
-    struct image *image = inquiry->module->image;
+    struct image *image = inquiry->image;
     occupant_vec occupants = location_of_register(image, operand.code, operand.base);
     /* Go's lists may leave a variable in a register for a while after it is overwritten. */
     occupant_vec overwritten = {0};
     if (inquiry->is_go && definition->start != definition->end)
         overwritten = location_of_register(image, definition->start, operand.base);
 
-    struct named pointer;
+    struct named pointer = {0};
     vec_for_each (occupant, &occupants)
         if (!is_among(occupant, &overwritten) && name_occupant(occupant, POINTER_BYTES, &pointer))
             offer_pointee(inquiry, &pointer, operand.offset - occupant->addend, operand.size,
@@ -180,7 +180,7 @@ static void follow(struct inquiry *inquiry, struct operand operand,
 {
     struct operand source = {definition->start, definition->source.base,
                              definition->source.displacement, POINTER_BYTES};
-    struct named named;
+    struct named named = {0};
     if (definition->kind == DEFINED_BY_LOAD) {
         if (name_operand(inquiry, source, &named))
             offer_pointee(inquiry, &named, operand.offset, operand.size, answer);
@@ -196,7 +196,7 @@ static bool name_operand(struct inquiry *inquiry, struct operand operand, struct
 {
     if (operand.base == RW_IP || operand.base == RW_ZERO) {
         uint64_t data = operand.offset + (operand.base == RW_IP ? operand.code : 0);
-        return naming_global(inquiry->module, data, operand.size, operand.code, named);
+        return naming_global(inquiry->image, data, operand.size, operand.code, named);
     }
     struct answer answer = {0};
     if (operand.base == RW_SP || operand.base == RW_BP)
@@ -221,20 +221,19 @@ static bool name_operand(struct inquiry *inquiry, struct operand operand, struct
     return answer.is_known && !answer.is_disputed;
 }
 
-struct description naming_pointee(const struct module *module, uint64_t code, unsigned base,
+struct description naming_pointee(struct image *image, uint64_t code, unsigned base,
                                   uint64_t offset, uint64_t size)
 {
-    const struct function *function = image_function_at(module->image, code);
+    const struct function *function = image_function_at(image, code);
     if (!function || function->is_go_assembly)
         return (struct description){0};
     struct inquiry inquiry = {
-        .module = module,
-        .body = body_of(module->image, function),
+        .image = image,
+        .body = body_of(image, function),
         .is_go = function->is_go,
     };
-    struct named named;
+    struct named named = {0};
     bool is_named = name_operand(&inquiry, (struct operand){code, base, offset, size}, &named);
     vec_free(&inquiry.body.instructions);
-    return is_named ? (struct description){named.text, named.path.is_atomic}
-                    : (struct description){0};
+    return is_named ? naming_describe(&named) : (struct description){0};
 }

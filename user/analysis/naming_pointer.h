@@ -7,12 +7,6 @@
 
 #include "analysis/naming_global.h"
 
-/* What is kept of a `struct named`. */
-struct description {
-    const char *name; /* interned, or NULL */
-    bool is_atomic;
-};
-
 /* The bytes at `offset` from where register `base` points before `code` runs. */
-struct description naming_pointee(const struct module *module, uint64_t code, unsigned base,
+struct description naming_pointee(struct image *image, uint64_t code, unsigned base,
                                   uint64_t offset, uint64_t size);

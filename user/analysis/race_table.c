@@ -1,36 +1,10 @@
 #include "analysis/race_table.h"
 
-#include <zlib.h>
-
 #include "base/intern.h"
 #include "base/util.h"
 
-static uint64_t hash_bytes(const void *bytes, size_t size)
-{
-    uint64_t state = (uint64_t)crc32_z(0, bytes, size) << 32 | adler32_z(1, bytes, size);
-    return random_next(&state);
-}
-
-/* Code without names has only its place in the file to go by. */
-static uint64_t hash_function(const struct frame *frame)
-{
-    if (frame->function)
-        return hash_bytes(frame->function, strlen(frame->function));
-    const char *file = basename(frame->module ?: "");
-    uint64_t state =
-        hash_bytes(file, strlen(file)) + frame->module_address - frame->function_offset;
-    return random_next(&state);
-}
-
-uint64_t race_id_of(const struct access accesses[2])
-{
-    uint64_t writers[2] = {0};
-    for (int side = 0; side < 2; side++) {
-        if (accesses[side].kind == ACCESS_WRITE)
-            writers[side] = hash_function(accesses[side].stack.items);
-    }
-    return writers[0] == writers[1] ? writers[0] : writers[0] + writers[1];
-}
+/* They are large, and a recording has room for only so many. */
+#define MAX_PENDING_PARTS 1000
 
 static bool same_place(const struct sighting *sighting, int side, const struct access *access)
 {
@@ -73,10 +47,11 @@ static void count_sighting(struct race *race, const struct overlap *overlap, boo
         if (race->sightings.count == RACE_MAX_SIGHTINGS && !is_shown)
             return;
         race->sightings.count = MIN(race->sightings.count, RACE_MAX_SIGHTINGS - 1);
-        vec_push(&race->sightings, (struct sighting){.kind = overlap->kind});
+        vec_push(&race->sightings,
+                 (struct sighting){.kind = overlap->kind, .first_seen_ns = overlap->time_ns});
         sighting = vec_last(&race->sightings);
     }
-    if (!sighting->count || overlap->judgement.verdict > sighting->verdict)
+    if (!sighting->count || is_shown || overlap->judgement.verdict > sighting->verdict)
         describe_sighting(sighting, overlap);
     sighting->count++;
     sighting->kind = race_kind_worse(sighting->kind, overlap->kind);
@@ -87,34 +62,78 @@ static void count_sighting(struct race *race, const struct overlap *overlap, boo
     }
 }
 
-static struct race *find_or_add(race_vec *races, uint64_t id, int64_t now_ns)
+static struct race *find_or_add(race_vec *races, struct overlap *overlap)
 {
+    uint64_t id = identity_id(&overlap->keys);
+    struct race *settled = NULL;
+    uint32_t parts = 0, pending_parts = 0;
     vec_for_each (race, races) {
-        if (race->id == id)
+        pending_parts += race->pending != NULL;
+        parts += race->id == id;
+        if (race->id != id || !identities_match(&race->keys, &overlap->keys, false))
+            continue;
+        if (!race->pending)
+            settled = race;
+        else if (overlap->pending && find_sighting(race, overlap->accesses))
             return race;
     }
-    vec_push(races, (struct race){.id = id, .first_seen_ns = now_ns});
+    if (parts >= RACE_MAX_SIGHTINGS || pending_parts >= MAX_PENDING_PARTS) {
+        pending_free(overlap->pending);
+        overlap->pending = NULL;
+    }
+    if (settled && !overlap->pending)
+        return settled;
+    vec_push(races, (struct race){.id = id, .part = parts, .first_seen_ns = overlap->time_ns});
     return vec_last(races);
 }
 
-struct race *race_table_add(race_vec *races, struct overlap *overlap, bool *is_news)
+static enum news news_in(const race_vec *races, const struct overlap *overlap)
 {
-    struct race *race = find_or_add(races, race_id_of(overlap->accesses), overlap->time_ns);
-    *is_news = !race->count || overlap->judgement.verdict > race->verdict;
+    enum news news = NEWS_RACE;
+    uint64_t id = identity_id(&overlap->keys);
+    vec_for_each (race, races) {
+        if (race->verdict >= overlap->judgement.verdict &&
+            identities_match(&race->keys, &overlap->keys, false))
+            news = MIN(news, race->id == id ? NEWS_NONE : NEWS_WRITER);
+    }
+    return news;
+}
+
+static unsigned doubts_of_order(const struct pending *pending)
+{
+    return pending
+               ? pending->sides[0].evidence.may_be_first + pending->sides[1].evidence.may_be_first
+               : 0;
+}
+
+static void show(struct race *race, struct overlap *overlap)
+{
+    race->verdict = overlap->judgement.verdict;
+    race->reason = intern(overlap->judgement.reason);
+    race->held_ns = overlap->held_ns;
+    race->revision++;
+    struct overlap replaced = {.accesses = {race->accesses[0], race->accesses[1]},
+                               .keys = overlap->keys,
+                               .pending = race->pending};
+    memcpy(race->accesses, overlap->accesses, sizeof(race->accesses));
+    race->pending = overlap->pending;
+    *overlap = replaced;
+}
+
+struct race *race_table_add(race_vec *races, struct overlap *overlap, enum news *news)
+{
+    *news = news_in(races, overlap);
+    struct race *race = find_or_add(races, overlap);
+    int order = COMPARE(overlap->judgement.verdict, race->verdict)
+                    ?: COMPARE(doubts_of_order(race->pending), doubts_of_order(overlap->pending));
+    bool is_shown = !race->count || order > 0;
     race->kind = race->count ? race_kind_worse(race->kind, overlap->kind) : overlap->kind;
     race->count++;
     race->last_seen_ns = overlap->time_ns;
-    count_sighting(race, overlap, *is_news);
-
-    for (int side = 0; side < 2; side++) {
-        access_free(*is_news ? &race->accesses[side] : &overlap->accesses[side]);
-        if (*is_news)
-            race->accesses[side] = overlap->accesses[side];
-    }
-    if (*is_news) {
-        race->verdict = overlap->judgement.verdict;
-        race->reason = intern(overlap->judgement.reason);
-        race->held_ns = overlap->held_ns;
-    }
+    race->revision += identity_merge(&race->keys, &overlap->keys);
+    count_sighting(race, overlap, is_shown);
+    if (is_shown)
+        show(race, overlap);
+    overlap_free(overlap);
     return race;
 }

@@ -1,25 +1,17 @@
 /*
- * Gathers overlaps into races.
- *
- * A race is named after the functions that write. So a missing lock is one race however many fields
- * it covers and however many places read them, and its id outlasts moved lines and addresses. The
- * pairs of lines that it was seen at are kept as its sightings.
+ * Gathers overlaps into the parts of races: one for each id that an overlap has by itself, with the
+ * pairs of lines that it was seen at as its sightings. An overlap that may be judged again gets a
+ * part for its own pair of instructions, since each may come out differently.
  */
 #pragma once
 
-#include "analysis/verdict.h"
+#include "analysis/overlap.h"
 
-struct overlap {
-    struct access accesses[2]; /* as in struct race; neither stack is empty */
-    struct judgement judgement;
-    enum race_kind kind;
-    int64_t time_ns, held_ns;
+enum news {
+    NEWS_NONE,
+    NEWS_WRITER, /* of a bug that is known */
+    NEWS_RACE,   /* the bug is new, or has just been confirmed */
 };
 
-uint64_t race_id_of(const struct access accesses[2]);
-
-/*
- * Takes the overlap's accesses, and returns its race, which lasts until the next call. `is_news` is
- * set if the race is new, or has just been confirmed.
- */
-struct race *race_table_add(race_vec *races, struct overlap *overlap, bool *is_news);
+/* Takes all that the overlap owns, and returns its part, which lasts until the next call. */
+struct race *race_table_add(race_vec *races, struct overlap *overlap, enum news *news);

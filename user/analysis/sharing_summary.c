@@ -64,13 +64,13 @@ static const char *name_variable(const struct module *owner, const struct store 
 {
     const struct rw_extent *extent = &store->extent;
     struct named named;
-    if (owner && naming_global(owner, address - owner->bias, extent->size,
+    if (owner && naming_global(owner->image, address - owner->bias, extent->size,
                                owner == store->module ? store->address : 0, &named))
         return named.text;
     /* With no registers to go by, an index or a copy's length leaves the field in doubt. */
     if (extent->base >= RW_IP || extent->index != RW_ZERO || extent->rule != RW_FIXED)
         return NULL;
-    return naming_pointee(store->module, store->address, extent->base, extent->displacement,
+    return naming_pointee(store->module->image, store->address, extent->base, extent->displacement,
                           extent->size)
         .name;
 }

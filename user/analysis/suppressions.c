@@ -2,6 +2,7 @@
 
 #include "base/pattern.h"
 #include "base/util.h"
+#include "model/digest.h"
 
 static bool matches_frame(const struct suppression *rule, const struct frame *frame)
 {
@@ -50,12 +51,14 @@ static bool rule_matches(const struct suppression *rule, const struct suspect *s
 }
 
 /* Each rule is tried, so that one which another covers is not listed as unmatched. */
-static bool apply_rules(struct suppressions *suppressions, uint64_t id,
+static bool apply_rules(struct suppressions *suppressions, const key_vec *keys,
                         const struct suspect *suspects, size_t count)
 {
     bool any_matches = false;
+    for (size_t i = 0; i < count; i++)
+        any_matches |= suppressions->hides_volatile && suspects[i].access->is_volatile;
     vec_for_each (rule, &suppressions->rules) {
-        bool matches = selects_id(&rule->selector, id);
+        bool matches = selects_race(&rule->selector, keys);
         for (size_t i = 0; !matches && i < count; i++)
             matches = rule_matches(rule, &suspects[i]);
         rule->has_matched |= matches;
@@ -73,11 +76,11 @@ static struct suspect suspect_of(const struct access *access)
     return (struct suspect){access, stack->items, stack->items + 1, stack->count - 1};
 }
 
-bool suppressions_match(struct suppressions *suppressions, uint64_t id,
+bool suppressions_match(struct suppressions *suppressions, const key_vec *keys,
                         const struct access accesses[2])
 {
     struct suspect suspects[] = {suspect_of(&accesses[0]), suspect_of(&accesses[1])};
-    return apply_rules(suppressions, id, suspects, ARRAY_SIZE(suspects));
+    return apply_rules(suppressions, keys, suspects, ARRAY_SIZE(suspects));
 }
 
 bool suppressions_match_store(const struct suppressions *suppressions, const struct access *access)
@@ -85,6 +88,8 @@ bool suppressions_match_store(const struct suppressions *suppressions, const str
     /* A store in a helper is made for other top frames too. */
     if (access->via)
         return false;
+    if (suppressions->hides_volatile && access->is_volatile)
+        return true;
     struct suspect suspect = suspect_of(access);
     size_t inlined = 0;
     while (inlined < suspect.caller_count && access->stack.items[inlined].inlined)
@@ -119,7 +124,7 @@ static bool matches_sighting(struct suppressions *suppressions, const struct rac
             suspect->top = &sighting->frames[side];
         }
     }
-    return apply_rules(suppressions, race->id, suspects, ARRAY_SIZE(suspects));
+    return apply_rules(suppressions, &race->keys, suspects, ARRAY_SIZE(suspects));
 }
 
 static void show_best_sighting(struct race *race)
@@ -145,7 +150,7 @@ static void show_best_sighting(struct race *race)
 /* Returns whether any of the race is left: one suppressed reader must not hide the others. */
 static bool thin_race(struct suppressions *suppressions, struct race *race)
 {
-    bool hides_shown = suppressions_match(suppressions, race->id, race->accesses);
+    bool hides_shown = suppressions_match(suppressions, &race->keys, race->accesses);
     size_t kept = 0;
     for (size_t i = 0; i < race->sightings.count; i++) {
         const struct sighting *sighting = &race->sightings.items[i];
@@ -168,8 +173,24 @@ static bool thin_race(struct suppressions *suppressions, struct race *race)
     return true;
 }
 
+/* A rule may have the id of the whole race, which none of its parts has. */
+static void give_parts_their_ids(race_vec *parts, const race_vec *races)
+{
+    vec_for_each (part, parts) {
+        identity_add(&part->keys, KEY_ID, part->id);
+        for (size_t i = 0; races->count < parts->count && i < races->count; i++) {
+            if (identities_match(&part->keys, &races->items[i].keys, false))
+                identity_add(&part->keys, KEY_ID, races->items[i].id);
+        }
+    }
+}
+
 void suppressions_apply(struct suppressions *suppressions, struct run *run)
 {
+    if (!suppressions->rules.count && !suppressions->hides_volatile)
+        return;
+    race_vec before = races_outline(&run->races);
+    give_parts_their_ids(&run->races, &before);
     size_t kept = 0;
     vec_for_each (race, &run->races) {
         run->stats.overlaps_suppressed += race->count;
@@ -177,9 +198,12 @@ void suppressions_apply(struct suppressions *suppressions, struct run *run)
             run->stats.overlaps_suppressed -= race->count;
             run->races.items[kept++] = *race;
         } else {
-            run->stats.races_suppressed++;
             race_free(race);
         }
     }
     run->races.count = kept;
+    race_vec after = races_outline(&run->races);
+    run->stats.races_suppressed += before.count - MIN(before.count, after.count);
+    races_free(&before);
+    races_free(&after);
 }

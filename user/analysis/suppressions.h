@@ -21,6 +21,7 @@ struct suppression {
 /* A zeroed one is empty. */
 struct suppressions {
     VEC(struct suppression) rules;
+    bool hides_volatile;
 };
 
 /* Both add to the rules. `name` stands for the file in errors. */
@@ -32,8 +33,8 @@ void suppressions_free(struct suppressions *suppressions);
 void suppressions_write_unmatched(FILE *out, const struct suppressions *suppressions,
                                   const char *where);
 
-/* Whether an overlap of the race with this id is suppressed. */
-bool suppressions_match(struct suppressions *suppressions, uint64_t id,
+/* Whether an overlap with these keys is suppressed. */
+bool suppressions_match(struct suppressions *suppressions, const key_vec *keys,
                         const struct access accesses[2]);
 /* Whether it is so by this instruction or its variable alone, whoever the callers are. */
 bool suppressions_match_store(const struct suppressions *suppressions, const struct access *access);

@@ -1,29 +1,10 @@
 #include "analysis/verdict.h"
 
+#include "base/intern.h"
+#include "base/memory.h"
 #include "base/util.h"
 
 #define EITHER(condition) (condition(a) || condition(b))
-
-#define BOTH "both accesses may be atomic, which compiles to the same instructions"
-
-static const char *const doubts[] = {
-    [DOUBT_NO_DEBUG_INFO] = BOTH "; the source of the two lines settles it, and racewatch reads it"
-                                 " when the code is built with -g, without -gsplit-dwarf, and its"
-                                 " sources are in place",
-    [DOUBT_NO_SOURCE] = BOTH "; the source of the two lines settles it, and racewatch reads it when"
-                             " it is at the path it was built from, and no newer than the binary",
-    [DOUBT_STATEMENT] =
-        BOTH ", and the write is not shown to be an assignment with no call or macro"
-             " in or beside it; it is a race if either line is a plain access",
-    [DOUBT_TYPES] = BOTH ", and the debug information does not show that the operator is not"
-                         " overloaded; it is a race if the line assigns to a built-in type",
-    [DOUBT_FOLDING] =
-        BOTH ", and the linker may have folded this function with another, so that the"
-             " line is not the one that ran; see what the caller calls, or link with"
-             " GNU ld, or with lld and --icf=none",
-    [DOUBT_STATIC_LIBC] = "the code may be the C library's, which has its own rules for atomic"
-                          " accesses; the program's symbols or its debug file settle it",
-};
 
 static struct judgement dropped(enum drop_cause cause)
 {
@@ -71,9 +52,22 @@ static bool may_be_invented_write(const struct evidence *side)
     return writes(side) && side->origin == ORIGIN_MAYBE_MADE_UP;
 }
 
-static enum doubt doubt_of(const struct evidence *side)
+/* A write's doubt says more than a read's, and one that files would settle is the more useful. */
+static unsigned weight_of_doubt(const struct evidence *side)
 {
-    return writes(side) ? side->doubt : DOUBT_NO_DEBUG_INFO;
+    return side->doubt ? 1 + side->lacks_files + 2 * writes(side) : 0;
+}
+
+/* `otherwise` follows `what` if neither side has a doubt to tell of. */
+static struct judgement doubted(const char *what, const char *otherwise, const struct evidence *a,
+                                const struct evidence *b)
+{
+    int order =
+        COMPARE(weight_of_doubt(a), weight_of_doubt(b)) ?: strcmp(a->doubt ?: "", b->doubt ?: "");
+    const char *doubt = order > 0 ? a->doubt : b->doubt;
+    AUTO_FREE char *reason =
+        doubt ? xasprintf("%s, and %s", what, doubt) : xasprintf("%s; %s", what, otherwise);
+    return possible(intern(reason));
 }
 
 static bool has_origin(const struct evidence *a, const struct evidence *b,
@@ -97,12 +91,13 @@ struct judgement judge(const struct evidence *a, const struct evidence *b)
 
     if (!EITHER(is_plain))
         return EITHER(is_atomic) ? dropped(DROP_atomic)
-                                 : possible(doubts[MAX(doubt_of(a), doubt_of(b))]);
+                                 : doubted("both accesses may be atomic",
+                                           "it is a race if either is plain", a, b);
     if (EITHER(may_have_released))
-        return EITHER(is_atomic)
-                   ? dropped(DROP_maybe_ordered)
-                   : possible("one write may be an atomic release that the other thread had already"
-                              " seen; it is a race if both lines are plain accesses");
+        return EITHER(is_atomic) ? dropped(DROP_maybe_ordered)
+                                 : doubted("one write may be an atomic release that the other "
+                                           "thread had already seen",
+                                           "it is a race if both lines are plain accesses", a, b);
     if (EITHER(may_touch_nothing))
         return possible("the call may get no input, or only input that the other thread sends"
                         " afterwards; it is a race if input can arrive at any other time");
@@ -113,8 +108,11 @@ struct judgement judge(const struct evidence *a, const struct evidence *b)
         return possible(
             "-Ofast and -fallow-store-data-races let the compiler store where the source"
             " does not; a build with -fno-allow-store-data-races settles it");
-    if (has_origin(a, b, ORIGIN_MAYBE_MADE_UP))
-        return possible("the compiler may have moved the read ahead of a condition that guards it;"
-                        " it is a race if the reading line runs without the writer's lock");
+    if (has_origin(a, b, ORIGIN_MAYBE_MADE_UP)) {
+        const struct evidence *read = writes(a) ? b : a;
+        return doubted("the compiler may have moved the read ahead of a condition that guards it",
+                       "it is a race if the reading line runs without the writer's lock", read,
+                       read);
+    }
     return (struct judgement){.verdict = VERDICT_CONFIRMED};
 }

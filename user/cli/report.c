@@ -13,12 +13,6 @@ static struct error *subtract_baseline(const struct report_input *input, struct 
     return error;
 }
 
-static bool wants_debug_files(const struct report_options *options)
-{
-    const char *servers = getenv("DEBUGINFOD_URLS");
-    return options->debug_folders.count || (servers && *servers);
-}
-
 /* A gate must not pass on the strength of recordings that nobody has read. */
 static int status_of(const struct digest *digest, enum verdict fail_on, bool any_refused)
 {
@@ -44,7 +38,9 @@ static int report(struct report_options *options)
 
     struct digest digest = {0};
     bool any_refused = false;
-    input.library = wants_debug_files(options) ? library_create(&options->debug_folders) : NULL;
+    input.library = report_options_want_debug_files(options)
+                        ? library_create(&options->debug_folders, &options->source_folders)
+                        : NULL;
     error = report_input_read(&input, &digest, &any_refused);
     library_destroy(input.library);
     if (!error && options->baselines.count)

@@ -5,6 +5,7 @@
 #include <search.h>
 #include <sys/stat.h>
 
+#include "analysis/race_keys.h"
 #include "base/escape.h"
 #include "base/util.h"
 #include "recording/reader.h"
@@ -79,6 +80,10 @@ static void on_run(void *context, struct run *run)
         reading->blank++;
         run_free(run);
         return;
+    }
+    vec_for_each (race, &run->races) {
+        if (identity_is_only_id(&race->keys))
+            race_keys_add_late(race, (struct key_clues[2]){0});
     }
     if (reading->input->library)
         resymbolize_run(reading->input->library, run);

@@ -15,7 +15,7 @@
 const char report_help[] =
     "Usage: racewatch report [OPTION...] [FILE|FOLDER...]\n"
     "\n"
-    "Prints the races in recordings (default: " RECORDING_DEFAULT_PATH "), merged by race id.\n"
+    "Prints the races in recordings (default: " RECORDING_DEFAULT_PATH "), one for each bug.\n"
     "\n"
     "Output:\n"
     "      --format FORMAT    table (default on a terminal), text (default elsewhere),\n"
@@ -36,12 +36,14 @@ const char report_help[] =
     "      --baseline FILE    only those that this recording, or folder, does not have\n"
     "      --suppressions FILE\n"
     "                         not those that this file names, in ThreadSanitizer's syntax\n"
+    "      --ignore-volatile  not those on a volatile variable\n"
     "\n"
     "Other options:\n"
     "      --fail-on VERDICT  exit with 66 for a race that is at least this: confirmed\n"
     "                         (default) or possible\n"
-    "      --debug-dir DIR    name stripped code from the debug files here (repeatable);\n"
+    "      --debug-dir DIR    name and judge stripped code by the debug files here;\n"
     "                         debuginfod is asked only if DEBUGINFOD_URLS is set\n"
+    "      --source-dir DIR   and by the source here (both are repeatable)\n"
     "  -h, --help             show this help\n"
     "\n"
     "Examples:\n"
@@ -51,7 +53,7 @@ const char report_help[] =
     "  racewatch report --baseline release.data staging/\n"
     "  racewatch report --format sarif --source-root . -o races.sarif\n"
     "  racewatch report --format perf -o perf.data; perf report --symfs perf.data.symfs\n"
-    "  racewatch report --debug-dir ./symbols --suppressions tsan.supp\n"
+    "  racewatch report --debug-dir ./symbols --source-dir . --suppressions tsan.supp\n"
     "\n"
     "Exit status: 0 no confirmed race shown, 66 at least one, 1 failure, 2 bad usage.\n";
 
@@ -72,8 +74,10 @@ enum {
     OPTION_FAIL_ON,
     OPTION_FORMAT,
     OPTION_ID,
+    OPTION_IGNORE_VOLATILE,
     OPTION_NO_PAGER,
     OPTION_SHARED,
+    OPTION_SOURCE_DIR,
     OPTION_SOURCE_ROOT,
     OPTION_SUPPRESSIONS,
     OPTION_SYMBOL,
@@ -89,10 +93,12 @@ static const struct option long_options[] = {
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"help", no_argument, NULL, 'h'},
     {"id", required_argument, NULL, OPTION_ID},
+    {"ignore-volatile", no_argument, NULL, OPTION_IGNORE_VOLATILE},
     {"no-pager", no_argument, NULL, OPTION_NO_PAGER},
     {"output", required_argument, NULL, 'o'},
     {"shared", no_argument, NULL, OPTION_SHARED},
     {"sort", required_argument, NULL, 's'},
+    {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
     {"source-root", required_argument, NULL, OPTION_SOURCE_ROOT},
     {"suppressions", required_argument, NULL, OPTION_SUPPRESSIONS},
     {"symbol", required_argument, NULL, OPTION_SYMBOL},
@@ -171,6 +177,11 @@ static struct error *apply_option(struct report_options *options, int code, char
         return suppressions_load(&options->suppressions, optarg);
     case OPTION_DEBUG_DIR:
         return add_debug_folder(&options->debug_folders, optarg);
+    case OPTION_SOURCE_DIR:
+        return add_source_folder(&options->source_folders, optarg);
+    case OPTION_IGNORE_VOLATILE:
+        options->suppressions.hides_volatile = true;
+        return NULL;
     case OPTION_SYMBOL:
         vec_push(&options->filter.symbols, (struct wanted_symbol){optarg, selector_parse(optarg)});
         return *optarg ? NULL : error_new("--symbol is empty; give part of a name");
@@ -224,6 +235,12 @@ static struct error *check_shared(const struct report_options *options)
     return NULL;
 }
 
+bool report_options_want_debug_files(const struct report_options *options)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    return options->debug_folders.count || (servers && *servers);
+}
+
 static struct error *settle(struct report_options *options)
 {
     const struct format_options *settings = &options->settings;
@@ -235,6 +252,8 @@ static struct error *settle(struct report_options *options)
         return error_new(
             "--format %s is binary, and will not go to a terminal; give a file with -o",
             options->format->name);
+    if (options->source_folders.count && !report_options_want_debug_files(options))
+        return error_new("--source-dir needs --debug-dir too, with the build or its debug file");
     if (settings->shared)
         TRY(check_shared(options));
 
@@ -270,6 +289,7 @@ void report_options_free(struct report_options *options)
     vec_free(&options->baselines);
     suppressions_free(&options->suppressions);
     vec_free(&options->debug_folders);
+    vec_free(&options->source_folders);
     filter_free(&options->filter);
     vec_free(&options->order);
 }

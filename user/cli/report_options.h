@@ -23,7 +23,7 @@ struct report_options {
     bool help;
     pattern_vec inputs, baselines; /* files and folders */
     struct suppressions suppressions;
-    pattern_vec debug_folders;
+    pattern_vec debug_folders, source_folders;
     struct filter filter;
     sort_key_vec order;
     enum verdict fail_on;
@@ -37,4 +37,5 @@ extern const char report_help[];
 
 /* Looks at the terminal and the environment for the defaults. Free the options even on failure. */
 struct error *report_options_parse(int argc, char **argv, struct report_options *options);
+bool report_options_want_debug_files(const struct report_options *options);
 void report_options_free(struct report_options *options);

@@ -1,5 +1,8 @@
 #include "cli/resymbolize.h"
 
+#include <fcntl.h>
+
+#include "analysis/rejudge.h"
 #include "base/clock.h"
 #include "base/util.h"
 #include "symbols/dwarf/debuginfod.h"
@@ -15,6 +18,7 @@ struct build {
 
 struct library {
     struct debug_search search;
+    const pattern_vec *source_folders;
     VEC(struct build) builds;
 };
 
@@ -86,9 +90,50 @@ static void resymbolize_race(struct library *library, struct race *race)
     }
 }
 
-struct library *library_create(const pattern_vec *debug_folders)
+static int open_file(const char *folder, const char *path)
+{
+    AUTO_FREE char *whole = xasprintf("%s/%s", folder, path);
+    return open(whole, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Under each folder by the longest end of its path that is there; else where it was built. */
+static int open_source(void *context, const char *path)
+{
+    const struct library *library = context;
+    for (const char *end = path; end; end = strchr(end + 1, '/')) {
+        vec_for_each (folder, library->source_folders) {
+            int fd = open_file(*folder, end);
+            if (fd >= 0)
+                return fd;
+        }
+        if (!*end)
+            break;
+    }
+    return path[0] == '/' ? open_file("", path) : -1;
+}
+
+/* Returns whether it is still a race. */
+static bool judge_again(struct library *library, struct race *race, struct stats *stats)
+{
+    struct image *images[2] = {0};
+    for (int side = 0; race->pending && side < 2; side++) {
+        const char *build_id = race->pending->sides[side].build_id;
+        images[side] = build_id ? image_of(library, build_id) : NULL;
+    }
+    if (!images[0] && !images[1])
+        return true;
+    struct judgement judgement = rejudge(race, images, open_source, library);
+    if (judgement.dropped) {
+        stats->dropped[judgement.cause] = count_sum(stats->dropped[judgement.cause], race->count);
+        race_free(race);
+    }
+    return !judgement.dropped;
+}
+
+struct library *library_create(const pattern_vec *debug_folders, const pattern_vec *source_folders)
 {
     struct library *library = xcalloc(1, sizeof(*library));
+    library->source_folders = source_folders;
     library->search.folders = debug_folders->items;
     library->search.folder_count = debug_folders->count;
     debuginfod_allow(DOWNLOAD_TIME);
@@ -109,6 +154,7 @@ void resymbolize_run(struct library *library, struct run *run)
 {
     vec_for_each (race, &run->races)
         resymbolize_race(library, race);
+    vec_remove_if(race, &run->races, !judge_again(library, race, &run->stats));
     vec_for_each (shared, &run->variables) {
         vec_for_each (user, &shared->users)
             resymbolize_frame(library, &user->frame, false);

@@ -29,12 +29,23 @@ bool has_race(const race_vec *races, enum verdict weakest)
     return false;
 }
 
-struct error *add_debug_folder(pattern_vec *folders, const char *path)
+static struct error *add_folder(pattern_vec *folders, const char *path, const char *option,
+                                const char *contents)
 {
     AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
-        return error_new("--debug-dir: cannot open '%s': %s; give a folder of debug files", path,
-                         strerror(errno));
+        return error_new("%s: cannot open '%s': %s; give a folder of %s", option, path,
+                         strerror(errno), contents);
     vec_push(folders, path);
     return NULL;
+}
+
+struct error *add_debug_folder(pattern_vec *folders, const char *path)
+{
+    return add_folder(folders, path, "--debug-dir", "debug files");
+}
+
+struct error *add_source_folder(pattern_vec *folders, const char *path)
+{
+    return add_folder(folders, path, "--source-dir", "source files");
 }

@@ -12,3 +12,4 @@ bool has_race(const race_vec *races, enum verdict weakest);
 
 /* --debug-dir. The path is kept, not copied. */
 struct error *add_debug_folder(pattern_vec *folders, const char *path);
+struct error *add_source_folder(pattern_vec *folders, const char *path);

@@ -3,40 +3,7 @@
 #include <search.h>
 
 #include "base/util.h"
-
-/* An entry of `findings_by_id`. Moving the findings discards the tree, and adding rebuilds it. */
-struct place {
-    uint64_t id;
-    size_t index;
-};
-
-static int compare_places(const void *a, const void *b)
-{
-    return COMPARE(((const struct place *)a)->id, ((const struct place *)b)->id);
-}
-
-static void index_finding(struct digest *digest, size_t index)
-{
-    struct place *place = xcalloc(1, sizeof(*place));
-    *place = (struct place){digest->findings.items[index].race.id, index};
-    tsearch(place, &digest->findings_by_id, compare_places);
-}
-
-void digest_findings_moved(struct digest *digest)
-{
-    tdestroy(digest->findings_by_id, free);
-    digest->findings_by_id = NULL;
-}
-
-struct finding *digest_find(struct digest *digest, uint64_t id)
-{
-    if (!digest->findings_by_id) {
-        for (size_t i = 0; i < digest->findings.count; i++)
-            index_finding(digest, i);
-    }
-    struct place **found = tfind(&(struct place){id, 0}, &digest->findings_by_id, compare_places);
-    return found ? &digest->findings.items[(*found)->index] : NULL;
-}
+#include "model/digest_index.h"
 
 /* An entry of `origins_by_process`. A pid may come round again, in another pod or build. */
 struct known_process {
@@ -135,28 +102,47 @@ static void add_occurrence(struct finding *finding, const struct occurrence *add
     *slot = *added;
 }
 
-static void add_race(struct digest *digest, uint32_t origin, int64_t started_ns, struct race *race)
+/* It stays, with no occurrences, until the digest is finished. */
+static void absorb(struct finding *finding, struct finding *other)
 {
-    /* Unsigned, because a file may hold any time at all. */
-    struct occurrence occurrence = {
-        .origin = origin,
-        .verdict = race->verdict,
-        .count = race->count,
-        .first_seen_unix_ns = (uint64_t)started_ns + race->first_seen_ns,
-        .last_seen_unix_ns = (uint64_t)started_ns + race->last_seen_ns,
-    };
-    struct finding *finding = digest_find(digest, race->id);
-    if (!finding) {
-        vec_push(&digest->findings, (struct finding){.race = *race, .origin = origin});
-        index_finding(digest, digest->findings.count - 1);
-        finding = vec_last(&digest->findings);
-    } else if (race_merge(&finding->race, race)) {
-        finding->origin = origin;
-    }
-    add_occurrence(finding, &occurrence);
+    vec_for_each (occurrence, &other->occurrences)
+        add_occurrence(finding, occurrence);
+    vec_free(&other->occurrences);
+    if (race_merge(&finding->race, &other->race))
+        finding->origin = other->origin;
 }
 
-void digest_add(struct digest *digest, struct run *run)
+static void add_race(struct digest *digest, uint32_t origin, int64_t started_ns, struct race *race)
+{
+    struct finding added = {.race = *race, .origin = origin};
+    identity_add(&added.race.keys, KEY_ID, race->id);
+    /* Unsigned, because a file may hold any time at all. */
+    vec_push(&added.occurrences,
+             (struct occurrence){
+                 .origin = origin,
+                 .verdict = race->verdict,
+                 .count = race->count,
+                 .first_seen_unix_ns = (uint64_t)started_ns + race->first_seen_ns,
+                 .last_seen_unix_ns = (uint64_t)started_ns + race->last_seen_ns,
+             });
+
+    const char *executable = digest->origins.items[origin].info.executable;
+    struct finding *same = digest_find_same(digest, &added.race, executable);
+    if (!same) {
+        vec_push(&digest->findings, added);
+        digest_index(digest, vec_last(&digest->findings));
+        return;
+    }
+    /* It may show that two findings are one, unless all that it has is an id. */
+    bool may_join = !identity_is_only_id(&added.race.keys);
+    absorb(same, &added);
+    for (struct finding *other;
+         may_join && (other = digest_find_same(digest, &same->race, executable));)
+        absorb(same, other);
+    digest_index(digest, same);
+}
+
+static void add_run(struct digest *digest, struct run *run)
 {
     uint32_t origin = add_origin(digest, run);
     vec_for_each (race, &run->races)
@@ -164,6 +150,12 @@ void digest_add(struct digest *digest, struct run *run)
     run->races.count = 0;
     shared_variables_merge(&digest->variables, &run->variables, DIGEST_MAX_SHARED_VARIABLES);
     run_free(run);
+}
+
+void digest_add(struct digest *digest, struct run *run)
+{
+    races_join_parts(&run->races);
+    add_run(digest, run);
 }
 
 static void time_from_origin(const struct digest *digest, struct finding *finding)
@@ -185,18 +177,74 @@ int finding_compare_urgency(const void *first, const void *second)
     return order ?: COMPARE(a->race.id, b->race.id);
 }
 
+static void remove_absorbed(struct digest *digest)
+{
+    vec_remove_if(finding, &digest->findings, !finding->occurrences.count);
+    digest_findings_moved(digest);
+    vec_for_each (finding, &digest->findings)
+        time_from_origin(digest, finding);
+}
+
+void races_join_parts(race_vec *races)
+{
+    struct digest digest = {0};
+    add_run(&digest, &(struct run){.races = *races});
+    remove_absorbed(&digest);
+    *races = (race_vec){0};
+    vec_for_each (finding, &digest.findings) {
+        vec_remove_if(key, &finding->race.keys, key->kind == KEY_ADDRESS);
+        identity_add(&finding->race.keys, KEY_ID, finding->race.id);
+        vec_push(races, finding->race);
+        finding->race = (struct race){0};
+    }
+    digest_free(&digest);
+}
+
+race_vec races_outline(const race_vec *parts)
+{
+    race_vec races = {0};
+    vec_for_each (part, parts) {
+        vec_push(&races, (struct race){.id = part->id, .verdict = part->verdict});
+        identity_merge(&vec_last(&races)->keys, &part->keys);
+    }
+    races_join_parts(&races);
+    return races;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return COMPARE(((const struct finding *)a)->race.id, ((const struct finding *)b)->race.id);
+}
+
+/* Namesakes, as in two programs, keep the id that they share as a former one. */
+static void make_ids_distinct(struct digest *digest)
+{
+    vec_sort(&digest->findings, compare_ids);
+    uint64_t last_id = 0;
+    vec_for_each (finding, &digest->findings) {
+        struct race *race = &finding->race;
+        bool is_shared = (finding > digest->findings.items && race->id == last_id) ||
+                         (finding < vec_last(&digest->findings) && race->id == finding[1].race.id);
+        last_id = race->id;
+        identity_add(&race->keys, KEY_ID, race->id);
+        if (is_shared)
+            race->id += identity_distinction(&race->keys);
+        identity_add(&race->keys, KEY_ID, race->id);
+    }
+}
+
 void digest_finish(struct digest *digest)
 {
+    remove_absorbed(digest);
+    make_ids_distinct(digest);
     /* A race that a report has suppressed is no longer there to point to. */
     vec_for_each (shared, &digest->variables) {
         const struct finding *finding =
             shared->race_id ? digest_find(digest, shared->race_id) : NULL;
-        shared->race_id = finding ? shared->race_id : 0;
+        shared->race_id = finding ? finding->race.id : 0;
         shared->verdict = finding ? finding->race.verdict : VERDICT_POSSIBLE;
     }
     vec_sort(&digest->variables, shared_variable_compare_heat);
-    vec_for_each (finding, &digest->findings)
-        time_from_origin(digest, finding);
     vec_sort(&digest->findings, finding_compare_urgency);
     digest_findings_moved(digest);
 }

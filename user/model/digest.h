@@ -36,10 +36,11 @@ struct digest {
         size_t known, filtered; /* races: in the baseline; not asked for */
         size_t recordings;      /* that could not be read */
     } left_out;
-    void *findings_by_id, *origins_by_process; /* private */
+    void *findings_by_key, *origins_by_process; /* private */
 };
 
-/* Start with a zeroed digest. Takes all that the run owns, and merges its races by id. */
+/* Start with a zeroed digest. Takes all that the run owns, and merges the races that are one bug.
+ */
 void digest_add(struct digest *digest, struct run *run);
 /*
  * Call after the last digest_add(), before reading the findings; more may be added later. Puts the
@@ -48,10 +49,18 @@ void digest_add(struct digest *digest, struct run *run);
 void digest_finish(struct digest *digest);
 void digest_free(struct digest *digest);
 
-/* NULL if there is none. */
+/* The one with this id, or else one that has had it. NULL if there is none. */
 struct finding *digest_find(struct digest *digest, uint64_t id);
+/* Another that is the same bug as a race of that executable, or NULL. */
+struct finding *digest_find_same(struct digest *digest, const struct race *race,
+                                 const char *executable);
 /* Call after removing or reordering findings. */
 void digest_findings_moved(struct digest *digest);
+
+/* Makes one race of each bug's parts. */
+void races_join_parts(race_vec *races);
+/* The same for a copy that has only ids, keys and verdicts. */
+race_vec races_outline(const race_vec *parts);
 
 /* Whether every recording was read to its proper end. */
 bool digest_is_complete(const struct digest *digest);

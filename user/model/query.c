@@ -15,12 +15,12 @@ const char *sort_key_name(enum sort_key key)
 }
 
 /* Returns how many were dropped. */
-static size_t keep_findings(struct digest *digest, bool (*keeps)(const struct race *, void *),
+static size_t keep_findings(struct digest *digest, bool (*keeps)(const struct finding *, void *),
                             void *context)
 {
     size_t kept = 0, before = digest->findings.count;
     vec_for_each (finding, &digest->findings) {
-        if (keeps(&finding->race, context))
+        if (keeps(finding, context))
             digest->findings.items[kept++] = *finding;
         else
             finding_free(finding);
@@ -30,14 +30,21 @@ static size_t keep_findings(struct digest *digest, bool (*keeps)(const struct ra
     return before - kept;
 }
 
-static bool is_new(const struct race *race, void *baseline)
+struct subtraction {
+    struct digest *digest, *baseline;
+};
+
+static bool is_new(const struct finding *finding, void *context)
 {
-    return !digest_find(baseline, race->id);
+    const struct subtraction *subtraction = context;
+    const struct origin *origin = &subtraction->digest->origins.items[finding->origin];
+    return !digest_find_same(subtraction->baseline, &finding->race, origin->info.executable);
 }
 
 void digest_subtract(struct digest *digest, struct digest *baseline)
 {
-    digest->left_out.known += keep_findings(digest, is_new, baseline);
+    digest->left_out.known +=
+        keep_findings(digest, is_new, &(struct subtraction){digest, baseline});
 }
 
 static bool is_in_name(const struct wanted_symbol *symbol, const char *name)
@@ -61,7 +68,7 @@ static bool is_in_access(const struct wanted_symbol *symbol, const struct access
 
 static bool is_in_race(const struct wanted_symbol *symbol, const struct race *race)
 {
-    bool found = selects_id(&symbol->selector, race->id);
+    bool found = selects_race(&symbol->selector, &race->keys);
     for (size_t side = 0; side < ARRAY_SIZE(race->accesses); side++) {
         found |= is_in_access(symbol, &race->accesses[side]);
         vec_for_each (sighting, &race->sightings)
@@ -72,10 +79,10 @@ static bool is_in_race(const struct wanted_symbol *symbol, const struct race *ra
 }
 
 static bool is_in_shared_variable(const struct wanted_symbol *symbol,
-                                  const struct shared_variable *shared)
+                                  const struct shared_variable *shared, const struct race *race)
 {
     bool found = is_in_name(symbol, shared->variable) ||
-                 (shared->race_id && selects_id(&symbol->selector, shared->race_id));
+                 (race && selects_race(&symbol->selector, &race->keys));
     vec_for_each (user, &shared->users)
         found |= is_in_frame(symbol, &user->frame);
     return found;
@@ -87,12 +94,13 @@ static bool has_wanted_verdict_and_id(const struct filter *filter, const struct 
     vec_for_each (verdict, &filter->verdicts)
         has_verdict |= race && race->verdict == *verdict;
     vec_for_each (prefix, &filter->ids)
-        has_id |= race && id_has_prefix(race->id, *prefix);
+        has_id |= race && has_id_with_prefix(&race->keys, *prefix);
     return has_verdict && has_id;
 }
 
-static bool race_passes(const struct race *race, void *context)
+static bool race_passes(const struct finding *finding, void *context)
 {
+    const struct race *race = &finding->race;
     const struct filter *filter = context;
     bool has_name = !filter->symbols.count;
     vec_for_each (symbol, &filter->symbols)
@@ -100,21 +108,22 @@ static bool race_passes(const struct race *race, void *context)
     return has_name && has_wanted_verdict_and_id(filter, race);
 }
 
-static bool shared_variable_passes(const struct filter *filter,
+static bool shared_variable_passes(struct digest *digest, const struct filter *filter,
                                    const struct shared_variable *shared)
 {
+    const struct finding *finding = shared->race_id ? digest_find(digest, shared->race_id) : NULL;
+    const struct race *race = finding ? &finding->race : NULL;
     bool has_name = !filter->symbols.count;
     vec_for_each (symbol, &filter->symbols)
-        has_name |= is_in_shared_variable(symbol, shared);
-    struct race race = {.id = shared->race_id, .verdict = shared->verdict};
-    return has_name && has_wanted_verdict_and_id(filter, shared->race_id ? &race : NULL);
+        has_name |= is_in_shared_variable(symbol, shared, race);
+    return has_name && has_wanted_verdict_and_id(filter, race);
 }
 
 void digest_filter(struct digest *digest, const struct filter *filter)
 {
     size_t kept = 0;
     vec_for_each (shared, &digest->variables) {
-        if (shared_variable_passes(filter, shared))
+        if (shared_variable_passes(digest, filter, shared))
             digest->variables.items[kept++] = *shared;
         else
             vec_free(&shared->users);

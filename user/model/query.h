@@ -34,7 +34,7 @@ typedef VEC(enum sort_key) sort_key_vec;
 
 const char *sort_key_name(enum sort_key key);
 
-/* Leaves out the races whose ids `baseline` has, whatever their verdicts there. */
+/* Leaves out the bugs that `baseline` has, whatever their verdicts there. */
 void digest_subtract(struct digest *digest, struct digest *baseline);
 /* A variable passes by its own names, and by the verdict and id of its race. */
 void digest_filter(struct digest *digest, const struct filter *filter);

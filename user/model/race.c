@@ -1,6 +1,7 @@
 #include "model/race.h"
 
 #include "base/util.h"
+#include "model/evidence.h"
 
 /* A race of no known kind may be anything, so it ranks above those that look mild. */
 static const struct {
@@ -77,6 +78,16 @@ const char *race_variable(const struct race *race)
     return race->accesses[1].variable ?: race->accesses[0].variable;
 }
 
+bool race_is_volatile(const struct race *race)
+{
+    return race->accesses[0].is_volatile || race->accesses[1].is_volatile;
+}
+
+bool race_is_also_known_as(const struct race *race, const struct identity_key *key)
+{
+    return key->kind == KEY_ID && key->hash != race->id;
+}
+
 int race_compare_urgency(const struct race *a, const struct race *b)
 {
     return COMPARE(b->verdict, a->verdict)
@@ -97,8 +108,20 @@ void access_free(struct access *access)
     vec_free(&access->created_at);
 }
 
+void pending_free(struct pending *pending)
+{
+    for (size_t side = 0; pending && side < ARRAY_SIZE(pending->sides); side++) {
+        vec_free(&pending->sides[side].function.bytes);
+        vec_free(&pending->sides[side].call.bytes);
+    }
+    free(pending);
+}
+
 void race_free(struct race *race)
 {
+    vec_free(&race->keys);
+    pending_free(race->pending);
+    race->pending = NULL;
     access_free(&race->accesses[0]);
     access_free(&race->accesses[1]);
     vec_free(&race->sightings);

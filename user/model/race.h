@@ -5,9 +5,11 @@
 #include <stdint.h>
 
 #include "base/vec.h"
+#include "model/identity.h"
 
 #define STACK_MAX_FRAMES 256
 #define RACE_MAX_SIGHTINGS 32
+#define RACE_MAX_MERGED_SIGHTINGS 128
 
 struct frame {
     const char *function;
@@ -49,6 +51,7 @@ struct access {
     const char *via;         /* the helper that touched memory for stack[0], such as memcpy */
     const char *variable;    /* such as `counter` or `conn->stats.hits` */
     const char *source_line; /* the text of stack[0]'s line */
+    bool is_volatile;
     struct global global;
     /* If stack[0] had no line: the instructions around it, one to a line, with "=>" at its own. */
     const char *code;
@@ -85,10 +88,15 @@ struct sighting {
     const char *reason;
     int64_t held_ns;
     uint64_t count;
+    int64_t first_seen_ns; /* since its run began */
 };
 
+struct pending;
+
+/* A run records a bug with several writers in several parts, which a digest makes one. */
 struct race {
     uint64_t id; /* shown as 16 hex digits */
+    key_vec keys;
     enum verdict verdict;
     enum race_kind kind;                 /* the most harmful that was seen */
     const char *reason;                  /* why it is only possible, and what would settle it */
@@ -99,6 +107,9 @@ struct race {
     struct access accesses[2];
     VEC(struct sighting) sightings; /* the first is that of `accesses` */
     bool top_frames_only;           /* a report suppressed the overlap whose stacks were recorded */
+    struct pending *pending;        /* NULL unless other files could change the verdict */
+    /* While recording: its number among the parts with this id, and how often it has changed. */
+    uint32_t part, revision;
 };
 
 typedef VEC(struct race) race_vec;
@@ -129,12 +140,16 @@ enum race_kind race_kind_worse(enum race_kind a, enum race_kind b);
 /* The held side's, else the partner's. */
 const char *race_variable(const struct race *race);
 
+bool race_is_volatile(const struct race *race);
+/* Whether one of its keys is another id that it answers to. */
+bool race_is_also_known_as(const struct race *race, const struct identity_key *key);
+
 /* Negative if `a` is the more urgent: confirmed before possible, then the likely harmful. */
 int race_compare_urgency(const struct race *a, const struct race *b);
 
 /*
- * Adds what another run saw of the same race, and frees `other`. Returns whether its evidence was
- * the better, and has replaced that of `race`.
+ * Adds another part of the same race, or another run's, and frees `other`. Returns whether its
+ * evidence was the better, and has replaced that of `race`.
  */
 bool race_merge(struct race *race, struct race *other);
 

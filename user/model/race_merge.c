@@ -11,6 +11,8 @@ static int compare_evidence(const struct race *a, const struct race *b)
 {
     if (a->verdict != b->verdict)
         return COMPARE(a->verdict, b->verdict);
+    if (identity_is_only_id(&a->keys) != identity_is_only_id(&b->keys))
+        return identity_is_only_id(&a->keys) ? -1 : 1; /* its stacks may be another bug's */
     if (a->top_frames_only != b->top_frames_only)
         return a->top_frames_only ? -1 : 1;
     return COMPARE(sides_with_lines(a), sides_with_lines(b));
@@ -37,14 +39,16 @@ static void add_sighting(struct race *race, const struct sighting *added)
 {
     struct sighting *known = find_sighting(race, added);
     if (!known) {
-        if (race->sightings.count < RACE_MAX_SIGHTINGS)
+        if (race->sightings.count < RACE_MAX_MERGED_SIGHTINGS)
             vec_push(&race->sightings, *added);
         return;
     }
     uint64_t count = count_sum(known->count, added->count);
     enum race_kind kind = race_kind_worse(known->kind, added->kind);
+    int64_t first_seen_ns = MIN(known->first_seen_ns, added->first_seen_ns);
     if (added->verdict > known->verdict)
         *known = *added;
+    known->first_seen_ns = first_seen_ns;
     known->count = count;
     known->kind = kind;
 }
@@ -57,6 +61,9 @@ bool race_merge(struct race *race, struct race *other)
         *race = *other;
         *other = worse;
     }
+    identity_merge(&race->keys, &other->keys);
+    if (!identity_is_only_id(&race->keys))
+        race->id = identity_id(&race->keys);
     race->count = count_sum(race->count, other->count);
     race->kind = race_kind_worse(race->kind, other->kind);
     vec_for_each (sighting, &other->sightings)

@@ -47,9 +47,25 @@ struct selector selector_parse(const char *text)
     return selector;
 }
 
-bool selects_id(const struct selector *selector, uint64_t id)
+bool has_id_with_prefix(const key_vec *keys, struct id_prefix prefix)
 {
-    return selector->id.mask && id_has_prefix(id, selector->id);
+    vec_for_each (key, keys) {
+        if (key->kind == KEY_ID && (key->hash & prefix.mask) == prefix.bits)
+            return true;
+    }
+    return false;
+}
+
+/* An object gives its id to a race of many writers, of which one overlap shows two at most. */
+bool selects_race(const struct selector *selector, const key_vec *keys)
+{
+    struct id_prefix id = selector->id;
+    vec_for_each (key, keys) {
+        if (id.mask && (key->kind == KEY_ID || key->kind == KEY_OBJECT) &&
+            (key->hash & id.mask) == id.bits)
+            return true;
+    }
+    return false;
 }
 
 static bool selects_module(const struct selector *selector, const char *path)

@@ -13,10 +13,8 @@ struct id_prefix {
 /* False unless the text is 1 to ID_DIGITS hex digits. */
 bool id_prefix_parse(const char *text, struct id_prefix *prefix);
 
-static inline bool id_has_prefix(uint64_t id, struct id_prefix prefix)
-{
-    return (id & prefix.mask) == prefix.bits;
-}
+/* Former ids count. */
+bool has_id_with_prefix(const key_vec *keys, struct id_prefix prefix);
 
 /* A zeroed one selects nothing. */
 struct selector {
@@ -28,6 +26,6 @@ struct selector {
 /* Text of neither form, such as a function's name, selects nothing. */
 struct selector selector_parse(const char *text);
 
-bool selects_id(const struct selector *selector, uint64_t id);
+bool selects_race(const struct selector *selector, const key_vec *keys);
 bool selects_frame(const struct selector *selector, const struct frame *frame);
 bool selects_global(const struct selector *selector, const struct global *global);

@@ -142,6 +142,8 @@ static void encode_access(byte_vec *out, const struct access *access)
     field_put_text(out, "thread_name", access->thread_name);
     field_put_text(out, "variable", access->variable);
     field_put_text(out, "source_line", access->source_line);
+    if (access->is_volatile)
+        field_put_number(out, "volatile", true);
     if (access->global.module)
         encode_global(out, &access->global);
     field_put_text(out, "code", access->code);
@@ -163,6 +165,7 @@ static struct access decode_access(struct fields fields)
         .thread_name = field_text(fields, "thread_name"),
         .variable = field_text(fields, "variable"),
         .source_line = field_text(fields, "source_line"),
+        .is_volatile = field_number(fields, "volatile"),
         .global = decode_global(field_group(fields, "global")),
         .code = field_text(fields, "code"),
         .nearest_symbol = field_text(fields, "nearest_symbol"),
@@ -180,6 +183,7 @@ static void encode_sighting(byte_vec *out, const struct sighting *sighting)
     field_put_text(out, "reason", sighting->reason);
     field_put_number(out, "held_ns", sighting->held_ns);
     field_put_number(out, "count", sighting->count);
+    field_put_number(out, "first_seen_ns", sighting->first_seen_ns);
     for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++) {
         size_t side = field_begin_group(out, side_keys[i]);
         encode_access(out, &sighting->accesses[i]);
@@ -189,7 +193,7 @@ static void encode_sighting(byte_vec *out, const struct sighting *sighting)
     field_end_group(out, group);
 }
 
-static struct sighting decode_sighting(struct fields fields)
+static struct sighting decode_sighting(struct fields fields, const struct race *race)
 {
     struct sighting sighting = {
         .verdict = decode_verdict(fields),
@@ -197,6 +201,7 @@ static struct sighting decode_sighting(struct fields fields)
         .reason = field_text(fields, "reason"),
         .held_ns = field_number(fields, "held_ns"),
         .count = field_number(fields, "count"),
+        .first_seen_ns = field_number_or(fields, "first_seen_ns", race->first_seen_ns),
     };
     for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++) {
         struct fields side = field_group(fields, side_keys[i]);
@@ -206,6 +211,30 @@ static struct sighting decode_sighting(struct fields fields)
         sighting.frames[i] = decode_frame(field_group(side, "frame"));
     }
     return sighting;
+}
+
+static const char *const key_names[KEY_KIND_COUNT] = {
+    [KEY_WRITER] = "writer", [KEY_OBJECT] = "object",   [KEY_GLOBAL] = "global",
+    [KEY_LATE] = "late",     [KEY_ADDRESS] = "address", [KEY_FILE] = "file",
+    [KEY_WHOLE] = "whole",   [KEY_PAIR] = "pair",       [KEY_ID] = "id",
+};
+
+static void encode_keys(byte_vec *out, const key_vec *keys)
+{
+    size_t group = field_begin_group(out, "keys");
+    vec_for_each (key, keys)
+        field_put_number(out, key_names[key->kind], key->hash);
+    field_end_group(out, group);
+}
+
+static key_vec decode_keys(struct fields fields)
+{
+    key_vec keys = {0};
+    for (enum key_kind kind = 0; kind < KEY_KIND_COUNT; kind++) {
+        for (struct fields rest = fields, hash; field_next(&rest, key_names[kind], &hash);)
+            identity_add(&keys, kind, field_as_number(hash));
+    }
+    return keys;
 }
 
 void encode_race(byte_vec *out, size_t index, const struct race *race)
@@ -226,6 +255,8 @@ void encode_race(byte_vec *out, size_t index, const struct race *race)
     }
     for (size_t i = 0; i < MIN(race->sightings.count, RACE_MAX_SIGHTINGS); i++)
         encode_sighting(out, &race->sightings.items[i]);
+    encode_keys(out, &race->keys);
+    encode_pending(out, race->pending);
 }
 
 bool decode_race(struct fields fields, race_vec *races)
@@ -247,12 +278,14 @@ bool decode_race(struct fields fields, race_vec *races)
         .first_seen_ns = field_number(fields, "first_seen_ns"),
         .last_seen_ns = field_number(fields, "last_seen_ns"),
         .held_ns = field_number(fields, "held_ns"),
+        .keys = decode_keys(field_group(fields, "keys")),
+        .pending = decode_pending(fields),
     };
     for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++)
         race->accesses[i] = decode_access(field_group(fields, side_keys[i]));
     struct fields sighting;
     while (race->sightings.count < RACE_MAX_SIGHTINGS && field_next(&fields, "sighting", &sighting))
-        vec_push(&race->sightings, decode_sighting(sighting));
+        vec_push(&race->sightings, decode_sighting(sighting, race));
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* The model as fields, and back. Every key of the format is in codec.c or codec_shared.c. */
+/* The model as fields, and back. Every key of the format is in a codec*.c. */
 #pragma once
 
 #include "model/run.h"
@@ -13,6 +13,10 @@ struct frame decode_frame(struct fields fields);
 void encode_shared_variables(byte_vec *out, const shared_variable_vec *variables);
 /* Replaces them. */
 void decode_shared_variables(struct fields fields, shared_variable_vec *variables);
+
+/* NULL, for a race that has none, puts nothing. */
+void encode_pending(byte_vec *out, const struct pending *pending);
+struct pending *decode_pending(struct fields fields);
 
 /* Races are numbered in the order of their first record, so that reading needs no search. */
 void encode_race(byte_vec *out, size_t index, const struct race *race);

@@ -11,7 +11,7 @@ static void put_bytes(byte_vec *out, const void *bytes, size_t size)
         vec_push(out, ((const uint8_t *)bytes)[i]);
 }
 
-static void put_field(byte_vec *out, const char *key, const void *value, size_t size)
+void field_put_bytes(byte_vec *out, const char *key, const void *value, size_t size)
 {
     uint32_t stored_size = htole32(size);
     put_bytes(out, key, strlen(key) + 1);
@@ -25,18 +25,18 @@ void field_put_number(byte_vec *out, const char *key, uint64_t number)
     size_t size = 0;
     for (; number; number >>= 8)
         bytes[size++] = number;
-    put_field(out, key, bytes, size);
+    field_put_bytes(out, key, bytes, size);
 }
 
 void field_put_text(byte_vec *out, const char *key, const char *text)
 {
     if (text)
-        put_field(out, key, text, strnlen(text, FIELD_MAX_TEXT));
+        field_put_bytes(out, key, text, strnlen(text, FIELD_MAX_TEXT));
 }
 
 size_t field_begin_group(byte_vec *out, const char *key)
 {
-    put_field(out, key, NULL, 0);
+    field_put_bytes(out, key, NULL, 0);
     return out->count;
 }
 
@@ -55,7 +55,7 @@ static bool take(struct fields *rest, size_t size, struct fields *taken)
     return true;
 }
 
-static uint64_t as_number(struct fields value)
+uint64_t field_as_number(struct fields value)
 {
     uint64_t number = 0;
     for (size_t i = 0; i < MIN(value.size, sizeof(number)); i++)
@@ -97,7 +97,7 @@ uint64_t field_number(struct fields fields, const char *key)
 uint64_t field_number_or(struct fields fields, const char *key, uint64_t absent)
 {
     struct fields value;
-    return field_next(&fields, key, &value) ? as_number(value) : absent;
+    return field_next(&fields, key, &value) ? field_as_number(value) : absent;
 }
 
 const char *field_text(struct fields fields, const char *key)

@@ -1,7 +1,7 @@
 /*
  * The body of a record: a sequence of fields, each a NUL-terminated key, a 32-bit size and a value.
- * A value is a number, text, or a group of further fields; a repeated key makes a list. An absent
- * field reads as 0, NULL or an empty group.
+ * A value is a number, text, bytes or a group of further fields; a repeated key makes a list. An
+ * absent field reads as 0, NULL or an empty group.
  *
  * Unlike JSON, this keeps names that are not UTF-8 and all 64 bits, and is read in place.
  */
@@ -20,6 +20,7 @@ typedef VEC(uint8_t) byte_vec;
 void field_put_number(byte_vec *out, const char *key, uint64_t number);
 /* NULL puts nothing. */
 void field_put_text(byte_vec *out, const char *key, const char *text);
+void field_put_bytes(byte_vec *out, const char *key, const void *value, size_t size);
 /* The fields put between these two calls form the group. */
 size_t field_begin_group(byte_vec *out, const char *key);
 void field_end_group(byte_vec *out, size_t group);
@@ -34,6 +35,7 @@ struct fields {
 bool field_next(struct fields *rest, const char *key, struct fields *value);
 
 struct fields field_group(struct fields fields, const char *key);
+uint64_t field_as_number(struct fields value);
 uint64_t field_number(struct fields fields, const char *key);
 uint64_t field_number_or(struct fields fields, const char *key, uint64_t absent);
 /* Interned. */

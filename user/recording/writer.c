@@ -15,6 +15,7 @@
 /* What the file says of a race so far. */
 struct written_race {
     uint64_t id;
+    uint32_t part, revision;
     enum verdict verdict;
     enum race_kind kind;
     size_t sighting_count;
@@ -126,7 +127,8 @@ struct error *recording_create(const char *path, const struct run_info *info,
 static size_t index_of(const struct recording_writer *writer, const struct race *race)
 {
     size_t index = 0;
-    while (index < writer->races.count && writer->races.items[index].id != race->id)
+    while (index < writer->races.count && (writer->races.items[index].id != race->id ||
+                                           writer->races.items[index].part != race->part))
         index++;
     return index;
 }
@@ -147,6 +149,8 @@ struct error *recording_write_race(struct recording_writer *writer, const struct
         vec_push(&writer->races, (struct written_race){0});
     writer->races.items[index] = (struct written_race){
         .id = race->id,
+        .part = race->part,
+        .revision = race->revision,
         .verdict = race->verdict,
         .kind = race->kind,
         .sighting_count = race->sightings.count,
@@ -165,8 +169,8 @@ static bool needs_more_than_a_tally(const struct recording_writer *writer, const
     if (index == writer->races.count)
         return true;
     const struct written_race *written = &writer->races.items[index];
-    return written->verdict != race->verdict || written->kind != race->kind ||
-           written->sighting_count != race->sightings.count ||
+    return written->revision != race->revision || written->verdict != race->verdict ||
+           written->kind != race->kind || written->sighting_count != race->sightings.count ||
            written->sighting_grades != sighting_grades(race);
 }
 

@@ -4,12 +4,15 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "model/digest.h"
 
-size_t count_races(const race_vec *races, enum verdict verdict)
+size_t count_races(const race_vec *parts, enum verdict verdict)
 {
+    race_vec races = races_outline(parts);
     size_t count = 0;
-    vec_for_each (race, races)
+    vec_for_each (race, &races)
         count += race->verdict == verdict;
+    races_free(&races);
     return count;
 }
 

@@ -3,7 +3,7 @@
 
 #include "model/run.h"
 
-size_t count_races(const race_vec *races, enum verdict verdict);
+size_t count_races(const race_vec *parts, enum verdict verdict);
 
 /* What sampling cost, in the budget's terms: a share of the target's CPU time, or of one core. */
 double cost_share(const struct stats *stats);

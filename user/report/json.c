@@ -105,6 +105,7 @@ static json_t *access_object(const struct access *access)
     set(object, "via", json_text(access->via));
     set(object, "variable", json_text(access->variable));
     set(object, "source_line", json_text(access->source_line));
+    set(object, "volatile", json_boolean(access->is_volatile));
     set(object, "global", global_object(&access->global));
     set(object, "code", line_array(access->code));
     set(object, "nearest_symbol", json_text(access->nearest_symbol));
@@ -121,12 +122,14 @@ static json_t *sighting_object(const struct sighting *sighting)
         json_t *access = json_object();
         set(access, "kind", json_string(access_kind_name(sighting->accesses[side].kind)));
         set(access, "variable", json_text(sighting->accesses[side].variable));
+        set(access, "address", address(sighting->accesses[side].address));
         set(access, "frame", frame_object(&sighting->frames[side]));
         json_array_append_new(accesses, access);
     }
     json_t *object = json_object();
     set(object, "verdict", json_string(verdict_name(sighting->verdict)));
     set(object, "count", number(sighting->count));
+    set(object, "first_seen_ns", json_integer(sighting->first_seen_ns));
     set(object, "accesses", accesses);
     return object;
 }
@@ -139,8 +142,15 @@ static json_t *race_object(const struct race *race)
     vec_for_each (sighting, &race->sightings)
         json_array_append_new(sightings, sighting_object(sighting));
 
+    json_t *other_ids = json_array();
+    vec_for_each (key, &race->keys) {
+        if (race_is_also_known_as(race, key))
+            json_array_append_new(other_ids, race_id(key->hash));
+    }
+
     json_t *object = json_object();
     set(object, "id", race_id(race->id));
+    set(object, "other_ids", other_ids);
     set(object, "verdict", json_string(verdict_name(race->verdict)));
     set(object, "reason", json_text(race->reason));
     set(object, "kind", json_text(race_kind_name(race->kind)));

@@ -210,8 +210,9 @@ static json_t *result_message(const struct race *race, size_t side)
     AUTO_FREE char *second = describe_access(&race->accesses[!side]);
     AUTO_FREE char *opening = xasprintf("%s%s%s: this %s overlapped a ", rules[race->verdict].title,
                                         variable ? " on " : "", variable ?: "", first);
-    AUTO_FREE char *closing = xasprintf(". Race %016" PRIx64 ", seen %s.%s%s", race->id,
+    AUTO_FREE char *closing = xasprintf(". Race %016" PRIx64 ", seen %s.%s%s%s", race->id,
                                         figure_count(race->count, "time").text,
+                                        race_is_volatile(race) ? " Volatile is not atomic." : "",
                                         race->reason ? " Not confirmed: " : "", race->reason ?: "");
 
     AUTO_FREE char *before = literal(opening);
@@ -219,6 +220,23 @@ static json_t *result_message(const struct race *race, size_t side)
     AUTO_FREE char *after = literal(closing);
     return json_pack("{so}", "text",
                      json_sprintf("%s[%s](%d)%s", before, link, OTHER_ACCESS_ID, after));
+}
+
+/* GitHub matches alerts by primaryLocationLineHash alone. A race's id outlives edits of its line.
+ */
+static json_t *fingerprints(const struct race *race)
+{
+    AUTO_FREE char *id = xasprintf("%016" PRIx64, race->id);
+    json_t *object = json_pack("{ss ss+}", "raceId/v1", id, "primaryLocationLineHash", id, ":1");
+    size_t count = 0;
+    vec_for_each (key, &race->keys) {
+        if (!race_is_also_known_as(race, key))
+            continue;
+        AUTO_FREE char *name = xasprintf("otherRaceId/%zu/v1", ++count);
+        AUTO_FREE char *other = xasprintf("%016" PRIx64, key->hash);
+        set(object, name, json_string(other));
+    }
+    return object;
 }
 
 json_t *sarif_result(const struct digest *digest, const struct finding *finding,
@@ -245,9 +263,6 @@ json_t *sarif_result(const struct digest *digest, const struct finding *finding,
         json_pack("[oo]", code_flow(&context, first), code_flow(&context, second)));
     set(result, "occurrenceCount", json_integer(CLAMP(race->count, 1, INT32_MAX)));
 
-    /* GitHub matches alerts by the second key alone. A race's id outlives edits of its line. */
-    AUTO_FREE char *id = xasprintf("%016" PRIx64, race->id);
-    set(result, "partialFingerprints",
-        json_pack("{ss ss+}", "raceId/v1", id, "primaryLocationLineHash", id, ":1"));
+    set(result, "partialFingerprints", fingerprints(race));
     return result;
 }

@@ -210,12 +210,27 @@ static void write_subject(FILE *out, const struct race *race)
         escape_print_line(out, "  Variable: %s", race_variable(race));
     else
         text_write_global(out, race);
+    if (race_is_volatile(race))
+        fputs("  Volatile: that is not atomic, and orders nothing; --ignore-volatile leaves such "
+              "races out\n",
+              out);
     if (race_kind_words(race->kind))
         fprintf(out, "  Looks like: %s\n", race_kind_words(race->kind));
     if (race->accesses[0].source_line || race->accesses[1].source_line)
         fputs("  Source:\n", out);
     write_source_line(out, &race->accesses[0]);
     write_source_line(out, &race->accesses[1]);
+}
+
+static void write_other_ids(FILE *out, const struct race *race)
+{
+    size_t count = 0;
+    vec_for_each (key, &race->keys) {
+        if (race_is_also_known_as(race, key))
+            fprintf(out, "%s %016" PRIx64, count++ ? "" : "  Other ids:", key->hash);
+    }
+    if (count)
+        fputc('\n', out);
 }
 
 static void write_evidence(FILE *out, const struct run_info *info, const struct race *race)
@@ -239,6 +254,7 @@ static void write_evidence(FILE *out, const struct run_info *info, const struct 
     write_access_notes(out, held, &race->accesses[1]);
     for (size_t i = 1; i < race->sightings.count; i++)
         write_sighting(out, &race->sightings.items[i]);
+    write_other_ids(out, race);
 }
 
 static void write_race(FILE *out, const struct run_info *info, const struct race *race,

@@ -153,15 +153,3 @@ bool native_load_needs_live_object(const char *name, const struct listing *funct
     }
     return true;
 }
-
-struct source_finding native_examine(struct image *image, const struct instruction *instruction,
-                                     const struct source_query *query)
-{
-    if (instruction->locked)
-        return (struct source_finding){.atomicity = ATOMICITY_ATOMIC};
-    struct source_finding finding = source_examine(image, query);
-    if (finding.atomicity == ATOMICITY_UNKNOWN &&
-        (instruction->never_atomic || instruction->string))
-        finding.atomicity = ATOMICITY_PLAIN;
-    return finding;
-}

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/evidence.h"
-#include "source/source.h"
 #include "symbols/image.h"
 #include "x86/dataflow.h"
 
@@ -26,7 +25,3 @@ bool native_load_is_needed(const struct image *image, uint64_t bias, const struc
 /* Whether the program is wrong to reach this load while its object is freed, even if invented. */
 bool native_load_needs_live_object(const char *name, const struct listing *function,
                                    const struct instruction *load);
-
-/* Whether an instruction of the program's own is atomic. It may read the source. */
-struct source_finding native_examine(struct image *image, const struct instruction *instruction,
-                                     const struct source_query *query);

@@ -154,6 +154,9 @@ static struct type target_of(const struct parser *parser, struct type type, bool
 static struct type parse_member(struct parser *parser, struct type owner)
 {
     AUTO_FREE char *name = take_name(parser);
+    if (parser->is_rust && strcmp(name, "get") == 0 && takes(parser, "(") && takes(parser, ")"))
+        return type_pointer_to(
+            scope_type_argument(parser->scope, rust_referent(owner), "UnsafeCell<"));
     return type_member(parser->is_rust ? rust_referent(owner) : owner, name);
 }
 
@@ -217,8 +220,8 @@ static struct type parse_expression(struct parser *parser)
         if (parser->is_rust && takes(parser, "as")) {
             struct type cast = parse_type(parser);
             type = last = cast.kind == TYPE_POINTER ? cast : scalar;
-        } else if (parser->is_rust && takes(parser, "=")) {
-            parser->next = parser->end; /* the value's own code is listed under the value */
+        } else if (parser->next + 1 == parser->end && takes(parser, "= " UPDATES)) {
+            break;
         } else {
             require(parser, sees_kind(parser, TOKEN_PUNCTUATION) && !sees(parser, "("));
             type = sees(parser, "+ -") ? type : scalar;

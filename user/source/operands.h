@@ -6,5 +6,8 @@
 
 #include "source/scope.h"
 
-/* Whether the statement's operators are the language's own, and it makes no temporary object. */
+/*
+ * Whether the statement's operators are the language's own, and it makes no temporary object. It
+ * may be cut off after its assignment operator.
+ */
 bool operands_are_builtin(const struct scope *scope, struct token_run statement, bool is_rust);

@@ -31,7 +31,7 @@ struct producer producer_of(Dwarf_Die *unit, source_opener *open, void *context)
 {
     const char *text = string_of(unit, DW_AT_producer) ?: split_producer(unit, open, context);
     if (!text || (!starts_with(text, "GNU C") && !starts_with(text, "GNU GIMPLE")))
-        return (struct producer){0};
+        return (struct producer){.is_llvm = text && strstr(text, "clang")};
     return (struct producer){
         .is_gcc = true,
         .may_invent_stores =

@@ -10,7 +10,7 @@
 #include "source/source_file.h"
 
 struct producer {
-    bool is_gcc;
+    bool is_gcc, is_llvm;
     bool may_invent_stores;
 };
 

@@ -5,6 +5,7 @@
 #include "source/source.h"
 
 #include <dwarf.h>
+#include <fnmatch.h>
 
 #include "base/util.h"
 #include "source/declarations.h"
@@ -40,15 +41,35 @@ static bool is_atomic_function(const char *name)
     return false;
 }
 
-static bool is_in_atomic_function(struct image *image, uint64_t address)
+/* Rust's own plain accesses. None calls other code, which could have been inlined without a trace.
+ */
+static bool is_plain_function(const char *name)
+{
+    static const char *const patterns[] = {
+        "core::ptr::write*",   "core::ptr::read*", "core::ptr::swap*",
+        "core::mem::replace*", "core::mem::swap*", "*core::cell::Cell<*>::get",
+    };
+    for (size_t i = 0; name && i < ARRAY_SIZE(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+static struct source_finding ask_frames(struct image *image, uint64_t address)
 {
     frame_vec frames = {0};
     image_symbolize(image, address, false, &frames);
-    bool found = false;
+    const struct frame *top = frames.items;
+    struct source_finding finding = {0};
+    if (top->line && is_plain_function(top->function)) {
+        finding.atomicity = ATOMICITY_PLAIN;
+        finding.is_volatile = fnmatch("core::ptr::*_volatile*", top->function, 0) == 0;
+    }
     vec_for_each (frame, &frames)
-        found |= is_atomic_function(frame->function);
+        if (is_atomic_function(frame->function))
+            finding = (struct source_finding){.atomicity = ATOMICITY_ATOMIC};
     vec_free(&frames);
-    return found;
+    return finding;
 }
 
 /*
@@ -60,6 +81,8 @@ static bool is_fenced(struct image *image, uint64_t address)
     const struct function *function = image_function_at(image, address);
     size_t size = MIN(function->start + function->size - address, MAX_INSTRUCTION_BYTES + 3);
     const uint8_t *code = image_bytes(image, address, size);
+    if (!code)
+        return true;
     size_t at = 0;
     while (at + 1 < size && (code[at] == 0x66 || code[at] == 0x64 || (code[at] & 0xf0) == 0x40))
         at++; /* operand size, FS and REX */
@@ -70,6 +93,7 @@ static bool is_fenced(struct image *image, uint64_t address)
 struct names {
     struct image *image;
     const struct source_query *query;
+    const char *source;
     declaration_vec declarations;
     struct scope scope;
 };
@@ -92,10 +116,9 @@ static enum name_kind look_up(void *context, const struct token *name)
     return kind == NAME_UNDECLARED && is_function_symbol(names->image, name) ? NAME_ORDINARY : kind;
 }
 
-static char *read_source(struct image *image, const struct source_query *query, const char *path)
+static int open_source(const struct source_query *query, const char *path)
 {
-    AUTO_CLOSE int fd = path && query->open ? query->open(query->context, path) : -1;
-    return source_file_read(image, fd);
+    return path && query->open ? query->open(query->context, path) : -1;
 }
 
 /* A macro may stand in for a variable of its own name, and lead to something of another type. */
@@ -109,31 +132,31 @@ static bool header_redefines(struct names *names, struct token_run statement)
         const char *path = debug_full_path(&names->scope.unit, dwarf_filesrc(files, i, NULL, NULL));
         if (!path || strstr(path, "/include/c++/") || starts_with(path, "/usr/include/"))
             continue;
-        AUTO_FREE char *header = read_source(names->image, names->query, path);
+        AUTO_CLOSE int fd = open_source(names->query, path);
+        AUTO_FREE char *header = source_file_read(fd);
         if (header && defines_any(header, statement))
             return true;
     }
     return false;
 }
 
+static bool is_c(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == LANGUAGE_C17 || language == LANGUAGE_C23;
+}
+
 /* C has no overloading, and is_fenced() tells an _Atomic. */
-static bool is_builtin(void *context, struct token_run statement)
+static bool is_builtin(void *context, struct token_run run)
 {
     struct names *names = context;
-    switch (dwarf_srclang(&names->scope.unit)) {
-    case DW_LANG_C89:
-    case DW_LANG_C:
-    case DW_LANG_C99:
-    case DW_LANG_C11:
-    case LANGUAGE_C17:
-    case LANGUAGE_C23:
+    if (is_c(&names->scope.unit))
         return true;
-    case DW_LANG_Rust:
-        return operands_are_builtin(&names->scope, statement, true);
-    default:
-        return operands_are_builtin(&names->scope, statement, false) &&
-               !header_redefines(names, statement);
-    }
+    if (dwarf_srclang(&names->scope.unit) == DW_LANG_Rust)
+        return operands_are_builtin(&names->scope, run, true);
+    return operands_are_builtin(&names->scope, run, false) && !defines_any(names->source, run) &&
+           !header_redefines(names, run);
 }
 
 /* Returns whether the byte that is accessed belongs to a global atomic. */
@@ -172,10 +195,128 @@ static bool marks_atomic_types(Dwarf_Die *unit)
            version >= 5;
 }
 
-static enum source_evidence read_statement(struct image *image, const struct source_query *query,
-                                           struct debug_place *place, const char *source,
-                                           bool is_from_gcc)
+/* -g1 and -gline-tables-only describe functions, and nothing else. */
+static bool has_types(const declaration_vec *declarations)
 {
+    vec_for_each (declaration, declarations)
+        if (dwarf_hasattr(&declaration->die, DW_AT_type))
+            return true;
+    return false;
+}
+
+static uint32_t line_of_function(struct debug_place *place)
+{
+    int line;
+    return place->scope_count == 1 && dwarf_decl_line(place->scopes, &line) == 0 ? line : 0;
+}
+
+static struct source_finding doubted(enum doubt doubt, const char *subject)
+{
+    return (struct source_finding){.doubt = doubt, .subject = subject};
+}
+
+/*
+ * A compiler moves a load ahead of its guard if it cannot fault, which LLVM knows of C++'s
+ * references too. gcc also moves one that can, to choose between adjacent fields or to pass a field
+ * in place of its pointer. The value then has no sure effect in its own statement, unless the
+ * callee is inlined and its tests change places.
+ */
+static bool stays_behind_guard(struct names *names, const struct debug_place *place,
+                               struct producer producer)
+{
+    const struct source_query *query = names->query;
+    return query->may_fault &&
+           (producer.is_gcc ? !query->effect_is_branch || place->scope_count == 1
+                            : is_c(&names->scope.unit));
+}
+
+/* No compiler makes up a call, and LLVM gives no load that it has moved a position of its own. */
+static bool is_surely_read(struct names *names, struct statement_finding statement,
+                           const struct debug_place *place, struct producer producer)
+{
+    bool has_stayed = producer.is_llvm && place->position.is_own;
+    bool is_used = statement.has_effect && !statement.is_conditional;
+    return statement.is_read_on_entry || (has_stayed && (statement.is_at_variable || is_used)) ||
+           (is_used && names->query->effect_is_call) ||
+           (statement.has_effect && stays_behind_guard(names, place, producer));
+}
+
+static struct source_finding ask_statement(struct names *names, struct debug_place *place,
+                                           struct producer producer)
+{
+    static const struct source_finding findings[] = {
+        [SOURCE_UNKNOWN] = {.doubt = DOUBT_STATEMENT},
+        [SOURCE_ATOMIC] = {.atomicity = ATOMICITY_ATOMIC},
+        [SOURCE_ASSEMBLY] = {.doubt = DOUBT_ASSEMBLY},
+        [SOURCE_PREFIXED] = {.doubt = DOUBT_PRAGMA},
+        [SOURCE_UNTYPED] = {.doubt = DOUBT_TYPES},
+        [SOURCE_PLAIN] = {.atomicity = ATOMICITY_PLAIN},
+        [SOURCE_MERGEABLE] = {.atomicity = ATOMICITY_PLAIN},
+    };
+    const struct source_query *query = names->query;
+    struct position at = place->position;
+    struct debug_place effect = {0};
+    if (query->effect)
+        debug_info_place(image_debug_info(names->image), query->effect, &effect);
+    struct statement_finding statement = statement_examine(&(struct statement_query){
+        .source = names->source,
+        .line = at.line,
+        .column = at.column,
+        .is_rust = ends_with(at.file, ".rs"),
+        .is_from_gcc = producer.is_gcc,
+        .is_write = query->is_write,
+        .is_update = query->is_update,
+        .variable = query->variable,
+        .function_line = line_of_function(place),
+        .effect_line = effect.position.file == at.file ? effect.position.line : 0,
+        .effect_column = effect.position.column,
+        .look_up = look_up,
+        .is_builtin = is_builtin,
+        .context = names,
+    });
+    struct source_finding finding =
+        statement.macro ? doubted(DOUBT_MACRO, statement.macro) : findings[statement.evidence];
+    if (finding.doubt == DOUBT_STATEMENT && !at.column)
+        finding.doubt = DOUBT_NO_POSITION;
+    if (!query->is_write && finding.atomicity == ATOMICITY_PLAIN &&
+        !marks_atomic_types(&names->scope.unit))
+        finding = doubted(DOUBT_STATEMENT, NULL);
+
+    finding.quote = source_quote(names->source, at.line);
+    finding.is_volatile = statement.is_volatile;
+    finding.is_surely_read = is_surely_read(names, statement, place, producer);
+    /* gcc makes one load of a plain and an atomic one, under either line. LLVM gives it none. */
+    finding.may_be_merged =
+        producer.is_gcc && (statement.evidence == SOURCE_MERGEABLE || place->scope_count > 1);
+    return finding;
+}
+
+static struct source_finding ask_source(struct names *names, struct debug_place *place,
+                                        struct producer producer)
+{
+    struct position at = place->position;
+    if (!has_types(&names->declarations))
+        return doubted(DOUBT_NO_TYPES, NULL);
+    if (!at.file || !at.line)
+        return doubted(DOUBT_NO_POSITION, NULL);
+    AUTO_CLOSE int fd = open_source(names->query, at.file);
+    AUTO_FREE char *source = source_file_read(fd);
+    if (!source)
+        return doubted(DOUBT_NO_SOURCE, at.file);
+    if (image_fd(names->image) < 0 ? source_misses_rows(source, &place->unit, at)
+                                   : source_file_is_newer(fd, names->image))
+        return doubted(DOUBT_OTHER_SOURCE, at.file);
+    names->source = source;
+    struct source_finding finding = ask_statement(names, place, producer);
+    names->source = NULL;
+    return finding;
+}
+
+static struct source_finding ask_unit(struct image *image, const struct source_query *query,
+                                      struct debug_place *place, struct producer producer)
+{
+    if (!place->scope_count)
+        return doubted(DOUBT_NO_TYPES, NULL);
     struct names names = {.image = image, .query = query};
     names.scope = (struct scope){
         .function = place->scopes[place->scope_count - 1],
@@ -184,86 +325,56 @@ static enum source_evidence read_statement(struct image *image, const struct sou
         .line = place->position.line,
     };
     names.declarations = declarations_of(&names.scope.unit);
-    enum source_evidence evidence = SOURCE_UNKNOWN;
-    if (query->data && note_global(&names, query))
-        evidence = SOURCE_ATOMIC;
-    else if (source)
-        evidence = statement_evidence(&(struct statement_query){
-            .source = source,
-            .line = place->position.line,
-            .column = place->position.column,
-            .is_rust = ends_with(place->position.file, ".rs"),
-            .is_from_gcc = is_from_gcc,
-            .is_write = query->is_write,
-            .variable = marks_atomic_types(&names.scope.unit) ? query->variable : NULL,
-            .look_up = look_up,
-            .is_builtin = is_builtin,
-            .context = &names,
-        });
+    struct source_finding finding = query->data && note_global(&names, query)
+                                        ? (struct source_finding){.atomicity = ATOMICITY_ATOMIC}
+                                        : ask_source(&names, place, producer);
     vec_free(&names.declarations);
-    return evidence;
-}
-
-static struct source_finding doubted(enum doubt doubt)
-{
-    return (struct source_finding){.atomicity = ATOMICITY_UNKNOWN, .doubt = doubt};
+    return finding;
 }
 
 /* What the debug information says, if it is of the function that ran. */
 static struct source_finding take_at_face_value(struct image *image,
                                                 const struct source_query *query,
-                                                struct debug_place *place, bool is_from_gcc)
+                                                struct debug_place *place, struct producer producer)
 {
-    struct position position = place->position;
-    bool has_line =
-        position.file && position.line && place->scope_count &&
-        !debug_info_lines_are_mixed(image_debug_info(image), &place->unit, query->instruction);
-    AUTO_FREE char *source = has_line ? read_source(image, query, position.file) : NULL;
-
-    enum source_evidence evidence = SOURCE_UNKNOWN;
-    if (is_in_atomic_function(image, query->instruction))
-        evidence = SOURCE_ATOMIC;
-    else if (place->scope_count)
-        evidence = read_statement(image, query, place, source, is_from_gcc);
-    if (evidence == SOURCE_ATOMIC)
-        return (struct source_finding){.atomicity = ATOMICITY_ATOMIC};
-
-    /* gcc makes one load of a plain and an atomic one, under either line. LLVM gives it none. */
-    if (!query->is_write && (evidence == SOURCE_PLAIN || evidence == SOURCE_MERGEABLE))
-        return (struct source_finding){
-            .atomicity = ATOMICITY_PLAIN,
-            .may_be_invented =
-                is_from_gcc && (evidence == SOURCE_MERGEABLE || place->scope_count > 1),
-        };
+    if (debug_info_lines_are_mixed(image_debug_info(image), &place->unit, query->instruction))
+        place->position = (struct position){0};
+    struct source_finding finding = ask_frames(image, query->instruction);
+    finding.is_surely_read = finding.atomicity == ATOMICITY_PLAIN && place->position.is_own;
+    /* A load without a position of its own may be another's. */
+    if (finding.atomicity == ATOMICITY_UNKNOWN ||
+        (finding.atomicity == ATOMICITY_PLAIN && !query->is_write && !finding.is_surely_read))
+        finding = ask_unit(image, query, place, producer);
+    if (!query->is_write || finding.atomicity == ATOMICITY_ATOMIC)
+        return finding;
 
     /* LLVM makes one unlocked instruction of an atomic load and store. gcc does not. */
-    bool is_plain_update = query->is_update && is_from_gcc && evidence != SOURCE_ASSEMBLY;
-    if ((evidence == SOURCE_PLAIN || is_plain_update) && !is_fenced(image, query->instruction))
-        return (struct source_finding){.atomicity = ATOMICITY_PLAIN};
-    if (!place->scope_count)
-        return doubted(DOUBT_NO_DEBUG_INFO);
-    if (has_line && !source)
-        return doubted(DOUBT_NO_SOURCE);
-    return doubted(evidence == SOURCE_UNTYPED ? DOUBT_TYPES : DOUBT_STATEMENT);
+    if (query->is_update && producer.is_gcc && finding.doubt != DOUBT_ASSEMBLY) {
+        finding.atomicity = ATOMICITY_PLAIN;
+        finding.doubt = DOUBT_NONE;
+    }
+    return finding.atomicity == ATOMICITY_PLAIN && is_fenced(image, query->instruction)
+               ? doubted(DOUBT_STATEMENT, NULL)
+               : finding;
 }
 
 struct source_finding source_examine(struct image *image, const struct source_query *query)
 {
     const struct function *function = image_function_at(image, query->instruction);
     if (!function || function->is_go)
-        return doubted(DOUBT_NO_DEBUG_INFO);
+        return doubted(DOUBT_NO_DEBUG_INFO, NULL);
     struct debug_place place;
     if (!debug_info_place(image_debug_info(image), query->instruction, &place))
-        return is_in_atomic_function(image, query->instruction)
+        return ask_frames(image, query->instruction).atomicity == ATOMICITY_ATOMIC
                    ? (struct source_finding){.atomicity = ATOMICITY_ATOMIC}
-                   : doubted(DOUBT_NO_DEBUG_INFO);
+                   : doubted(DOUBT_NO_DEBUG_INFO, NULL);
 
     struct producer producer = producer_of(&place.unit, query->open, query->context);
-    struct source_finding finding = take_at_face_value(image, query, &place, producer.is_gcc);
+    struct source_finding finding = take_at_face_value(image, query, &place, producer);
     enum folding folding = folding_of(image, function, &place, query->caller);
-    if (folding == FOLDING_SEEN ||
-        (folding == FOLDING_POSSIBLE && finding.atomicity == ATOMICITY_PLAIN))
-        finding = doubted(DOUBT_FOLDING);
-    finding.may_be_invented |= producer.may_invent_stores;
+    bool rests_on_lines = finding.atomicity == ATOMICITY_PLAIN || finding.is_surely_read;
+    if (folding == FOLDING_SEEN || (folding == FOLDING_POSSIBLE && rests_on_lines))
+        finding = doubted(DOUBT_FOLDING, NULL);
+    finding.may_be_invented = producer.may_invent_stores;
     return finding;
 }

@@ -101,7 +101,7 @@ static bool would_leave_trace(struct image *image, const struct function *functi
 {
     if (caller && !debug_info_covers(image_debug_info(image), caller - 1))
         return false;
-    if (elf_file_section(&image->file, ".note.gnu.gold-version"))
+    if (elf_file_section(image_headers(image), ".note.gnu.gold-version"))
         return calls_directly(image, caller, function) || is_all_described(image);
     const struct elf_file *file = image_symbol_file(image);
     return (comment_has(file, "LLD ") || comment_has(file, "mold ")) && symbols->has_files &&
@@ -113,7 +113,7 @@ enum folding folding_of(struct image *image, const struct function *function,
 {
     struct symbols symbols = read_symbols(image_symbol_file(image), function);
     /* BOLT rewrites a file that is already linked, and folds as well. */
-    if (symbols.is_from_gnu_ld && !elf_file_section(&image->file, ".note.bolt_info"))
+    if (symbols.is_from_gnu_ld && !elf_file_section(image_headers(image), ".note.bolt_info"))
         return FOLDING_NONE;
     if (symbols.names > 1 || debug_info_is_ambiguous(image_debug_info(image), function->start))
         return FOLDING_SEEN;

@@ -111,7 +111,7 @@ struct go_image *image_go(const struct image *image)
 
 bool image_occupies(const struct image *image, uint64_t address)
 {
-    return elf_file_occupies(&image->file, address);
+    return elf_file_occupies(image_headers(image), address);
 }
 
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t size)
@@ -174,7 +174,7 @@ static void read_variables(struct image *image)
     for (struct elf_cursor at = {0}; elf_file_next_symbol(file, &at, &symbol);)
         if (symbol.type == STT_OBJECT && symbol.is_defined && symbol.size > 0)
             vec_push(&image->variables,
-                     (struct variable){symbol.name, symbol.address, symbol.size});
+                     (struct variable){symbol.name, symbol.address, symbol.size, symbol.is_local});
     vec_sort(&image->variables, compare_variables);
 
     /* An exported variable is in both tables. */

@@ -22,8 +22,10 @@ struct elf_file;
 
 /* Takes `fd`, also when it fails. `path` names the file in frames and errors. */
 struct error *image_open(int fd, const char *path, struct image **opened);
-/* An image without code, good only for image_symbolize(). NULL if no debug file is found. */
+/* An image without code, made from a debug file alone. NULL if none is found. */
 struct image *image_open_by_build_id(const char *build_id, const struct debug_search *search);
+/* Gives such an image some of its code, in place of any that it had. The bytes are borrowed. */
+void image_lend_code(struct image *image, const struct segment *pieces, size_t count);
 /* Returns `image`, which must then be closed once more. */
 struct image *image_share(struct image *image);
 void image_close(struct image *image);
@@ -79,6 +81,7 @@ struct variable {
     const char *name;
     uint64_t address;
     uint64_t size;
+    bool is_local;
 };
 
 /* The data objects in the symbol tables, in order of address, without thread-local ones. */

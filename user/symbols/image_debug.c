@@ -61,3 +61,15 @@ struct image *image_open_by_build_id(const char *build_id, const struct debug_se
     image_close(image);
     return NULL;
 }
+
+void image_lend_code(struct image *image, const struct segment *pieces, size_t count)
+{
+    image->file.segments.count = 0;
+    for (size_t i = 0; i < count; i++)
+        vec_push(&image->file.segments, pieces[i]);
+}
+
+const struct elf_file *image_headers(const struct image *image)
+{
+    return image->file.elf ? &image->file : &image->separate->contents;
+}

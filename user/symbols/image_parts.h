@@ -44,6 +44,9 @@ struct image {
     bool tried_variables, tried_separate, tried_debug, tried_cfi;
 };
 
+/* The image's own file if it has one. A debug file keeps its program headers and its notes. */
+const struct elf_file *image_headers(const struct image *image);
+
 void image_read_functions(struct image *image);
 /* Gives the nameless functions their names from a debug file. */
 void image_name_functions(struct image *image, const struct elf_file *symbols);

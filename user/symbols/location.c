@@ -153,7 +153,7 @@ static void search_scope(struct search *search, Dwarf_Die scope)
 static struct place native_cfa(struct image *image, uint64_t address)
 {
     struct place cfa = {NOWHERE};
-    Dwarf_CFI *cfi = dwarf_getcfi_elf(image->file.elf);
+    Dwarf_CFI *cfi = dwarf_getcfi_elf(image_headers(image)->elf);
     Dwarf_Frame *frame = NULL;
     Dwarf_Op *ops;
     size_t count;

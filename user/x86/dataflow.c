@@ -7,6 +7,10 @@
 /* With a larger displacement, the register may be an index into a table at that address. */
 #define MAX_FIELD_OFFSET 4096
 
+#define ARGUMENT_REGISTERS                                                                   \
+    (REGISTER_BIT(RW_DI) | REGISTER_BIT(RW_SI) | REGISTER_BIT(RW_DX) | REGISTER_BIT(RW_CX) | \
+     REGISTER_BIT(RW_R8) | REGISTER_BIT(RW_R9))
+
 /* Where the loaded value has got to. Sets of registers are by REGISTER_BIT(). */
 struct trail {
     const struct instruction *load;
@@ -105,6 +109,26 @@ struct load_uses dataflow_uses(const struct listing *function, const struct inst
         advance(&trail, &next);
     }
     return uses;
+}
+
+bool dataflow_first_effect(const struct listing *function, const struct instruction *load,
+                           struct instruction *effect)
+{
+    uint32_t carriers = load->cannot_mask ? load->changed : 0;
+    bool in_flags = load->cannot_mask && load->changes_flags;
+    *effect = *load;
+    for (int step = 0; step < MAX_STEPS && effect->flow == FLOW_NEXT &&
+                       listing_decode(function, instruction_end(effect), effect);
+         step++) {
+        bool carries = effect->cannot_mask && effect->inputs & carriers;
+        if ((carries && effect->writes && effect->extent.base != RW_SP) ||
+            (effect->flow == FLOW_CALL && carriers & ARGUMENT_REGISTERS) ||
+            (in_flags && branches_on_flags(effect)))
+            return true;
+        carriers = carries ? carriers | effect->changed : carriers & ~effect->changed;
+        in_flags = effect->changes_flags ? carries : in_flags;
+    }
+    return false;
 }
 
 bool dataflow_is_update(const struct listing *function, const struct instruction *store)

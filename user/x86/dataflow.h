@@ -13,6 +13,13 @@ struct load_uses {
 
 struct load_uses dataflow_uses(const struct listing *function, const struct instruction *load);
 
+/*
+ * The first call, store or branch that depends on a loaded value, with nothing on the way that
+ * could choose another in its place. False if there is none.
+ */
+bool dataflow_first_effect(const struct listing *function, const struct instruction *load,
+                           struct instruction *effect);
+
 /* Whether a store ends a read-modify-write, of one instruction or several. */
 bool dataflow_is_update(const struct listing *function, const struct instruction *store);
 

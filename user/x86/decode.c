@@ -238,6 +238,28 @@ static enum operation operation_of(const ZydisDecodedInstruction *raw)
     }
 }
 
+static bool cannot_mask(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *operands)
+{
+    switch (raw->mnemonic) {
+    case ZYDIS_MNEMONIC_CDQE:
+    case ZYDIS_MNEMONIC_NEG:
+        return true;
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_OR:
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_TEST:
+    case ZYDIS_MNEMONIC_SHL:
+    case ZYDIS_MNEMONIC_SHR:
+    case ZYDIS_MNEMONIC_SAR:
+        return operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ||
+               (raw->mnemonic == ZYDIS_MNEMONIC_TEST &&
+                operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                operands[0].reg.value == operands[1].reg.value);
+    default:
+        return operation_of(raw) != OPERATION_OTHER;
+    }
+}
+
 static enum formula formula_of(const ZydisDecodedInstruction *raw,
                                const ZydisDecodedOperand *operands, int32_t *addend)
 {
@@ -347,6 +369,7 @@ bool decode(const uint8_t *code, size_t size, uint64_t address, struct instructi
         .address = address,
         .extent = extent_at_register(RW_ZERO, 0),
         .operation = operation_of(&raw),
+        .cannot_mask = cannot_mask(&raw, operands),
         .width = raw.operand_width / 8,
         .length = raw.length,
         .flow = flow_of(&raw),

@@ -53,6 +53,7 @@ struct instruction {
     uint8_t operation, formula;
     uint8_t width; /* of the operation, in bytes */
     bool changes_flags;
+    bool cannot_mask; /* no operand can make the result ignore another, as in AND or CMOV */
     uint8_t length;
     uint8_t flow;
     uint8_t copied; /* the register whose pointer a MOV or LEA passes on, or RW_ZERO */

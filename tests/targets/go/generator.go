@@ -57,3 +57,24 @@ func startHash(racy bool) {
 	private := sha256.New()
 	go repeat(100000, func(int) { private.Write(entry) })
 }
+
+// Two unrelated bugs, whose stores are both inside math/rand.
+func startTwoGenerators(racy bool) {
+	shareGenerator(racy, pickBackend)
+	shareGenerator(racy, newRequestID)
+}
+
+func startOneGenerator(racy bool) {
+	shareGenerator(racy, pickBackend)
+}
+
+func shareGenerator(racy bool, draw func(*rand.Rand) int) {
+	guard, random := newGuard(racy), newRandom()
+	for user := 0; user < 2; user++ {
+		go repeat(1000, func(int) {
+			guard.lock()
+			defer guard.unlock()
+			use(draw(random))
+		})
+	}
+}

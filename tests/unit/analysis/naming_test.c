@@ -52,8 +52,14 @@ static const char *name_access(struct program *program, struct instruction instr
         snapshot.registers[i] = INDEX;
     instruction.address += BIAS;
     struct trapped_access found = {instruction, true, address, instruction.extent.size, false};
-    const char *name = naming_variable(&program->modules, &program->module, &snapshot, &found);
-    assert_ptr_equal(name, naming_variable(&program->modules, &program->module, &snapshot, &found));
+    const char *name = naming_variable(&program->modules, &program->module, &snapshot, &found).name;
+    assert_ptr_equal(name,
+                     naming_variable(&program->modules, &program->module, &snapshot, &found).name);
+
+    /* A recording has all that it takes. */
+    struct native_facts facts = {0};
+    naming_locate(&program->module, &snapshot, &found, &facts);
+    assert_ptr_equal(name, naming_recorded(program->module.image, &facts).name);
     return name ?: "nothing";
 }
 

@@ -1,15 +1,18 @@
 #include "analysis/race_table.h"
 
+#include "analysis/race_keys.h"
 #include "base/intern.h"
 #include "base/util.h"
+#include "model/digest.h"
+#include "model/selector.h"
 #include "unit/unit.h"
 
 static struct access access_at(enum access_kind kind, const char *function, uint32_t line)
 {
-    struct access access = {.kind = kind};
+    struct access access = {.kind = kind, .address = identity_hash(function)};
     vec_push(&access.stack, (struct frame){
                                 .function = intern(function),
-                                .file = intern("main.go"),
+                                .file = intern("main.c"),
                                 .module = intern("/bin/server"),
                                 .module_address = 0x1000 + line,
                                 .line = line,
@@ -36,9 +39,16 @@ static struct access stripped_write(const char *module, uint64_t function, uint3
     return access;
 }
 
+static key_vec keys_of(const struct access accesses[2])
+{
+    return race_keys_of(accesses, (struct key_clues[2]){0});
+}
+
 static uint64_t id_of(struct access a, struct access b)
 {
-    uint64_t id = race_id_of((struct access[]){a, b});
+    key_vec keys = keys_of((struct access[]){a, b});
+    uint64_t id = identity_id(&keys);
+    vec_free(&keys);
     access_free(&a);
     access_free(&b);
     return id;
@@ -127,10 +137,11 @@ static bool add(race_vec *races, struct access a, struct access b, enum verdict 
         .time_ns = time_ns,
         .held_ns = time_ns / 10,
     };
-    uint64_t id = race_id_of(overlap.accesses);
-    bool is_news;
-    assert_int_equal(race_table_add(races, &overlap, &is_news)->id, id);
-    return is_news;
+    overlap.keys = keys_of(overlap.accesses);
+    uint64_t id = identity_id(&overlap.keys);
+    enum news news;
+    assert_int_equal(race_table_add(races, &overlap, &news)->id, id);
+    return news == NEWS_RACE;
 }
 
 static void a_race_is_news_once_and_then_counted(void **state)
@@ -190,9 +201,10 @@ static void a_race_keeps_the_most_harmful_kind(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(seen_and_kept); i++) {
         struct overlap overlap = {.accesses = {read_at("get", 1), write_at("set", 2)},
                                   .kind = seen_and_kept[i][0]};
-        bool is_news;
-        assert_int_equal(race_table_add(&races, &overlap, &is_news)->kind, seen_and_kept[i][1]);
-        assert_int_equal(is_news, i == 0);
+        overlap.keys = keys_of(overlap.accesses);
+        enum news news;
+        assert_int_equal(race_table_add(&races, &overlap, &news)->kind, seen_and_kept[i][1]);
+        assert_int_equal(news, i == 0 ? NEWS_RACE : NEWS_NONE);
     }
     races_free(&races);
 }
@@ -219,6 +231,72 @@ static void assert_first_sighting_is_shown(const struct race *race)
     assert_int_equal(MIN(first->frames[0].line, first->frames[1].line), MIN(a, b));
     assert_int_equal(MAX(first->frames[0].line, first->frames[1].line), MAX(a, b));
     assert_int_equal(first->verdict, race->verdict);
+}
+
+static struct access called_by(struct access access, const char *function)
+{
+    vec_push(&access.stack,
+             (struct frame){.function = intern(function), .file = intern("main.go")});
+    return access;
+}
+
+static void a_write_in_the_standard_library_is_its_callers(void **state)
+{
+    (void)state;
+    static const char *const libraries[][2] = {
+        {"math/rand.(*rngSource).Uint64", "/go/src/math/rand/rng.go"},
+        {"memcpy", "/usr/include/x86_64-linux-gnu/bits/string_fortified.h"},
+        {"std::vector<int>::push_back", NULL},
+        {"core::ptr::write", "/rustc/0123/library/core/src/ptr/mod.rs"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+        struct access accesses[] = {read_at("main.get", 1),
+                                    called_by(write_at(libraries[i][0], 2), "main.set")};
+        accesses[1].stack.items->file = libraries[i][1];
+        key_vec keys = keys_of(accesses);
+        assert_int_equal(identity_id(&keys), identity_hash("main.set"));
+        assert_true(has_id_with_prefix(
+            &keys, (struct id_prefix){identity_hash(libraries[i][0]), UINT64_MAX}));
+        vec_free(&keys);
+        access_free(&accesses[0]);
+        access_free(&accesses[1]);
+    }
+}
+
+static void another_writer_of_a_known_race_is_not_printed_again(void **state)
+{
+    (void)state;
+    race_vec races = {0};
+    assert_true(add(&races, read_at("get", 1), write_at("set", 2), VERDICT_CONFIRMED, 1));
+    assert_false(add(&races, write_at("reset", 3), write_at("set", 2), VERDICT_CONFIRMED, 2));
+    assert_false(add(&races, read_at("get", 1), write_at("reset", 3), VERDICT_CONFIRMED, 3));
+    races_join_parts(&races);
+    assert_int_equal(races.count, 1);
+    assert_int_equal(races.items->id, id_of(write_at("reset", 3), write_at("set", 2)));
+    assert_int_equal(races.items->count, 3);
+    races_free(&races);
+}
+
+static void each_pair_that_may_be_judged_again_keeps_its_own_evidence(void **state)
+{
+    (void)state;
+    race_vec races = {0};
+    for (uint32_t i = 0; i < 4 * RACE_MAX_SIGHTINGS; i++) {
+        struct overlap overlap = {.accesses = {read_at("get", 1 + i / 2), write_at("set", 500)},
+                                  .pending = xcalloc(1, sizeof(struct pending))};
+        overlap.pending->sides[0].evidence.may_be_first = i % 2 == 0;
+        overlap.keys = keys_of(overlap.accesses);
+        enum news news;
+        race_table_add(&races, &overlap, &news);
+        assert_int_equal(news, i ? NEWS_NONE : NEWS_RACE);
+    }
+    assert_int_equal(races.count, RACE_MAX_SIGHTINGS + 1);
+    assert_null(vec_last(&races)->pending);
+    for (size_t i = 0; i < RACE_MAX_SIGHTINGS; i++) {
+        assert_int_equal(races.items[i].sightings.count, 1);
+        assert_false(races.items[i].pending->sides[0].evidence.may_be_first);
+    }
+    races_free(&races);
 }
 
 static void every_overlap_is_counted_in_any_order(void **state)
@@ -257,6 +335,9 @@ int main(void)
         cmocka_unit_test(a_possible_race_is_news_again_when_confirmed),
         cmocka_unit_test(a_race_keeps_the_most_harmful_kind),
         cmocka_unit_test(sightings_are_capped_but_the_confirming_one_has_a_place),
+        cmocka_unit_test(a_write_in_the_standard_library_is_its_callers),
+        cmocka_unit_test(another_writer_of_a_known_race_is_not_printed_again),
+        cmocka_unit_test(each_pair_that_may_be_judged_again_keeps_its_own_evidence),
         cmocka_unit_test(every_overlap_is_counted_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

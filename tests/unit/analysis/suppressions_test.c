@@ -1,5 +1,6 @@
 #include "analysis/suppressions.h"
 
+#include "analysis/race_keys.h"
 #include "analysis/race_table.h"
 #include "base/intern.h"
 #include "base/util.h"
@@ -130,9 +131,11 @@ static void rules_match_frames_and_the_variable(void **state)
                                            .module = "/lib/libshop.so",
                                            .module_address = 0x120});
     vec_push(&access.created_at, (struct frame){.function = "spawn"});
+    key_vec keys = {0};
+    identity_add(&keys, KEY_ID, 0xfedcba9876543210);
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         struct suppressions rules = parsed(cases[i].rule);
-        assert_int_equal(suppressions_match(&rules, 0xfedcba9876543210, (struct access[2]){access}),
+        assert_int_equal(suppressions_match(&rules, &keys, (struct access[2]){access}),
                          cases[i].matches);
         assert_int_equal(suppressions_match_store(&rules, &access), cases[i].matches_store);
         suppressions_free(&rules);
@@ -140,9 +143,15 @@ static void rules_match_frames_and_the_variable(void **state)
 
     struct suppressions helper = parsed("race_top:memcpy");
     access.via = "memcpy";
-    assert_true(suppressions_match(&helper, 0, (struct access[2]){[1] = access}));
+    assert_true(suppressions_match(&helper, &keys, (struct access[2]){[1] = access}));
     assert_false(suppressions_match_store(&helper, &access));
     suppressions_free(&helper);
+
+    struct suppressions no_volatile = {.hides_volatile = true};
+    assert_false(suppressions_match(&no_volatile, &keys, (struct access[2]){access}));
+    access.is_volatile = true;
+    assert_true(suppressions_match(&no_volatile, &keys, (struct access[2]){access}));
+    vec_free(&keys);
     access_free(&access);
 }
 
@@ -152,7 +161,7 @@ static void every_rule_that_matched_nothing_is_listed(void **state)
     struct access accesses[] = {access_in(ACCESS_READ, "get", "serve"),
                                 access_in(ACCESS_WRITE, "set", "load")};
     struct suppressions rules = parsed("race:get\nrace:\x1bput\n#\nrace:load\nrace_top:load\n");
-    assert_true(suppressions_match(&rules, 1, accesses));
+    assert_true(suppressions_match(&rules, &(key_vec){0}, accesses));
     char text[256] = "";
     FILE *out = fmemopen(text, sizeof(text), "w");
     suppressions_write_unmatched(out, &rules, "this test");
@@ -182,8 +191,9 @@ static struct run run_after(const char *text)
             overlap.judgement = (struct judgement){.verdict = VERDICT_POSSIBLE, .reason = "why"};
             overlap.kind = RACE_KIND_FLAG;
         }
-        bool is_news;
-        race_table_add(&run.races, &overlap, &is_news);
+        overlap.keys = race_keys_of(overlap.accesses, (struct key_clues[2]){0});
+        enum news news;
+        race_table_add(&run.races, &overlap, &news);
     }
     struct suppressions rules = parsed(text);
     suppressions_apply(&rules, &run);

@@ -5,17 +5,20 @@
 #include "unit/unit.h"
 
 #define ORIGINS (ORIGIN_NIL_CHECK + 1)
-#define DOUBTS (DOUBT_STATIC_LIBC + 1)
+#define DOUBTS 4
 #define SIDES (2 * 2 * 3 * ORIGINS * DOUBTS * (PROMISE_NONE + 1))
 
 static struct evidence side(int number)
 {
+    static const char *const doubts[DOUBTS] = {NULL, "a macro", "a pragma", "no source"};
+    int doubt = number / 12 / ORIGINS % DOUBTS;
     return (struct evidence){
         .kind = number % 2,
         .may_be_first = number / 2 % 2,
         .atomicity = number / 4 % 3,
         .origin = number / 12 % ORIGINS,
-        .doubt = number / 12 / ORIGINS % DOUBTS,
+        .doubt = doubts[doubt],
+        .lacks_files = doubt == DOUBTS - 1,
         .promise = number / 12 / ORIGINS / DOUBTS,
     };
 }
@@ -146,6 +149,19 @@ static void drops_when_there_is_a_cause_and_names_it(void **state)
     for_every_pair(drops_for_a_true_cause);
 }
 
+static void the_reason_is_the_doubt_about_the_side_that_falls_short(void **state)
+{
+    (void)state;
+    struct evidence write = {ACCESS_WRITE, ORIGIN_SOURCE, .doubt = "of the write"};
+    struct evidence read = {ACCESS_READ, ORIGIN_MAYBE_MADE_UP, .doubt = "of the read",
+                            .lacks_files = true};
+    assert_true(ends_with(judge(&write, &read).reason, "atomic, and of the write"));
+    write.atomicity = ATOMICITY_PLAIN;
+    assert_true(ends_with(judge(&write, &read).reason, "guards it, and of the read"));
+    read.doubt = NULL;
+    assert_true(ends_with(judge(&write, &read).reason, "without the writer's lock"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +169,7 @@ int main(void)
         cmocka_unit_test(the_order_does_not_matter),
         cmocka_unit_test(knowing_more_takes_no_confirmation_back),
         cmocka_unit_test(a_possible_race_could_be_a_race_and_has_a_reason),
+        cmocka_unit_test(the_reason_is_the_doubt_about_the_side_that_falls_short),
         cmocka_unit_test(drops_when_there_is_a_cause_and_names_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -128,7 +128,7 @@ static void random_runs_merge_to_their_sums(void **state)
     vec_for_each (finding, &digest.findings) {
         uint64_t id = finding->race.id, total = 0;
         assert_int_equal(finding->race.verdict, verdicts[id]);
-        assert_in_range(finding->race.sightings.count, 1, RACE_MAX_SIGHTINGS);
+        assert_in_range(finding->race.sightings.count, 1, RACE_MAX_MERGED_SIGHTINGS);
         for (int pid = 0; pid < PIDS; pid++)
             total += counts[id][pid];
         assert_int_equal(finding->race.count, total);

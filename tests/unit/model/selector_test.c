@@ -5,6 +5,11 @@
 #include "base/util.h"
 #include "unit/unit.h"
 
+static bool selects_id(const struct selector *selector, uint64_t id)
+{
+    return selects_race(selector, &(key_vec){&(struct identity_key){KEY_ID, id}, 1, 1});
+}
+
 static void a_place_is_read_as_any_report_shows_it(void **state)
 {
     (void)state;

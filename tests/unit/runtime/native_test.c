@@ -127,37 +127,6 @@ static void names_a_callee_through_the_plt(void **state)
     image_close(image);
 }
 
-static enum atomicity atomicity_of(struct image *image, struct instruction instruction)
-{
-    struct source_query query = {
-        .instruction = instruction.address, .is_write = instruction.writes, .open = open_source};
-    return native_examine(image, &instruction, &query).atomicity;
-}
-
-static void without_source_a_move_may_be_atomic(void **state)
-{
-    (void)state;
-    struct image *image = compile("gcc");
-    assert_int_equal(atomicity_of(image, first_store_or_jump(image, "set_plain")),
-                     ATOMICITY_UNKNOWN);
-    assert_int_equal(atomicity_of(image, decoded(CODE("mov eax, [rdi]"))), ATOMICITY_UNKNOWN);
-    assert_int_equal(atomicity_of(image, decoded(CODE("movaps [rdi], xmm0"))), ATOMICITY_UNKNOWN);
-    assert_int_equal(atomicity_of(image, decoded(CODE("xchg [rdi], eax"))), ATOMICITY_ATOMIC);
-    assert_int_equal(atomicity_of(image, decoded(CODE("movups [rdi], xmm0"))), ATOMICITY_PLAIN);
-    assert_int_equal(atomicity_of(image, decoded(CODE("rep stosb"))), ATOMICITY_PLAIN);
-    image_close(image);
-}
-
-static void the_source_settles_a_move(void **state)
-{
-    (void)state;
-    struct image *image = compile("gcc -g");
-    assert_int_equal(atomicity_of(image, first_store_or_jump(image, "set_plain")), ATOMICITY_PLAIN);
-    assert_int_equal(atomicity_of(image, first_store_or_jump(image, "set_atomic")),
-                     ATOMICITY_ATOMIC);
-    image_close(image);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,8 +135,6 @@ int main(void)
         cmocka_unit_test(knows_allocators),
         cmocka_unit_test(an_object_must_live_until_its_function_can_have_let_it_go),
         cmocka_unit_test(names_a_callee_through_the_plt),
-        cmocka_unit_test(without_source_a_move_may_be_atomic),
-        cmocka_unit_test(the_source_settles_a_move),
     };
     return cmocka_run_group_tests(tests, scratch_create, scratch_remove);
 }

@@ -35,7 +35,8 @@ static void expect_stores(struct image *image, const char *name, struct source_f
             .instruction = strtoull(line, NULL, 16),
             .data = comment ? strtoull(comment + 1, NULL, 16) : 0,
         };
-        assert_int_not_equal(examine(image, query).atomicity, ATOMICITY_PLAIN);
+        if (strcmp(name, "plain_cell") != 0) /* any other read is plain only by its name */
+            assert_int_not_equal(examine(image, query).atomicity, ATOMICITY_PLAIN);
         query.is_write = true;
         query.is_update = strstr(name, "update") != NULL;
         struct source_finding found = examine(image, query);
@@ -90,7 +91,7 @@ static void check_fixture(const char *compiler, const char *fixture, int expecte
 
 #define LIBRARY " -g -shared -fPIC -Wl,-Bsymbolic "
 #define PROGRAM " -g -no-pie -fno-pie -nostartfiles -Wl,-e,plain_loop "
-#define C_FUNCTIONS 22
+#define C_FUNCTIONS 20
 
 static void judges_c(void **state)
 {
@@ -117,18 +118,18 @@ static void judges_cpp(void **state)
 static void judges_rust(void **state)
 {
     (void)state;
-    check_fixture("rustc -O -g -Cpanic=abort --crate-type cdylib", "stores.rs", 7);
-    check_fixture("/usr/bin/rustc -O -g -Cpanic=abort --crate-type cdylib", "stores.rs", 7);
+    check_fixture("rustc -O -g -Cpanic=abort --crate-type cdylib", "stores.rs", 9);
+    check_fixture("/usr/bin/rustc -O -g -Cpanic=abort --crate-type cdylib", "stores.rs", 9);
 }
 
-static void knows_nothing_without_enough_debug_information(void **state)
+static void says_what_is_missing(void **state)
 {
     (void)state;
+    expect_built("gcc -O2" PROGRAM, "hidden_function_macro", doubted(DOUBT_MACRO));
     expect_built("gcc -O2" PROGRAM "-g0", "plain_member", doubted(DOUBT_NO_DEBUG_INFO));
-    expect_built("gcc -O2" PROGRAM "-gsplit-dwarf", "plain_member", doubted(DOUBT_NO_DEBUG_INFO));
-    expect_built("gcc -O2" PROGRAM "-gno-column-info", "plain_member", doubted(DOUBT_STATEMENT));
-    expect_built("clang -O2" PROGRAM "-gline-tables-only", "plain_member",
-                 doubted(DOUBT_NO_DEBUG_INFO));
+    expect_built("gcc -O2" PROGRAM "-gsplit-dwarf", "plain_member", doubted(DOUBT_NO_TYPES));
+    expect_built("gcc -O2" PROGRAM "-gno-column-info", "plain_member", doubted(DOUBT_NO_POSITION));
+    expect_built("clang -O2" PROGRAM "-gline-tables-only", "plain_member", doubted(DOUBT_NO_TYPES));
 }
 
 #define NO_SOURCE " -fdebug-prefix-map=$PWD=/nonexistent"
@@ -142,7 +143,7 @@ static void an_unlocked_update_is_plain_only_in_a_unit_from_gcc(void **state)
     expect_built("gcc -O2" PROGRAM "-gsplit-dwarf -gdwarf-4", "plain_update", plain);
     expect_built("gcc -O2" PROGRAM "-g0", "plain_update", doubted(DOUBT_NO_DEBUG_INFO));
     expect_built("clang -O2" PROGRAM NO_SOURCE, "plain_update", doubted(DOUBT_NO_SOURCE));
-    expect_built("gcc -O2" PROGRAM, "hidden_update_in_assembly", doubted(DOUBT_STATEMENT));
+    expect_built("gcc -O2" PROGRAM, "hidden_update_in_assembly", doubted(DOUBT_ASSEMBLY));
 }
 
 static void knows_when_gcc_may_invent_stores(void **state)
@@ -202,19 +203,22 @@ static void distrusts_a_source_that_changed(void **state)
     struct image *image = open_scratch("program");
     expect_stores(image, "plain_member", plain);
 
-    const size_t still_read = 2;
-    const char *changes[] = {
-        "sed -i 's/hits += 1/hits  = 1/' stores.c && touch -r original stores.c",
-        "sed -i 1d stores.c && touch -r original stores.c",
-        "touch -d tomorrow stores.c",
-        "head -c 3000000 /dev/zero | tr '\\0' ' ' >> stores.c && touch -r original stores.c",
-        "rm stores.c",
+    const struct {
+        const char *command;
+        enum doubt doubt;
+    } changes[] = {
+        {"sed -i 's/hits += 1/hits  = 1/' stores.c && touch -r original stores.c", DOUBT_STATEMENT},
+        {"sed -i 1d stores.c && touch -r original stores.c", DOUBT_STATEMENT},
+        {"touch -d tomorrow stores.c", DOUBT_OTHER_SOURCE},
+        {"head -c 3000000 /dev/zero | tr '\\0' ' ' >> stores.c && touch -r original stores.c",
+         DOUBT_NO_SOURCE},
+        {"rm stores.c", DOUBT_NO_SOURCE},
     };
     for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
-        AUTO_FREE char *command = xasprintf("cd $OUT && cp -p original stores.c && %s", changes[i]);
+        AUTO_FREE char *command =
+            xasprintf("cd $OUT && cp -p original stores.c && %s", changes[i].command);
         run(command);
-        expect_stores(image, "plain_member",
-                      doubted(i < still_read ? DOUBT_STATEMENT : DOUBT_NO_SOURCE));
+        expect_stores(image, "plain_member", doubted(changes[i].doubt));
     }
     image_close(image);
 }
@@ -225,7 +229,7 @@ int main(void)
         cmocka_unit_test(judges_c),
         cmocka_unit_test(judges_cpp),
         cmocka_unit_test(judges_rust),
-        cmocka_unit_test(knows_nothing_without_enough_debug_information),
+        cmocka_unit_test(says_what_is_missing),
         cmocka_unit_test(an_unlocked_update_is_plain_only_in_a_unit_from_gcc),
         cmocka_unit_test(knows_when_gcc_may_invent_stores),
         cmocka_unit_test(doubts_a_function_that_may_be_folded),

@@ -16,24 +16,38 @@ static bool is_builtin(void *context, struct token_run statement)
     return !token_is(statement.first, "proxy");
 }
 
-/* The line table points at what follows the '@'. */
-static enum source_evidence judge_access(const char *body, bool is_rust, const char *read)
+/* The line table points at what follows the '@', and puts the effect at what follows a '`'. */
+static struct statement_finding examine(const char *body, struct statement_query query)
 {
     AUTO_FREE char *source = xasprintf("void f(void)\n{\n%s\n}\n", body);
-    struct statement_query query = {source, 1,       1,          is_rust, false,
-                                    !read,  look_up, is_builtin, NULL,    read};
-    char *mark = source;
-    for (; *mark != '@'; mark++) {
-        query.line += *mark == '\n';
-        query.column = *mark == '\n' ? 1 : query.column + 1;
+    uint32_t line = 1, column = 1;
+    for (char *at = source; *at; at++) {
+        if (*at == '@') {
+            query.line = line;
+            query.column = column;
+        } else if (*at == '`') {
+            query.effect_line = line;
+            query.effect_column = column;
+        }
+        if (*at == '@' || *at == '`')
+            memmove(at, at + 1, strlen(at));
+        line += *at == '\n';
+        column = *at == '\n' ? 1 : column + 1;
     }
-    memmove(mark, mark + 1, strlen(mark));
-    return statement_evidence(&query);
+    query.source = source;
+    query.look_up = look_up;
+    query.is_builtin = is_builtin;
+    return statement_examine(&query);
+}
+
+static enum source_evidence judge_read(const char *body)
+{
+    return examine(body, (struct statement_query){.variable = "p->hits"}).evidence;
 }
 
 static enum source_evidence judge(const char *body, bool is_rust)
 {
-    return judge_access(body, is_rust, NULL);
+    return examine(body, (struct statement_query){.is_rust = is_rust, .is_write = true}).evidence;
 }
 
 static void expect(enum source_evidence expected, const char *body)
@@ -50,7 +64,13 @@ static void accepts_ordinary_assignments(void **state)
     expect(SOURCE_PLAIN, "*(volatile int *)p\r\n  @= 1'000;");
     expect(SOURCE_PLAIN, "/* STORE(x); */ p @= \"atomic_store(x); \\\" }\"; // STORE(y);");
     expect(SOURCE_PLAIN, "unlock(p);\nx @= '\"';\nreturn;");
-    expect(SOURCE_PLAIN, "STORE(y);\ny = 2;\nx @= 1;\ny = 3;\nSTORE(y);");
+    expect(SOURCE_PLAIN, "STORE(y);\nx @= 1; flag.store(1);");
+    expect(SOURCE_PLAIN, "x @|= LIMIT;");
+    expect(SOURCE_PLAIN, "x @= (size_t)unlock(p) + atomic_load(&flag);");
+    expect(SOURCE_PLAIN, "case FIRST: p[INDEX(y)].hits @= 0;");
+    expect(SOURCE_PLAIN, "if (@++p->hits == LIMIT) {}");
+    expect(SOURCE_PLAIN, "#pragma omp parallel for\nfor (y = 0; y < 9; y++)\n    x @+= p[y];");
+    expect(SOURCE_PLAIN, "#ifdef COUNT\nx @+= 1;\n#endif");
 }
 
 static void a_read_is_plain_only_in_a_statement_that_names_it(void **state)
@@ -74,39 +94,70 @@ static void a_read_is_plain_only_in_a_statement_that_names_it(void **state)
         "#pragma omp atomic read\nx = @p->hits;",
     };
     for (size_t i = 0; i < ARRAY_SIZE(plain); i++)
-        assert_int_equal(judge_access(plain[i], false, "p->hits"), SOURCE_PLAIN);
-    assert_int_equal(judge_access("if (y)\n x = p->@hits;\nelse\n x = f(p);", false, "p->hits"),
-                     SOURCE_MERGEABLE);
+        assert_int_equal(judge_read(plain[i]), SOURCE_PLAIN);
+    assert_int_equal(judge_read("if (y)\n x = p->@hits;\nelse\n x = f(p);"), SOURCE_MERGEABLE);
     for (size_t i = 0; i < ARRAY_SIZE(doubted); i++) {
-        if (judge_access(doubted[i], false, "p->hits") >= SOURCE_PLAIN)
+        if (judge_read(doubted[i]) >= SOURCE_PLAIN)
             fail_msg("plain: %s", doubted[i]);
     }
 }
 
-static void doubts_what_may_be_a_macro(void **state)
+static void a_read_is_unconditional_only_if_nothing_can_guard_it(void **state)
 {
     (void)state;
-    expect(SOURCE_UNKNOWN, "x @= LIMIT;");
-    expect(SOURCE_UNKNOWN, "x @= 1 +\n\n\n  secret;");
-    expect(SOURCE_UNKNOWN, "x @= unlock(p);");
-    expect(SOURCE_UNKNOWN, "ATOMICALLY x @= 1;");
-    expect(SOURCE_UNKNOWN, "WRAP(y = 0;\ny = 1;\nx @= 1;\ny = 2;\ny = 3);");
-    expect(SOURCE_UNKNOWN, "#define y (STORE(x), 1)\nx = 0;\nx = 0;\nx @= y;");
-    expect(SOURCE_UNKNOWN, "x @= y\\\ny;");
-    expect(SOURCE_UNKNOWN, "flag @= 1;");
-    expect(SOURCE_UNTYPED, "proxy @= 1;");
-    expect(SOURCE_ASSEMBLY, "@__asm__ volatile(\"incl %0\" : \"+m\"(x));");
-    expect(SOURCE_UNKNOWN, "x @= atomic_load(&flag);");
+    static const char *const unconditional[] = {
+        "return @hits;",
+        "unlock(p);\nx = y * @hits + LIMIT;",
+        "if (@hits > 3)\n    return;",
+    };
+    static const char *const guarded[] = {
+        "if (y)\n    x = @hits;",
+        "if (y) {\n    x = @hits;\n}",
+        "if (y)\n    return;\nx = @hits;",
+        "x = y && @hits;",
+        "x = y ? @hits : 0;",
+        "RETURN_UNLESS(y);\nx = @hits;",
+        "RETURN_UNLESS_LOCKED;\nx = @hits;",
+        "x = IF_LOCKED(@hits);",
+        "@hits = x;",
+        "for (; y; x += @hits)\n    ;",
+    };
+    struct statement_query query = {.variable = "hits", .function_line = 1};
+    for (size_t i = 0; i < ARRAY_SIZE(unconditional); i++)
+        assert_true(examine(unconditional[i], query).is_read_on_entry);
+    for (size_t i = 0; i < ARRAY_SIZE(guarded); i++) {
+        if (examine(guarded[i], query).is_read_on_entry)
+            fail_msg("unconditional: %s", guarded[i]);
+    }
+    query.function_line = 0; /* its caller may have a guard */
+    assert_false(examine(unconditional[0], query).is_read_on_entry);
+
+    assert_true(examine("if (y)\n    `unlock(x + @hits);", query).has_effect);
+    assert_false(examine("if (y)\n    `unlock(x + @hits);", query).is_conditional);
+    assert_true(examine("`unlock(y ? @hits : 0);", query).is_conditional);
+    assert_false(examine("`unlock(p); if (y) x = @hits;", query).has_effect);
 }
 
-static void doubts_a_store_beside_a_possible_atomic(void **state)
+static void doubts_what_may_make_an_assignment_atomic(void **state)
 {
     (void)state;
-    expect(SOURCE_UNKNOWN, "x @= 1;\n\n/* why */\nSTORE(y);");
-    expect(SOURCE_UNKNOWN, "RAISE;\nx @= 1;");
-    expect(SOURCE_UNKNOWN, "x @= 1; y = 2; flag.store(1);");
-    expect(SOURCE_UNKNOWN, "if (y) {\nx @= 1;\n} else {\n__atomic_store_n(&x,\n1, 0);\n}");
-    expect(SOURCE_UNKNOWN, "_Pragma(\"omp atomic write\")\nx @= 1;");
+    expect(SOURCE_PREFIXED, "#pragma omp atomic write\nx @= 1;");
+    expect(SOURCE_PREFIXED, "_Pragma(\"omp atomic write\")\nx @= 1;");
+    expect(SOURCE_PREFIXED, "ATOMICALLY x @= 1;");
+    expect(SOURCE_PREFIXED, "ATOMICALLY\n*p @= 1;");
+    expect(SOURCE_PREFIXED, "case 1: OMP(atomic) @++x;");
+    expect(SOURCE_PREFIXED, "flag @= 1;");
+    expect(SOURCE_UNKNOWN, "WRAP(y = 0;\ny = 1;\nx @= 1;\ny = 2;\ny = 3);");
+    expect(SOURCE_UNTYPED, "proxy @= 1;");
+    expect(SOURCE_ASSEMBLY, "@__asm__ volatile(\"incl %0\" : \"+m\"(x));");
+}
+
+static void names_the_macro_that_a_write_comes_out_of(void **state)
+{
+    (void)state;
+    struct statement_query query = {.is_write = true};
+    assert_string_equal(examine("x = @COUNT(y);", query).macro, "COUNT");
+    assert_null(examine("@unlock(y);", query).macro);
 }
 
 static void doubts_a_position_that_is_not_on_an_assignment(void **state)
@@ -148,7 +199,8 @@ static void reads_rust(void **state)
 {
     (void)state;
     assert_int_equal(judge("unsafe { @(*p).hits += 1 }", true), SOURCE_PLAIN);
-    assert_int_equal(judge("@*p = publish!(1);", true), SOURCE_UNKNOWN);
+    assert_int_equal(judge("@*p = publish!(1);", true), SOURCE_PLAIN);
+    assert_int_equal(judge("*p = @publish!(1);", true), SOURCE_UNKNOWN);
     assert_int_equal(judge("@let x = y;", true), SOURCE_UNKNOWN);
     assert_int_equal(judge("r#\"\";\n@x = 1;\n\"#;", true), SOURCE_UNKNOWN);
 }
@@ -163,9 +215,10 @@ static void never_accepts_a_macro_in_any_surroundings(void **state)
     for (int round = 0; round < 20000; round++) {
         char body[256], *end = body;
         for (int i = 0; i < 16; i++)
-            end = stpcpy(end, i == 8 ? " x @= HIDE(y);"
+            end = stpcpy(end, i == 8 ? " x = @HIDE(y);"
                                      : pieces[random_next(&seed) % ARRAY_SIZE(pieces)]);
         assert_int_not_equal(judge(body, round % 2), SOURCE_PLAIN);
+        assert_true(judge_read(body) < SOURCE_PLAIN);
     }
 }
 
@@ -174,8 +227,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(accepts_ordinary_assignments),
         cmocka_unit_test(a_read_is_plain_only_in_a_statement_that_names_it),
-        cmocka_unit_test(doubts_what_may_be_a_macro),
-        cmocka_unit_test(doubts_a_store_beside_a_possible_atomic),
+        cmocka_unit_test(a_read_is_unconditional_only_if_nothing_can_guard_it),
+        cmocka_unit_test(doubts_what_may_make_an_assignment_atomic),
+        cmocka_unit_test(names_the_macro_that_a_write_comes_out_of),
         cmocka_unit_test(doubts_a_position_that_is_not_on_an_assignment),
         cmocka_unit_test(recognises_atomic_calls),
         cmocka_unit_test(sees_an_atomic_behind_a_macro_of_the_same_file),

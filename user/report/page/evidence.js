@@ -104,6 +104,8 @@ function evidence(race, period) {
       element('p', race.kind_words && `Looks like ${race.kind_words}.`),
       element('a', {href: link, title: 'Link to this race'}, element('code', link))),
     race.reason && warning(element('strong', 'Not confirmed: '), race.reason),
+    race.accesses.some((access) => access.volatile) &&
+      warning('The variable is volatile, which is not atomic and orders nothing.'),
     race.top_frames_only &&
       warning('The recorded stacks are suppressed. For these, record with the suppressions.'),
     element('div.sides',

@@ -22,7 +22,7 @@ function searchText(race) {
     ...race.sightings.flatMap((sighting) => sighting.accesses.map((access) => access.frame)),
   ];
   return distinct([
-    race.id, race.verdict, kindName(race),
+    race.id, ...race.other_ids, race.verdict, kindName(race),
     ...race.accesses.flatMap((access) => [access.variable, access.source_line, access.thread_name]),
     ...race.accesses.map(({global}) => global && binaryPlace(global)),
     ...frames.flatMap((frame) => [frame.function, place(frame), frame.module]),
@@ -94,7 +94,8 @@ class RaceList {
 
   // A race that the list does not show yet is searched for, rather than scrolled to.
   reveal(id) {
-    const race = this.#races.find((race) => race.id === id);
+    const race = this.#races.find((race) => race.id === id) ??
+      this.#races.find((race) => race.other_ids.includes(id));
     if (!race || !this.#row(race).isConnected) {
       byId('search').value = id;
       byId('verdict').value = '';

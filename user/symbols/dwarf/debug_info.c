@@ -330,9 +330,12 @@ static struct position line_position(Dwarf_Die *unit, uint64_t address)
 {
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line, column;
-    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
+    Dwarf_Addr start;
+    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0 ||
+        dwarf_lineaddr(row, &start) != 0)
         return (struct position){0};
-    return (struct position){debug_full_path(unit, dwarf_linesrc(row, NULL, NULL)), line, column};
+    const char *file = debug_full_path(unit, dwarf_linesrc(row, NULL, NULL));
+    return (struct position){file, line, column, .is_own = start == address};
 }
 
 /* Each real sequence of rows ends where one of the unit's ranges does. */

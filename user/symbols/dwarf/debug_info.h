@@ -19,6 +19,7 @@ struct position {
     const char *file; /* interned, or NULL */
     uint32_t line;    /* 0 when unknown */
     uint32_t column;  /* in bytes from 1; 0 when unknown */
+    bool is_own;      /* the instruction begins a row, and does not just follow on from another */
 };
 
 struct debug_place {

@@ -29,7 +29,7 @@ struct walk {
     uint64_t type_size;
     uint64_t offset, size; /* of the range, in `type` */
     struct type_path *path;
-    bool is_atomic;
+    bool is_atomic, is_volatile;
     bool is_cut_short;
 };
 
@@ -52,10 +52,10 @@ static bool is_written_in(Dwarf_Die *die, int language)
 }
 
 /* Looks through the typedefs and qualifiers that lead to `peeled`. */
-static bool is_qualified_atomic(Dwarf_Die type, const Dwarf_Die *peeled)
+static bool has_qualifier(Dwarf_Die type, const Dwarf_Die *peeled, int tag)
 {
     for (int i = 0; i < MAX_STEPS && type.addr != peeled->addr; i++) {
-        if (dwarf_tag(&type) == DW_TAG_atomic_type)
+        if (dwarf_tag(&type) == tag)
             return true;
         if (!type_of(&type, &type))
             break;
@@ -71,7 +71,8 @@ static bool enter(struct walk *walk, Dwarf_Die type, uint64_t start)
     if (dwarf_peel_type(&type, &peeled) != 0 || dwarf_aggregate_size(&peeled, &size) != 0 ||
         walk->offset < start || walk->size > size || walk->offset - start > size - walk->size)
         return false;
-    walk->is_atomic |= is_qualified_atomic(type, &peeled);
+    walk->is_atomic |= has_qualifier(type, &peeled, DW_TAG_atomic_type);
+    walk->is_volatile |= has_qualifier(type, &peeled, DW_TAG_volatile_type);
     walk->type = peeled;
     walk->type_size = size;
     walk->offset -= start;
@@ -205,8 +206,12 @@ bool type_path_find(Dwarf_Die type, uint64_t offset, uint64_t size, struct type_
 
     int tag = dwarf_tag(&walk.type);
     path->is_atomic = walk.is_atomic;
+    path->is_volatile = walk.is_volatile;
     path->is_exact =
         (walk.type_size == size && tag != DW_TAG_union_type) || is_go_builtin(&walk.type);
+    path->is_scalar =
+        path->is_exact &&
+        (tag == DW_TAG_base_type || tag == DW_TAG_enumeration_type || tag == DW_TAG_pointer_type);
     path->is_pointer = path->is_exact &&
                        (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
                         tag == DW_TAG_rvalue_reference_type) &&

@@ -12,7 +12,9 @@ struct type_path {
     const char *owner;        /* the name of the struct that the first field is in, or NULL */
     uint64_t excess;          /* where the range starts in the part that `text` names */
     bool is_exact;            /* the range is just that part, or a word of a Go string or slice */
+    bool is_scalar;           /* and that is a number, an enum or a pointer */
     bool is_atomic;           /* the range lies in a C _Atomic */
+    bool is_volatile;         /* or in something volatile */
     bool is_pointer;          /* and so it has a `pointee` */
     Dwarf_Die pointee;
 };

@@ -5,5 +5,4 @@ extern int word, other;
 
 #define PUBLISH(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
 #define RAISE __atomic_store_n(&word, 1, __ATOMIC_RELAXED)
-#define ONE (RAISE, 1)
-#define target (*(RAISE, &other))
+#define LIMIT 8

@@ -82,11 +82,6 @@ void plain_loop(void)
 {
     for (;;) spins++;
 }
-
-void hidden_on_one_line(void)
-{
-    counter = 1; RAISE;
-}
 // clang-format on
 
 void atomic_builtin(int *pointer)
@@ -111,7 +106,7 @@ void hidden_assigned_member(struct stats *stats)
 
 void hidden_function_macro(void)
 {
-    PUBLISH(word, counter = 2);
+    PUBLISH(word, 2);
 }
 
 void hidden_object_macro(void)
@@ -119,22 +114,14 @@ void hidden_object_macro(void)
     RAISE;
 }
 
-void hidden_in_value(void)
+void plain_constant(struct stats *stats)
 {
-    counter = ONE;
+    stats->hits = LIMIT;
 }
 
-void hidden_in_target(void)
+void plain_cast_of_call(pthread_mutex_t *mutex)
 {
-    target = 3;
-}
-
-void hidden_in_other_branch(int choice)
-{
-    if (choice)
-        word = 1;
-    else
-        RAISE;
+    spins = (long)pthread_mutex_trylock(mutex);
 }
 
 void hidden_by_pragma(void)

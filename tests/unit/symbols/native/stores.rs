@@ -1,5 +1,6 @@
 // As stores.c.
 #![no_std]
+use core::cell::{Cell, UnsafeCell};
 use core::sync::atomic::{AtomicU32, Ordering};
 
 #[no_mangle]
@@ -42,6 +43,16 @@ pub fn plain_slice(cells: &mut [u32]) {
     if cells.len() > 3 {
         cells[3] = 8;
     }
+}
+
+#[no_mangle]
+pub fn plain_cell(hits: &Cell<u64>) {
+    hits.set(hits.get() + 9);
+}
+
+#[no_mangle]
+pub unsafe fn plain_unsafe_cell(hits: &UnsafeCell<u64>, step: u64) {
+    *hits.get() += step.pow(2);
 }
 
 #[no_mangle]
