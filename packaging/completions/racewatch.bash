@@ -23,11 +23,11 @@ _racewatch_options() {
     record)
         echo --pid --start-time --cgroup --name --duration --output --budget --max-pause \
             --halt-on-race --fail-on --suppressions --debug-dir --focus --exclude --watch \
-            --ignore-volatile --no-uprobes --force-uprobes --coverage --host --container --pod
+            --no-volatile --no-uprobes --force-uprobes --coverage --host --container --pod
         ;;
     report)
         echo --format --output --call-graph --shared --sort --source-root --no-pager --verdict \
-            --symbol --id --baseline --suppressions --ignore-volatile --fail-on --debug-dir --source-dir
+            --symbol --id --baseline --suppressions --no-volatile --fail-on --debug-dir --source-dir
         ;;
     agent) echo --config --check ;;
     check) echo --pid ;;

@@ -66,7 +66,7 @@ start_server() {
     report_json --debug-dir debug >after.json
     jq --exit-status --slurpfile before before.json \
         --argjson write "$(marked_line c/counter.c write)" --argjson call "$(marked_line c/counter.c call)" '
-        [.races[] | .id, .verdict] == [$before[0].races[] | .id, .verdict] and
+        [.races[] | .id, .verdict] == [$before[0].races[] | .id, "confirmed"] and
         all(.races[0].accesses[].stack; .[0].function == "count_request" and .[0].line == $write and
             .[1].line == $call)' after.json
 }

@@ -47,8 +47,13 @@ finds_in_go() {
 @test "close, Add, a sort and a Buffer: current Go, stripped" { finds_in_go current-shapes-stripped; }
 
 finds_behind_interfaces() {
-    finds go/generator.go pick 'Rand..Intn$' "$1" generator racy
-    finds go/generator.go id 'Rand..Int63$' "$1" generator racy
+    start_target "$1" generator racy
+    start_racewatch --budget 30%
+    wait_for_report "[confirmed[0].sightings[].accesses[] | select(.kind == \"write\").frame.line] | unique
+        == [$(marked_line go/generator.go pick), $(marked_line go/generator.go id)]"
+    stop_racewatch
+    assert_report '.races | length == 1 and all(.[0].accesses[].via; test("Rand..Int(n|63)$"))'
+    stop_target
     finds go/generator.go digest 'sha256.*Write$' "$1" hash racy
     finds go/generator.go checksum 'fnv.*Write$' "$1" hash racy
 }

@@ -177,7 +177,7 @@ assert_ids() {
         RECORDING=all/$name expect_possible_race --budget 20%
         stop_target
     done
-    json 0 --debug-dir debug all
+    json 66 --debug-dir debug all
     holds '.races[0] | (.occurrences | length) == 2 and
         [.sightings[].accesses[].frame.function] == ["count_request", "count_request"]'
 }

@@ -7,7 +7,7 @@ load helpers
 
 COMPILERS=(gcc clang 'g++ -x c++' 'clang++ -x c++')
 # A race's verdict and variable, as far as that does not depend on the pointer.
-VERDICTS='([.races[] | "\(.verdict) \(.variable // "" | sub(".*->(last_used|flags)"; "item") | sub(".*->"; ""))"] | sort)'
+VERDICTS='([.races[] | "\(.verdict) \([.sightings[].accesses[].variable | values][0] // "" | sub(".*->(last_used|flags)"; "item") | sub(".*->"; ""))"] | sort)'
 ORDINARY='["confirmed coarse_clock", "confirmed item", "confirmed length"]'
 
 setup() {
@@ -53,11 +53,11 @@ again() {
     build gcc ordinary
     sample_until "$VERDICTS == $ORDINARY" ./program racy
     assert_report '[.races[] | select(any(.accesses[]; .volatile)).variable] == ["coarse_clock"]'
-    [[ $(grep -c '^  Volatile: .*--ignore-volatile' "$RACEWATCH_LOG") == 1 ]]
-    again "$VERDICTS == ${ORDINARY}[1:] and .stats.races_suppressed == 1" --ignore-volatile
+    [[ $(grep -c '^  Volatile: .*--no-volatile' "$RACEWATCH_LOG") == 1 ]]
+    again "$VERDICTS == ${ORDINARY}[1:] and .stats.races_suppressed == 1" --no-volatile
 
     start_target ./program racy
-    start_racewatch --budget 20% --ignore-volatile
+    start_racewatch --budget 20% --no-volatile
     wait_for_report "$VERDICTS == ${ORDINARY}[1:] and .stats.races_suppressed == 1"
 }
 
@@ -108,6 +108,14 @@ again() {
         again 'all(.races[]; any(.accesses[].source_line; . != null))' --debug-dir symbols --source-dir checkout
         again 'any(.races[].reason; . // "" | test("built/ordinary.c cannot be read.*--source-dir"))' --debug-dir symbols
     done
+}
+
+@test "coverage counters are dropped when the symbols show them" {
+    mkdir symbols
+    cp "$TARGETS/memset-cover" symbols
+    strip -o program symbols/memset-cover
+    GCOV_PREFIX=$PWD sample_until '.races != []' ./program correct copy
+    again '.races == [] and .stats.dropped.runtime > 0' --debug-dir symbols
 }
 
 @test "another version of the source judges nothing" {

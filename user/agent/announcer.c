@@ -46,6 +46,8 @@ static bool has_mark(const struct announcer *announcer, struct announcement anno
 /* A later recording may show fewer of its writers, or others beside them, and so another id. */
 static bool is_marked(const struct announcer *announcer, const struct known_race *race)
 {
+    if (race->has_namesake)
+        return has_mark(announcer, (struct announcement){race->key, race->best.verdict});
     vec_for_each (key, &race->keys) {
         struct announcement announcement = {{key->hash, race->key.program}, race->best.verdict};
         if ((key->kind == KEY_ID || key->kind == KEY_WRITER) && has_mark(announcer, announcement))

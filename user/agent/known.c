@@ -22,16 +22,27 @@ struct known_race *known_find(const known_vec *known, struct race_key key)
 bool known_is(const struct known_race *known, const struct race *race, const char *executable)
 {
     return known->key.program == race_key_of(race->id, executable).program &&
-           (known->key.id == race->id || identities_match(&known->keys, &race->keys, false));
+           identities_match(&known->keys, &race->keys, false);
 }
 
 static struct known_race *find_same(const known_vec *known, const struct race *race,
                                     const char *executable)
 {
-    struct known_race *same = known_find(known, race_key_of(race->id, executable));
-    for (size_t i = 0; !same && i < known->count; i++)
-        same = known_is(&known->items[i], race, executable) ? &known->items[i] : NULL;
-    return same;
+    vec_for_each (entry, known) {
+        if (known_is(entry, race, executable))
+            return entry;
+    }
+    return NULL;
+}
+
+static struct known_race *add(known_vec *known, const struct race *race, const char *executable)
+{
+    struct known_race added = {.key = race_key_of(race->id, executable)};
+    added.has_namesake = known_find(known, added.key) != NULL;
+    if (added.has_namesake)
+        added.key.id += identity_distinction(&race->keys);
+    vec_push(known, added);
+    return vec_last(known);
 }
 
 static bool is_better(struct showing a, struct showing b)
@@ -69,12 +80,9 @@ static void describe(struct known_race *known, const struct run_info *info, cons
 void known_note(known_vec *known, const struct run *run, int64_t stamp, enum showing_stage stage)
 {
     vec_for_each (race, &run->races) {
-        struct known_race *entry = find_same(known, race, run->info.executable);
-        if (!entry) {
-            vec_push(known,
-                     (struct known_race){.key = race_key_of(race->id, run->info.executable)});
-            entry = vec_last(known);
-        }
+        const char *executable = run->info.executable;
+        struct known_race *entry =
+            find_same(known, race, executable) ?: add(known, race, executable);
         identity_merge(&entry->keys, &race->keys);
         struct showing showing = {stamp, race->verdict};
         if (is_better(showing, entry->best)) {

@@ -18,6 +18,7 @@ struct race_key {
 struct known_race {
     struct race_key key; /* with the id that it had when it was first met */
     key_vec keys;
+    bool has_namesake;   /* another bug had that id, and may have its writers too */
     struct showing best; /* the latest recording with the best verdict */
     /* The same among those that are finished, and that are synced too. Neither may be deleted. */
     struct showing finished, synced;

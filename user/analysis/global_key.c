@@ -18,7 +18,7 @@ static bool stores_to(const struct image *image, const struct function *function
     return false;
 }
 
-/* For one writer or two, this is the id that the first release gave. */
+/* If just those that race store to it, this is the id that the first release gave. */
 static uint64_t sum_of_writers(struct image *image, uint64_t data)
 {
     /* A distance counts from the end of its instruction, and an immediate may come between. */

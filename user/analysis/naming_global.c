@@ -56,15 +56,6 @@ bool naming_global(struct image *image, uint64_t data, uint64_t size, uint64_t c
     return true;
 }
 
-static void cut_indices(char *path)
-{
-    for (char *open; (open = strrchr(path, '['));) {
-        const char *rest = open + 1 + strspn(open + 1, "0123456789]");
-        memmove(open, rest, strlen(rest) + 1);
-    }
-    *strchrnul(path, '+') = '\0';
-}
-
 struct description naming_describe(const struct named *named)
 {
     const struct type_path *path = &named->path;
@@ -72,8 +63,6 @@ struct description naming_describe(const struct named *named)
                              : named->text && path->owner
                                  ? xasprintf("%.2000s%s", path->owner, path->text)
                                  : NULL;
-    if (object)
-        cut_indices(object);
     return (struct description){
         .name = named->text,
         .object = intern(object),

@@ -14,7 +14,7 @@ struct named {
 /* What is kept of a `struct named`. Strings are interned, or NULL. */
 struct description {
     const char *name;
-    /* The same by whatever pointer or index it is reached: a global's name, or a type's, and
+    /* The same by whatever pointer it is reached: a global's name, or a type's, and
      * fields. */
     const char *object;
     const char *whole; /* the same without the fields */

@@ -5,6 +5,7 @@
 #include "analysis/race_keys.h"
 #include "base/util.h"
 #include "runtime/native.h"
+#include "runtime/profile_counters.h"
 
 #define CALL_BYTES 5
 /* Of a function that is too long to trace a pointer in: the instruction, and a fence after it. */
@@ -64,12 +65,16 @@ static void lend_code(struct image *image, const struct pending *pending, const 
     image_lend_code(image, pieces, count);
 }
 
-/* A copy is its caller's, but which caller's was not looked into, so its evidence stands. */
-static bool judge_runtime(const struct function *function, struct evidence *evidence)
+/* What only the symbols show. A copy is its caller's, who was not looked for, so its evidence
+ * stands. */
+static bool judge_runtime(const struct image *image, const struct function *function,
+                          const struct native_facts *facts, struct evidence *evidence)
 {
-    if (native_code_class(function, true) != CODE_CLASS_RUNTIME)
+    bool is_counter =
+        facts->data && !facts->pointed_size && profile_counters_find(image).size == facts->size;
+    if (!is_counter && native_code_class(function, true) != CODE_CLASS_RUNTIME)
         return false;
-    if (!strstr(function->name, "mem"))
+    if (is_counter || !strstr(function->name, "mem"))
         evidence->origin = ORIGIN_RUNTIME;
     return true;
 }
@@ -108,7 +113,8 @@ struct judgement rejudge(struct race *race, struct image *const images[2], sourc
         const struct function *function =
             image ? image_function_at(image, kept->facts.instruction) : NULL;
         evidence[side] = kept->evidence;
-        if (!function || kept->facts.base >= RW_IP || judge_runtime(function, &evidence[side]))
+        if (!function || kept->facts.base >= RW_IP ||
+            judge_runtime(image, function, &kept->facts, &evidence[side]))
             continue;
         lend_code(image, race->pending, kept->build_id);
         natives[side] = (struct native_access){

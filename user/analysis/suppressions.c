@@ -2,7 +2,6 @@
 
 #include "base/pattern.h"
 #include "base/util.h"
-#include "model/digest.h"
 
 static bool matches_frame(const struct suppression *rule, const struct frame *frame)
 {
@@ -173,26 +172,14 @@ static bool thin_race(struct suppressions *suppressions, struct race *race)
     return true;
 }
 
-/* A rule may have the id of the whole race, which none of its parts has. */
-static void give_parts_their_ids(race_vec *parts, const race_vec *races)
-{
-    vec_for_each (part, parts) {
-        identity_add(&part->keys, KEY_ID, part->id);
-        for (size_t i = 0; races->count < parts->count && i < races->count; i++) {
-            if (identities_match(&part->keys, &races->items[i].keys, false))
-                identity_add(&part->keys, KEY_ID, races->items[i].id);
-        }
-    }
-}
-
 void suppressions_apply(struct suppressions *suppressions, struct run *run)
 {
     if (!suppressions->rules.count && !suppressions->hides_volatile)
         return;
     race_vec before = races_outline(&run->races);
-    give_parts_their_ids(&run->races, &before);
     size_t kept = 0;
     vec_for_each (race, &run->races) {
+        identity_add_own_id(&race->keys, race->id);
         run->stats.overlaps_suppressed += race->count;
         if (thin_race(suppressions, race)) {
             run->stats.overlaps_suppressed -= race->count;
@@ -206,4 +193,24 @@ void suppressions_apply(struct suppressions *suppressions, struct run *run)
     run->stats.races_suppressed += before.count - MIN(before.count, after.count);
     races_free(&before);
     races_free(&after);
+}
+
+static bool take_if_selected(struct suppressions *suppressions, struct finding *finding,
+                             struct stats *stats)
+{
+    if (!apply_rules(suppressions, &finding->race.keys, NULL, 0))
+        return false;
+    stats->races_suppressed++;
+    stats->overlaps_suppressed = count_sum(stats->overlaps_suppressed, finding->race.count);
+    finding_free(finding);
+    return true;
+}
+
+void suppressions_apply_ids(struct suppressions *suppressions, struct digest *digest)
+{
+    size_t before = digest->findings.count;
+    vec_remove_if(finding, &digest->findings,
+                  take_if_selected(suppressions, finding, &digest->stats));
+    if (digest->findings.count < before)
+        digest_finish(digest);
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "model/run.h"
+#include "model/digest.h"
 #include "model/selector.h"
 
 #define SUPPRESSIONS_MAX_MIB 4
@@ -41,3 +41,5 @@ bool suppressions_match_store(const struct suppressions *suppressions, const str
 
 /* Moves what is suppressed from a recorded run's races to its statistics. */
 void suppressions_apply(struct suppressions *suppressions, struct run *run);
+/* The same for the ids that races have only once they are whole. The digest must be finished. */
+void suppressions_apply_ids(struct suppressions *suppressions, struct digest *digest);

@@ -43,7 +43,7 @@ static const char help[] =
     "                         leave out the races that this file names, in\n"
     "                         ThreadSanitizer's syntax, or by id or MODULE+0xOFFSET\n"
     "                         (repeatable)\n"
-    "      --ignore-volatile  leave out races on a volatile variable\n"
+    "      --no-volatile      leave out races on a volatile variable\n"
     "      --debug-dir DIR    look here too for separate debug files (repeatable)\n"
     "      --focus PATTERN    spend the budget on matching code (repeatable)\n"
     "      --exclude PATTERN  spend none of it on matching code (repeatable)\n"
@@ -75,7 +75,7 @@ enum {
     OPTION_HALT_ON_RACE,
     OPTION_FAIL_ON,
     OPTION_SUPPRESSIONS,
-    OPTION_IGNORE_VOLATILE,
+    OPTION_NO_VOLATILE,
     OPTION_DEBUG_DIR,
     OPTION_FOCUS,
     OPTION_EXCLUDE,
@@ -106,7 +106,7 @@ static const struct option long_options[] = {
     {"halt-on-race", no_argument, NULL, OPTION_HALT_ON_RACE},
     {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
     {"suppressions", required_argument, NULL, OPTION_SUPPRESSIONS},
-    {"ignore-volatile", no_argument, NULL, OPTION_IGNORE_VOLATILE},
+    {"no-volatile", no_argument, NULL, OPTION_NO_VOLATILE},
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
     {"focus", required_argument, NULL, OPTION_FOCUS},
     {"exclude", required_argument, NULL, OPTION_EXCLUDE},
@@ -199,7 +199,7 @@ static struct error *apply_option(int code, char **argv, struct record_options *
     case OPTION_SUPPRESSIONS:
         sampler->suppressions = &options->suppressions;
         return suppressions_load(&options->suppressions, optarg);
-    case OPTION_IGNORE_VOLATILE:
+    case OPTION_NO_VOLATILE:
         sampler->suppressions = &options->suppressions;
         options->suppressions.hides_volatile = true;
         return NULL;

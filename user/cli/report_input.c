@@ -199,6 +199,8 @@ struct error *report_input_read(const struct report_input *input, struct digest 
     else
         digest->left_out.recordings += reading.blank;
     digest_finish(digest);
+    if (input->suppressions)
+        suppressions_apply_ids(input->suppressions, digest);
     *any_refused |= reading.any_refused;
 
     if (reading.error || digest->origins.count)

@@ -36,7 +36,7 @@ const char report_help[] =
     "      --baseline FILE    only those that this recording, or folder, does not have\n"
     "      --suppressions FILE\n"
     "                         not those that this file names, in ThreadSanitizer's syntax\n"
-    "      --ignore-volatile  not those on a volatile variable\n"
+    "      --no-volatile      not those on a volatile variable\n"
     "\n"
     "Other options:\n"
     "      --fail-on VERDICT  exit with 66 for a race that is at least this: confirmed\n"
@@ -74,7 +74,7 @@ enum {
     OPTION_FAIL_ON,
     OPTION_FORMAT,
     OPTION_ID,
-    OPTION_IGNORE_VOLATILE,
+    OPTION_NO_VOLATILE,
     OPTION_NO_PAGER,
     OPTION_SHARED,
     OPTION_SOURCE_DIR,
@@ -93,7 +93,7 @@ static const struct option long_options[] = {
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"help", no_argument, NULL, 'h'},
     {"id", required_argument, NULL, OPTION_ID},
-    {"ignore-volatile", no_argument, NULL, OPTION_IGNORE_VOLATILE},
+    {"no-volatile", no_argument, NULL, OPTION_NO_VOLATILE},
     {"no-pager", no_argument, NULL, OPTION_NO_PAGER},
     {"output", required_argument, NULL, 'o'},
     {"shared", no_argument, NULL, OPTION_SHARED},
@@ -179,7 +179,7 @@ static struct error *apply_option(struct report_options *options, int code, char
         return add_debug_folder(&options->debug_folders, optarg);
     case OPTION_SOURCE_DIR:
         return add_source_folder(&options->source_folders, optarg);
-    case OPTION_IGNORE_VOLATILE:
+    case OPTION_NO_VOLATILE:
         options->suppressions.hides_volatile = true;
         return NULL;
     case OPTION_SYMBOL:

@@ -115,7 +115,7 @@ static void absorb(struct finding *finding, struct finding *other)
 static void add_race(struct digest *digest, uint32_t origin, int64_t started_ns, struct race *race)
 {
     struct finding added = {.race = *race, .origin = origin};
-    identity_add(&added.race.keys, KEY_ID, race->id);
+    identity_add_own_id(&added.race.keys, race->id);
     /* Unsigned, because a file may hold any time at all. */
     vec_push(&added.occurrences,
              (struct occurrence){
@@ -193,7 +193,7 @@ void races_join_parts(race_vec *races)
     *races = (race_vec){0};
     vec_for_each (finding, &digest.findings) {
         vec_remove_if(key, &finding->race.keys, key->kind == KEY_ADDRESS);
-        identity_add(&finding->race.keys, KEY_ID, finding->race.id);
+        identity_add_own_id(&finding->race.keys, finding->race.id);
         vec_push(races, finding->race);
         finding->race = (struct race){0};
     }
@@ -226,10 +226,10 @@ static void make_ids_distinct(struct digest *digest)
         bool is_shared = (finding > digest->findings.items && race->id == last_id) ||
                          (finding < vec_last(&digest->findings) && race->id == finding[1].race.id);
         last_id = race->id;
-        identity_add(&race->keys, KEY_ID, race->id);
+        identity_add_own_id(&race->keys, race->id);
         if (is_shared)
             race->id += identity_distinction(&race->keys);
-        identity_add(&race->keys, KEY_ID, race->id);
+        identity_add_own_id(&race->keys, race->id);
     }
 }
 

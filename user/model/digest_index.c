@@ -6,8 +6,9 @@
 
 #include "base/util.h"
 
-/* Bounds the work for files in which every race has one key in common with every other. */
-#define MAX_FINDINGS_OF_A_KEY 256
+/* These bound the work for files in which every race has keys in common with every other. */
+#define MAX_FINDINGS_OF_A_KEY 16
+#define MAX_CANDIDATES 64
 
 struct bucket {
     uint64_t hash;
@@ -77,15 +78,19 @@ struct finding *digest_find_same(struct digest *digest, const struct race *race,
             digest_index(digest, finding);
     }
     struct finding *best = NULL;
+    size_t candidates = 0;
     vec_for_each (key, &race->keys) {
         const struct bucket *bucket = bucket_of(digest, key->hash);
         for (size_t i = 0; bucket && i < bucket->findings.count; i++) {
             struct finding *finding = &digest->findings.items[bucket->findings.items[i]];
+            if (&finding->race == race || finding == best || is_absorbed(finding))
+                continue;
+            if (++candidates > MAX_CANDIDATES)
+                return best;
             const key_vec *keys = &finding->race.keys;
             bool programs_differ = strcmp(basename(executable ?: ""),
                                           basename(executable_of(digest, finding) ?: "")) != 0;
-            if (&finding->race == race || is_absorbed(finding) ||
-                !identities_match(keys, &race->keys, programs_differ))
+            if (!identities_match(keys, &race->keys, programs_differ))
                 continue;
             if (identities_meet(keys, &race->keys))
                 return finding;

@@ -7,7 +7,7 @@
 /* Sets of kinds. */
 #define KIND(name) (1U << KEY_##name)
 #define GIVING_ID (KIND(WRITER) | KIND(GLOBAL))
-#define JOINING (GIVING_ID | KIND(OBJECT) | KIND(LATE) | KIND(ADDRESS))
+#define JOINING (GIVING_ID | KIND(OBJECT) | KIND(LINK) | KIND(ADDRESS))
 
 /* Released ids are made of this, so it can never change. */
 uint64_t identity_hash(const char *text)
@@ -51,14 +51,24 @@ static bool has(const key_vec *keys, struct identity_key key)
     return keys->count && bsearch(&key, keys->items, keys->count, sizeof(key), compare_keys);
 }
 
-bool identity_add(key_vec *keys, enum key_kind kind, uint64_t hash)
+static bool add(key_vec *keys, struct identity_key key)
 {
-    struct identity_key key = {kind, hash};
-    if (has(keys, key) || count_of(keys, 1U << kind) == IDENTITY_MAX_KEYS)
+    if (has(keys, key))
         return false;
     vec_push(keys, key);
     vec_sort(keys, compare_keys);
     return true;
+}
+
+bool identity_add(key_vec *keys, enum key_kind kind, uint64_t hash)
+{
+    return count_of(keys, 1U << kind) < IDENTITY_MAX_KEYS &&
+           add(keys, (struct identity_key){kind, hash});
+}
+
+void identity_add_own_id(key_vec *keys, uint64_t id)
+{
+    add(keys, (struct identity_key){KEY_ID, id});
 }
 
 bool identity_is_only_id(const key_vec *keys)
@@ -99,9 +109,8 @@ uint64_t identity_id(const key_vec *keys)
 
 uint64_t identity_distinction(const key_vec *keys)
 {
-    const struct identity_key *object = least_of(keys, KEY_OBJECT),
-                              *file = least_of(keys, KEY_FILE);
-    return (object ? object->hash : 0) + (file ? file->hash : 0);
+    const struct identity_key *whole = least_of(keys, KEY_WHOLE), *file = least_of(keys, KEY_FILE);
+    return (whole ? whole->hash : 0) + (file ? file->hash : 0);
 }
 
 static bool share(const key_vec *a, const key_vec *b, unsigned kinds)
@@ -129,18 +138,17 @@ bool identities_meet(const key_vec *a, const key_vec *b)
 /* One missing lock may cover many variables, but then the same functions meet at each. */
 static bool are_two_bugs_of_one_writer(const key_vec *a, const key_vec *b)
 {
-    return differ(a, b, KIND(WHOLE)) &&
-           !share(a, b, KIND(PAIR) | KIND(OBJECT) | KIND(GLOBAL) | KIND(ADDRESS));
+    return differ(a, b, KIND(WHOLE)) && !share(a, b, KIND(PAIR) | KIND(GLOBAL));
 }
 
 /*
- * Any program may have a `main.update`. But programs are renamed, folders move, and each run sees
- * other fields, so it takes two of these to show that a name stands for other code.
+ * Any program may have a `main.update`. But programs are renamed, folders move, and one function
+ * may write many variables, so it takes two of these to show that a name stands for other code.
  */
 static bool are_namesakes(const key_vec *a, const key_vec *b, bool programs_differ)
 {
-    return !(share(a, b, KIND(WRITER)) && share(a, b, KIND(OBJECT))) &&
-           programs_differ + differ(a, b, KIND(FILE)) + differ(a, b, KIND(OBJECT)) >= 2;
+    return !(share(a, b, KIND(WRITER)) && share(a, b, KIND(WHOLE))) &&
+           programs_differ + differ(a, b, KIND(FILE)) + differ(a, b, KIND(WHOLE)) >= 2;
 }
 
 bool identities_match(const key_vec *a, const key_vec *b, bool programs_differ)

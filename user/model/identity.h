@@ -15,13 +15,13 @@ enum key_kind {
     KEY_WRITER,
     KEY_OBJECT,  /* a variable, or a field of a type, by its name */
     KEY_GLOBAL,  /* one that stripped code writes */
-    KEY_LATE,    /* a writer or an object that was named after the id was given */
+    KEY_LINK,    /* an array's element, or a name that came after the id was given */
     KEY_ADDRESS, /* with a function that used it; it means nothing outside its recording */
 
     /* These tell apart races that have only a writer in common. */
     KEY_FILE,  /* its source file */
     KEY_WHOLE, /* the global, or the type, that an object is part of */
-    KEY_PAIR,  /* of the functions on both sides */
+    KEY_PAIR,  /* of the functions that met at one */
 
     KEY_ID, /* that the race has, or would have had from an earlier release or with less seen */
     KEY_KIND_COUNT,
@@ -42,6 +42,9 @@ uint64_t identity_hash(const char *text);
 /* Each returns whether anything was new. */
 bool identity_add(key_vec *keys, enum key_kind kind, uint64_t hash);
 bool identity_merge(key_vec *keys, const key_vec *other);
+
+/* There is always room for this one. */
+void identity_add_own_id(key_vec *keys, uint64_t id);
 
 /* Recordings of the first release have only an id for each race. */
 bool identity_is_only_id(const key_vec *keys);

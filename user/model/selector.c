@@ -56,16 +56,16 @@ bool has_id_with_prefix(const key_vec *keys, struct id_prefix prefix)
     return false;
 }
 
-/* An object gives its id to a race of many writers, of which one overlap shows two at most. */
+/* One overlap's keys also tell the id of a race with many writers, or with a namesake. */
 bool selects_race(const struct selector *selector, const key_vec *keys)
 {
     struct id_prefix id = selector->id;
-    vec_for_each (key, keys) {
-        if (id.mask && (key->kind == KEY_ID || key->kind == KEY_OBJECT) &&
-            (key->hash & id.mask) == id.bits)
-            return true;
-    }
-    return false;
+    bool is_selected = has_id_with_prefix(keys, id) ||
+                       (!identity_is_only_id(keys) &&
+                        ((identity_id(keys) + identity_distinction(keys)) & id.mask) == id.bits);
+    vec_for_each (key, keys)
+        is_selected |= key->kind == KEY_OBJECT && (key->hash & id.mask) == id.bits;
+    return id.mask && is_selected;
 }
 
 static bool selects_module(const struct selector *selector, const char *path)

@@ -215,7 +215,7 @@ static struct sighting decode_sighting(struct fields fields, const struct race *
 
 static const char *const key_names[KEY_KIND_COUNT] = {
     [KEY_WRITER] = "writer", [KEY_OBJECT] = "object",   [KEY_GLOBAL] = "global",
-    [KEY_LATE] = "late",     [KEY_ADDRESS] = "address", [KEY_FILE] = "file",
+    [KEY_LINK] = "link",     [KEY_ADDRESS] = "address", [KEY_FILE] = "file",
     [KEY_WHOLE] = "whole",   [KEY_PAIR] = "pair",       [KEY_ID] = "id",
 };
 

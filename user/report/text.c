@@ -211,7 +211,7 @@ static void write_subject(FILE *out, const struct race *race)
     else
         text_write_global(out, race);
     if (race_is_volatile(race))
-        fputs("  Volatile: that is not atomic, and orders nothing; --ignore-volatile leaves such "
+        fputs("  Volatile: that is not atomic, and orders nothing; --no-volatile leaves such "
               "races out\n",
               out);
     if (race_kind_words(race->kind))

@@ -109,6 +109,13 @@ static struct type parse_primary(struct parser *parser)
         require(parser, takes(parser, ")"));
         return type;
     }
+    if (takes(parser, "static_cast reinterpret_cast const_cast")) {
+        require(parser, takes(parser, "<"));
+        struct type type = parse_type(parser);
+        require(parser, takes(parser, ">") && sees(parser, "("));
+        require_builtin(parser, parse_primary(parser), false);
+        return type;
+    }
     if (takes(parser, "NULL nullptr true false default"))
         return scalar;
     if (sees_kind(parser, TOKEN_LITERAL)) {
@@ -157,6 +164,13 @@ static struct type parse_member(struct parser *parser, struct type owner)
     if (parser->is_rust && strcmp(name, "get") == 0 && takes(parser, "(") && takes(parser, ")"))
         return type_pointer_to(
             scope_type_argument(parser->scope, rust_referent(owner), "UnsafeCell<"));
+    /* A container's accessors. Any other name before a bracket may be a pointer to a function. */
+    if (!parser->is_rust && token_is(parser->next - 1, "at front back data get") &&
+        takes(parser, "(")) {
+        if (!sees(parser, ")"))
+            require_builtin(parser, parse_expression(parser), false);
+        require(parser, takes(parser, ")"));
+    }
     return type_member(parser->is_rust ? rust_referent(owner) : owner, name);
 }
 

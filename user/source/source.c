@@ -230,7 +230,8 @@ static bool stays_behind_guard(struct names *names, const struct debug_place *pl
                             : is_c(&names->scope.unit));
 }
 
-/* No compiler makes up a call, and LLVM gives no load that it has moved a position of its own. */
+/* No compiler makes up a call, and LLVM gives no load that it has moved up a position of its own.
+ */
 static bool is_surely_read(struct names *names, struct statement_finding statement,
                            const struct debug_place *place, struct producer producer)
 {
@@ -262,6 +263,7 @@ static struct source_finding ask_statement(struct names *names, struct debug_pla
         .source = names->source,
         .line = at.line,
         .column = at.column,
+        .is_c = is_c(&names->scope.unit),
         .is_rust = ends_with(at.file, ".rs"),
         .is_from_gcc = producer.is_gcc,
         .is_write = query->is_write,
@@ -316,7 +318,8 @@ static struct source_finding ask_unit(struct image *image, const struct source_q
                                       struct debug_place *place, struct producer producer)
 {
     if (!place->scope_count)
-        return doubted(DOUBT_NO_TYPES, NULL);
+        return doubted(dwarf_haschildren(&place->unit) > 0 ? DOUBT_NO_POSITION : DOUBT_NO_TYPES,
+                       NULL);
     struct names names = {.image = image, .query = query};
     names.scope = (struct scope){
         .function = place->scopes[place->scope_count - 1],

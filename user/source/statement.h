@@ -23,7 +23,7 @@ enum name_kind {
 struct statement_query {
     const char *source; /* the whole file */
     uint32_t line, column;
-    bool is_rust, is_from_gcc;
+    bool is_c, is_rust, is_from_gcc;
     bool is_write, is_update;
     enum name_kind (*look_up)(void *context, const struct token *name);
     bool (*is_builtin)(void *context, struct token_run run); /* of all its operators */

@@ -82,18 +82,54 @@ static bool is_unary_ampersand(const struct token *token)
                                     (before->kind == TOKEN_PUNCTUATION && !token_is(before, "]")));
 }
 
-/* Where the statement names the variable, unless it may want only its address or its size. */
+static const struct token *after_subscripts(struct token_run file, const struct token *name)
+{
+    const struct token *token = name + 1;
+    for (int depth = 0; token + 1 < file.end && (depth || token_is(token, "[")); token++)
+        depth += token_is(token, "[") - token_is(token, "]");
+    return token;
+}
+
+/*
+ * An array's name, and in C++ a whole argument, may pass only an address. The optimiser may then
+ * load it for the callee, ahead of the callee's guard.
+ */
+static bool may_be_passed_by_address(const struct reading *reading, const struct token *name)
+{
+    const struct token *next = after_subscripts(reading->file, name);
+    const struct token *opener = opener_of(reading->statement, name);
+    if (next == name + 1 && ends_with(reading->query->variable, "]"))
+        return true;
+    return !reading->query->is_c && name != reading->anchor && opener && token_is(next, ", ) }") &&
+           !token_is(opener - 1, CONTROL_WORDS);
+}
+
+static bool is_mention(const struct reading *reading, const struct token *token)
+{
+    return is_same_name(token, reading->variable) && !token_is(token + 1, "=");
+}
+
+/*
+ * Where the statement last names the variable, since an earlier name may be another object's. NULL
+ * if it may want only an address or a size.
+ */
 static const struct token *find_variable(const struct reading *reading)
 {
-    struct token_run statement = reading->statement;
-    for (const struct token *token = statement.first; reading->variable && token < statement.end;
-         token++) {
-        if (token_is(token, "sizeof") || is_unary_ampersand(token))
+    const struct token *name = NULL;
+    bool takes_address = false;
+    for (const struct token *token = reading->statement.first;
+         reading->variable && token < reading->statement.end; token++) {
+        bool declares_reference =
+            token_is(token, "& &&") && token + 2 < reading->file.end && token_is(token + 2, "=");
+        takes_address |=
+            token_is(token, "sizeof") || is_unary_ampersand(token) || declares_reference;
+        if (!is_mention(reading, token))
+            continue;
+        if (takes_address || may_be_passed_by_address(reading, token))
             return NULL;
-        if (is_same_name(token, reading->variable) && !token_is(token + 1, "="))
-            return token;
+        name = token;
     }
-    return NULL;
+    return name;
 }
 
 /* A macro may hide a condition, or a `return`. */
@@ -120,9 +156,15 @@ static bool is_read_on_entry(const struct reading *reading, const struct token *
 {
     uint32_t first_line = reading->query->function_line;
     const struct token *body = opener_of(reading->file, reading->statement.first);
-    for (const struct token *token = reading->file.first; token < body; token++)
-        if (token->line >= first_line && token_is(token, "{"))
+    for (const struct token *before = reading->file.first; before < body; before++)
+        if (before->line >= first_line && token_is(before, "{"))
             return false;
+    /* A load that was moved from a later statement may have taken this one's position. */
+    const struct token *token = body + 1;
+    for (int depth = 1; depth && token + 1 < reading->file.end; token++) {
+        depth += token_is(token, "{") - token_is(token, "}");
+        name = token > name && is_mention(reading, token) ? token : name;
+    }
     return first_line && body->line >= first_line && !may_skip(reading, body + 1, name);
 }
 
@@ -153,7 +195,8 @@ struct statement_finding judge_read(const struct reading *reading)
     const struct token *name = reading->query->is_rust ? NULL : find_variable(reading);
     struct statement_finding finding = {.evidence = judge_atomicity(reading, name)};
     if (name) {
-        finding.is_at_variable = name == reading->anchor && name->column == reading->query->column;
+        finding.is_at_variable = is_same_name(name, reading->anchor) &&
+                                 reading->anchor->column == reading->query->column;
         finding.has_effect = has_effect(reading);
         finding.is_conditional = may_skip(reading, reading->statement.first, name);
         finding.is_read_on_entry = is_read_on_entry(reading, name);

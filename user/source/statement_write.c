@@ -50,9 +50,21 @@ static bool may_make_atomic(const struct reading *reading, const struct token *t
         return token_is(token, "\\");
     const struct token *next = token + 1;
     enum name_kind kind = kind_of(reading, token);
-    return kind == NAME_ATOMIC ||
-           (kind == NAME_UNDECLARED && !token_is(token - 1, "[ . ->") &&
-            (next->kind != TOKEN_PUNCTUATION || token_is(next, "( * ++ -- ::")));
+    if (kind == NAME_ATOMIC)
+        return reading->query->is_c; /* elsewhere the target's own type is looked up */
+    return kind == NAME_UNDECLARED && !token_is(token - 1, "[ . ->") &&
+           (next->kind != TOKEN_PUNCTUATION || token_is(next, "( * ++ -- ::"));
+}
+
+/* If the preprocessor ran by itself, as under distcc, the columns are those of its output. */
+static bool follows_macro_on_line(const struct reading *reading)
+{
+    for (const struct token *token = reading->anchor;
+         token-- > reading->file.first && token->line == reading->anchor->line;)
+        if (token < reading->statement.first && token->kind == TOKEN_NAME &&
+            token_is(token + 1, "( ;") && kind_of(reading, token) == NAME_UNDECLARED)
+            return true;
+    return false;
 }
 
 /* Whether the target ends in the name of what was written, apart from its subscripts. */
@@ -88,9 +100,11 @@ struct statement_finding judge_write(const struct reading *reading)
                      (assignment[1].kind == TOKEN_NAME || token_is(assignment + 1, "( *"));
     struct token_run target = {reading->statement.first,
                                is_prefix ? reading->statement.end : assignment};
+    bool is_prefixed = follows_macro_on_line(reading);
     for (const struct token *token = target.first; token < target.end; token++)
-        if (!reading->query->is_rust && may_make_atomic(reading, token))
-            return (struct statement_finding){.evidence = SOURCE_PREFIXED};
+        is_prefixed |= may_make_atomic(reading, token);
+    if (is_prefixed && !reading->query->is_rust)
+        return (struct statement_finding){.evidence = SOURCE_PREFIXED};
     return (struct statement_finding){
         .evidence = is_builtin(reading, target, is_prefix) ? SOURCE_PLAIN : SOURCE_UNTYPED,
         .is_volatile = find_token(target, "volatile") != NULL,

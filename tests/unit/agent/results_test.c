@@ -206,6 +206,51 @@ static size_t count_all_lines(struct archive *archive)
     return count_in(text, "\n");
 }
 
+/* A turn in which one function is seen to write one variable, in a race that had the id 1. */
+static void record_writer(struct archive *archive, uint64_t writer, uint64_t variable)
+{
+    int64_t stamp = archive_begin(archive);
+    AUTO_FREE char *path = archive_path(archive, stamp);
+    struct recording_writer *recording;
+    assert_ok(recording_create(path, &(struct run_info){.executable = EXECUTABLE}, &recording));
+    struct race race = sample_native_race();
+    race.id = writer;
+    identity_add(&race.keys, KEY_WRITER, writer);
+    identity_add(&race.keys, KEY_OBJECT, variable);
+    identity_add(&race.keys, KEY_WHOLE, variable);
+    identity_add(&race.keys, KEY_ID, writer == 10 ? 1 : writer);
+    assert_ok(recording_write_race(recording, &race));
+    race_free(&race);
+    assert_ok(recording_finish(recording));
+
+    struct run run;
+    assert_true(archive_read(archive, stamp, true, &run));
+    run_free(&run);
+}
+
+static void a_bug_is_announced_once_whichever_writer_a_turn_sees(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t writer, variable;
+        size_t lines;
+    } turns[] = {{10, 100, 1}, {20, 100, 1}, {30, 300, 2},
+                 {30, 400, 3}, {30, 400, 3}, {20, 100, 3}};
+    struct node node;
+    node_start(&node);
+    record(&node.archive, 1, 1, VERDICT_POSSIBLE, true);
+    assert_int_equal(count_all_lines(&node.archive), 1);
+    for (size_t i = 0; i < ARRAY_SIZE(turns); i++) {
+        record_writer(&node.archive, turns[i].writer, turns[i].variable);
+        assert_int_equal(count_all_lines(&node.archive), turns[i].lines);
+        assert_int_equal(node.archive.races.count, turns[i].lines);
+        node_stop(&node);
+        node_start(&node);
+    }
+    assert_non_null(known_find(&node.archive.races, race_key_of(1, EXECUTABLE)));
+    node_stop(&node);
+}
+
 static void a_race_is_announced_once_for_each_better_verdict(void **state)
 {
     (void)state;
@@ -420,6 +465,7 @@ int main(void)
         scratch_test(coverage_gets_a_quarter_of_the_cap),
         scratch_test(a_download_has_every_race_though_rotation_overtakes_it),
         scratch_test(a_race_is_announced_once_for_each_better_verdict),
+        scratch_test(a_bug_is_announced_once_whichever_writer_a_turn_sees),
         scratch_test(programs_that_share_an_id_are_kept_apart),
         scratch_test(no_series_comes_twice_however_long_the_names),
         scratch_test(the_function_is_the_first_writer_whichever_was_held),

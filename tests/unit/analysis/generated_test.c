@@ -145,7 +145,7 @@ static void no_moved_load_is_the_sources(void **state)
     static const struct rule rules[] = {
         {'G', {"no", "x", "object->no", "(x | y)", "(x > 3)", "nos[y & 3]"}},
         {'H', {"global.hidden", "object->hidden", "OBJECT.hidden"}},
-        {'V', {"1", "y", "sum", "object->open", "global.open"}},
+        {'V', {"1", "y", "sum", "object->open", "global.open", "other.hidden", "others->hidden"}},
         {'S',
          {"if ($G)\nsum += $H;\n",
           "if ($G)\nsum = $H;\nelse\nsum = $V;\n",
@@ -161,6 +161,8 @@ static void no_moved_load_is_the_sources(void **state)
           "if ($G)\nsum += get(&global);\n",
           "if ($G)\nsum = get(object);\n",
           "sum += $V;\n",
+          "sum += $V + ($G ? $H : $V);\n",
+          "NUMBERED(pass)($G, AT $H);\n",
           "if ($G ? $H : $V)\noutside(1);\n",
           "result += $G ? $H : 0;\n",
           "if ($G && $H && $V)\nresult = 1;\n",
@@ -173,6 +175,7 @@ static void no_moved_load_is_the_sources(void **state)
     };
     generate(
         rules,
+        "PASS(NUMBERED(pass))\n"
         "static long NUMBERED(inner)(struct object *object, long x, long y)\n{\nlong sum = "
         "0;\n$S$Sreturn sum;\n}\n"
         "STEP(NUMBERED(step))(PARAMETER, long x, long y)\n{\nBEGIN;\n$S"

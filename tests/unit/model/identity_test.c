@@ -19,12 +19,13 @@ static struct race race_of(struct part part)
     identity_add(&race.keys, KEY_WRITER, identity_hash(part.writer));
     if (part.both_write)
         identity_add(&race.keys, KEY_WRITER, identity_hash(part.other));
-    identity_add(&race.keys, KEY_PAIR, identity_hash(part.writer) + identity_hash(part.other) + 1);
     identity_add(&race.keys, KEY_FILE, identity_hash(part.file ?: "/src/main.go"));
     identity_add(&race.keys, KEY_ID, RELEASED_ID);
     if (part.object) {
         AUTO_FREE char *whole = xasprintf("%.*s", (int)strcspn(part.object, "."), part.object);
         identity_add(&race.keys, KEY_OBJECT, identity_hash(part.object));
+        identity_add(&race.keys, KEY_PAIR,
+                     identity_hash(part.writer) + identity_hash(part.other) + 1);
         identity_add(&race.keys, KEY_WHOLE, identity_hash(whole));
     }
     race.id = identity_id(&race.keys);

@@ -103,7 +103,7 @@ static void judges_c(void **state)
     check_fixture("clang -Os" PROGRAM, "stores.c", C_FUNCTIONS);
 }
 
-#define CPP_FUNCTIONS 40
+#define CPP_FUNCTIONS 43
 
 static void judges_cpp(void **state)
 {

@@ -120,6 +120,10 @@ static void a_read_is_unconditional_only_if_nothing_can_guard_it(void **state)
         "RETURN_UNLESS_LOCKED;\nx = @hits;",
         "x = IF_LOCKED(@hits);",
         "@hits = x;",
+        "return p->hits + (y ? x->@hits : 0);",
+        "x = p->@hits;\nreturn y ? x->hits : 0;",
+        "@unlock(y, hits);",
+        "int &@x = hits;",
         "for (; y; x += @hits)\n    ;",
     };
     struct statement_query query = {.variable = "hits", .function_line = 1};
@@ -146,7 +150,7 @@ static void doubts_what_may_make_an_assignment_atomic(void **state)
     expect(SOURCE_PREFIXED, "ATOMICALLY x @= 1;");
     expect(SOURCE_PREFIXED, "ATOMICALLY\n*p @= 1;");
     expect(SOURCE_PREFIXED, "case 1: OMP(atomic) @++x;");
-    expect(SOURCE_PREFIXED, "flag @= 1;");
+    expect(SOURCE_PREFIXED, "RAISE; x@++;");
     expect(SOURCE_UNKNOWN, "WRAP(y = 0;\ny = 1;\nx @= 1;\ny = 2;\ny = 3);");
     expect(SOURCE_UNTYPED, "proxy @= 1;");
     expect(SOURCE_ASSEMBLY, "@__asm__ volatile(\"incl %0\" : \"+m\"(x));");

@@ -19,6 +19,7 @@ struct object {
 } __attribute__((aligned(PAGE)));
 
 struct object global, *heap;
+struct object other, *others = &other; /* whose `hidden` anyone may read */
 long no, nos[64], result;
 
 static long ignore(long value)
@@ -39,12 +40,25 @@ static inline long get(const struct object *object)
     struct object *object = &reference; \
     long sum = 0
 #define ARGUMENT *heap
+#define REFERENCE &
+#define AT
+#define REFERENT value
 #else
 #define PARAMETER struct object *object
 #define BEGIN long sum = 0
 #define ARGUMENT heap
+#define REFERENCE *
+#define AT &
+#define REFERENT (*value)
 #endif
 #define OBJECT (*object)
+
+#define PASS(name)                                                                     \
+    __attribute__((noinline)) static void name(long guard, const long REFERENCE value) \
+    {                                                                                  \
+        if (guard)                                                                     \
+            outside(REFERENT);                                                         \
+    }
 
 typedef long step_function(PARAMETER, long x, long y);
 static step_function *steps[1000];

@@ -122,6 +122,21 @@ SITE plain_cast(void *argument)
     ((Stats *)argument)->hits = 11;
 }
 
+SITE plain_static_cast(void *argument)
+{
+    static_cast<Stats *>(argument)->hits = 32;
+}
+
+SITE plain_accessor(std::array<Stats, 2> &all)
+{
+    all.back().hits = 33;
+}
+
+SITE hidden_accessor(std::array<Gauge, 2> &all)
+{
+    all.back() = 34;
+}
+
 SITE plain_volatile_cast(void *argument)
 {
     *(volatile unsigned short *)argument = 12;
