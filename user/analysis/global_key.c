@@ -47,25 +47,30 @@ static uint64_t sum_of_writers(struct image *image, uint64_t data)
     return sum;
 }
 
-static bool has_fixed_base(const struct decoded_access *decoded, uint64_t instruction)
+/* The address that a LEA has put in the register, or 0. */
+static uint64_t fixed_address_in(const struct body *body, uint64_t instruction, unsigned number)
 {
-    struct body body = body_of(decoded->module->image, decoded->function);
-    struct definition base =
-        body_definition(&body, instruction, decoded->found.instruction.extent.base);
-    vec_free(&body.instructions);
-    return base.kind == DEFINED_AS_SUM && base.source.base == RW_IP;
+    struct definition definition = body_definition(body, instruction, number);
+    bool is_fixed = definition.kind == DEFINED_AS_SUM && definition.source.base == RW_IP;
+    return is_fixed ? definition.start + definition.source.displacement : 0;
 }
 
-static uint64_t find_key(const struct decoded_access *decoded, uint64_t instruction, uint64_t data)
+static uint64_t find_key(const struct decoded_access *decoded, uint64_t instruction)
 {
     struct image *image = decoded->module->image;
     const struct rw_extent *extent = &decoded->found.instruction.extent;
     if (extent->base == RW_IP)
         return sum_of_writers(image, instruction + extent->displacement);
-    if (extent->base > RW_IP || extent->index != RW_ZERO || !has_fixed_base(decoded, instruction))
-        return 0;
-    return race_key_of_function(
-        &(struct frame){.module = image_path(image), .module_address = data});
+
+    /* An array is known by its start, which may be in either register. */
+    struct body body = body_of(image, decoded->function);
+    uint64_t start = fixed_address_in(&body, instruction, extent->base);
+    if (!start && extent->scale == 1)
+        start = fixed_address_in(&body, instruction, extent->index);
+    vec_free(&body.instructions);
+    struct frame place = {.module = image_path(image),
+                          .module_address = start + extent->displacement};
+    return start ? race_key_of_function(&place) : 0;
 }
 
 /* Searching a large program's code takes milliseconds, and the same few stores keep coming. */
@@ -85,7 +90,6 @@ uint64_t global_key_of(const struct decoded_access *decoded)
         return 0;
     struct answer *answer = &answers[instruction % ARRAY_SIZE(answers)];
     if (answer->module_serial != module->serial || answer->instruction != instruction)
-        *answer =
-            (struct answer){module->serial, instruction, find_key(decoded, instruction, data)};
+        *answer = (struct answer){module->serial, instruction, find_key(decoded, instruction)};
     return answer->key;
 }

@@ -3,5 +3,5 @@
 
 #include "analysis/decoded_access.h"
 
-/* 0 unless the instruction always writes the same one, as it does not through an index. */
+/* 0 unless the instruction always writes the same one, or the same array. */
 uint64_t global_key_of(const struct decoded_access *decoded);
