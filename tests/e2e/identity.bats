@@ -28,9 +28,9 @@ assert_stable() {
     run -0 "$RACEWATCH" report --fail-on possible --baseline first.data second.data
 }
 
-# assert_new_is FUNCTION: what the recording has that first.data does not.
+# assert_new_is FUNCTION RECORDING: what the recording has that first.data does not.
 assert_new_is() {
-    run -66 "$RACEWATCH" report --format json -o new.json --baseline first.data "$RECORDING"
+    run -66 "$RACEWATCH" report --format json -o new.json --baseline first.data "$2"
     jq --exit-status --arg name "$1" "$JQ_DEFINITIONS"'.races | length == 1 and any(.[0].accesses[]; has_frame($name))' new.json
 }
 
@@ -38,8 +38,7 @@ assert_new_is() {
     local both='confirmed | length == 2 and all(.count >= 3)'
     assert_stable 2 "$both" shapes two-generators racy
     sample first 'confirmed != []' shapes one-generator racy
-    RECORDING=$PWD/second.data
-    assert_new_is newRequestID
+    assert_new_is newRequestID second.data
 }
 
 @test "each shared hash is one race, wherever inside it the threads meet" {
@@ -49,7 +48,7 @@ assert_new_is() {
 @test "a large memcpy against several readers is one race, and another memcpy is another" {
     assert_stable 1 'confirmed != [] and ([.races[].sightings[]] | length >= 2)' frame racy
     sample both 'confirmed | length == 2' frame racy two
-    assert_new_is shrink
+    assert_new_is shrink both.data
     twin_stays_quiet 'capture|shrink|memcpy' frame correct two
 }
 
@@ -95,6 +94,6 @@ assert_new_is() {
     assert_report '.races[0].id == "fb679a0300f621a3"'
     run -0 "$RACEWATCH" report --baseline "$old" new.data
     run -0 "$RACEWATCH" report --baseline new.data "$old"
-    cat "$old" new.data >"$RECORDING.both"
-    RECORDING=$RECORDING.both assert_report '.races | length == 1'
+    cat "$old" >>new.data
+    assert_report '.races | length == 1'
 }

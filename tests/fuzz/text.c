@@ -32,17 +32,19 @@ static bool reads_operands(void *is_rust, struct token_run statement)
 
 static void judge_statement(const char *source, bool is_rust, const struct token *at, bool is_write)
 {
-    enum source_evidence evidence = statement_evidence(&(struct statement_query){
+    struct statement_finding finding = statement_examine(&(struct statement_query){
         .source = source,
         .line = at->line,
         .column = at->column,
         .is_rust = is_rust,
         .is_write = is_write,
+        .variable = "hits",
+        .function_line = 1,
         .look_up = kind_by_initial,
         .is_builtin = reads_operands,
         .context = &is_rust,
     });
-    assert(is_write || evidence != SOURCE_PLAIN);
+    assert(is_write || finding.evidence != SOURCE_PLAIN || strstr(source, "hits"));
 }
 
 static void fuzz_source(const uint8_t *data, size_t size, bool is_rust)

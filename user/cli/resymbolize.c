@@ -100,14 +100,12 @@ static int open_file(const char *folder, const char *path)
 static int open_source(void *context, const char *path)
 {
     const struct library *library = context;
-    for (const char *end = path; end; end = strchr(end + 1, '/')) {
+    for (const char *end = path; *end; end = strchrnul(end + 1, '/')) {
         vec_for_each (folder, library->source_folders) {
             int fd = open_file(*folder, end);
             if (fd >= 0)
                 return fd;
         }
-        if (!*end)
-            break;
     }
     return path[0] == '/' ? open_file("", path) : -1;
 }

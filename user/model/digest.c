@@ -3,7 +3,6 @@
 #include <search.h>
 
 #include "base/util.h"
-#include "model/digest_index.h"
 
 /* An entry of `origins_by_process`. A pid may come round again, in another pod or build. */
 struct known_process {

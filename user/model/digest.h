@@ -54,6 +54,8 @@ struct finding *digest_find(struct digest *digest, uint64_t id);
 /* Another that is the same bug as a race of that executable, or NULL. */
 struct finding *digest_find_same(struct digest *digest, const struct race *race,
                                  const char *executable);
+/* Call for a finding that is new, or has new keys. */
+void digest_index(struct digest *digest, const struct finding *finding);
 /* Call after removing or reordering findings. */
 void digest_findings_moved(struct digest *digest);
 

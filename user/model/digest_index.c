@@ -1,10 +1,9 @@
 /* Finds a digest's findings by their keys. Moving them discards the index, and asking rebuilds it.
  */
-#include "model/digest_index.h"
-
 #include <search.h>
 
 #include "base/util.h"
+#include "model/digest.h"
 
 /* These bound the work for files in which every race has keys in common with every other. */
 #define MAX_FINDINGS_OF_A_KEY 16

@@ -91,5 +91,3 @@ struct pending {
         struct code_bytes function, call;
     } sides[2];
 };
-
-void pending_free(struct pending *pending);

@@ -1,7 +1,6 @@
 #include "model/race.h"
 
 #include "base/util.h"
-#include "model/evidence.h"
 
 /* A race of no known kind may be anything, so it ranks above those that look mild. */
 static const struct {
@@ -106,15 +105,6 @@ void access_free(struct access *access)
 {
     vec_free(&access->stack);
     vec_free(&access->created_at);
-}
-
-void pending_free(struct pending *pending)
-{
-    for (size_t side = 0; pending && side < ARRAY_SIZE(pending->sides); side++) {
-        vec_free(&pending->sides[side].function.bytes);
-        vec_free(&pending->sides[side].call.bytes);
-    }
-    free(pending);
 }
 
 void race_free(struct race *race)

@@ -51,7 +51,6 @@ struct access {
     const char *via;         /* the helper that touched memory for stack[0], such as memcpy */
     const char *variable;    /* such as `counter` or `conn->stats.hits` */
     const char *source_line; /* the text of stack[0]'s line */
-    bool is_volatile;
     struct global global;
     /* If stack[0] had no line: the instructions around it, one to a line, with "=>" at its own. */
     const char *code;
@@ -60,6 +59,7 @@ struct access {
     frame_vec created_at;
     /* The callers in created_at were seen at a later run of the same `go` statement. */
     bool created_at_sampled;
+    bool is_volatile;
 };
 
 enum verdict {
@@ -91,7 +91,8 @@ struct sighting {
     int64_t first_seen_ns; /* since its run began */
 };
 
-struct pending;
+struct pending; /* in evidence.h */
+void pending_free(struct pending *pending);
 
 /* A run records a bug with several writers in several parts, which a digest makes one. */
 struct race {

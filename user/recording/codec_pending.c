@@ -6,11 +6,12 @@
 #define MAX_CODE_BYTES (64 << 10)
 
 /* Each has the key of its own name. */
-#define FACTS(X)                                                                         \
-    X(instruction)                                                                       \
-    X(data) X(caller) X(size) X(is_vague) X(offset) X(base) X(pointed_size) X(is_update) \
-        X(is_locked) X(is_never_atomic) X(effect) X(effect_is_call) X(effect_is_branch)  \
-            X(is_within_write) X(is_needed) X(is_against_free) X(may_fault)
+// clang-format off
+#define FACTS(X) \
+    X(instruction) X(caller) X(data) X(size) X(is_vague) X(offset) X(base) X(pointed_size) \
+    X(is_update) X(is_locked) X(is_never_atomic) X(effect) X(effect_is_call) X(effect_is_branch) \
+    X(is_within_write) X(is_needed) X(is_against_free) X(may_fault)
+// clang-format on
 
 static const char *const side_keys[] = {"partner", "held"};
 

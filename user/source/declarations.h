@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "source/statement.h"
+#include "source/statement_query.h"
 #include "symbols/image.h"
 
 struct declaration {

@@ -5,13 +5,13 @@
 #include "source/source.h"
 
 #include <dwarf.h>
-#include <fnmatch.h>
 
 #include "base/util.h"
 #include "source/declarations.h"
+#include "source/frames.h"
 #include "source/operands.h"
 #include "source/producer.h"
-#include "source/source_file.h"
+#include "source/statement.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/folding.h"
@@ -26,51 +26,6 @@ enum {
     LANGUAGE_C17 = 0x2c,
     LANGUAGE_C23 = 0x3e,
 };
-
-static const char *const atomic_libraries[] = {"std::", "core::", "boost::"};
-
-/* "atomic" must be in the path itself: std::vector<std::atomic<int>>::clear is no atomic. */
-static bool is_atomic_function(const char *name)
-{
-    if (!name)
-        return false;
-    name += name[0] == '<'; /* Rust's <Type>::method */
-    for (size_t i = 0; i < ARRAY_SIZE(atomic_libraries); i++)
-        if (starts_with(name, atomic_libraries[i]))
-            return memmem(name, strcspn(name, "<"), "atomic", strlen("atomic")) != NULL;
-    return false;
-}
-
-/* Rust's own plain accesses. None calls other code, which could have been inlined without a trace.
- */
-static bool is_plain_function(const char *name)
-{
-    static const char *const patterns[] = {
-        "core::ptr::write*",   "core::ptr::read*", "core::ptr::swap*",
-        "core::mem::replace*", "core::mem::swap*", "*core::cell::Cell<*>::get",
-    };
-    for (size_t i = 0; name && i < ARRAY_SIZE(patterns); i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    return false;
-}
-
-static struct source_finding ask_frames(struct image *image, uint64_t address)
-{
-    frame_vec frames = {0};
-    image_symbolize(image, address, false, &frames);
-    const struct frame *top = frames.items;
-    struct source_finding finding = {0};
-    if (top->line && is_plain_function(top->function)) {
-        finding.atomicity = ATOMICITY_PLAIN;
-        finding.is_volatile = fnmatch("core::ptr::*_volatile*", top->function, 0) == 0;
-    }
-    vec_for_each (frame, &frames)
-        if (is_atomic_function(frame->function))
-            finding = (struct source_finding){.atomicity = ATOMICITY_ATOMIC};
-    vec_free(&frames);
-    return finding;
-}
 
 /*
  * `x = 1` on an _Atomic reads like any assignment, and DWARF 4 cannot mark the type. The code shows
@@ -342,11 +297,15 @@ static struct source_finding take_at_face_value(struct image *image,
 {
     if (debug_info_lines_are_mixed(image_debug_info(image), &place->unit, query->instruction))
         place->position = (struct position){0};
-    struct source_finding finding = ask_frames(image, query->instruction);
-    finding.is_surely_read = finding.atomicity == ATOMICITY_PLAIN && place->position.is_own;
-    /* A load without a position of its own may be another's. */
-    if (finding.atomicity == ATOMICITY_UNKNOWN ||
-        (finding.atomicity == ATOMICITY_PLAIN && !query->is_write && !finding.is_surely_read))
+    struct frames_finding frames = frames_examine(image, query->instruction);
+    struct source_finding finding = {
+        .atomicity = frames.atomicity,
+        .is_volatile = frames.is_volatile,
+        .is_surely_read = frames.atomicity == ATOMICITY_PLAIN,
+    };
+    /* A load without a position of its own may have been moved to where it is. */
+    if (frames.atomicity == ATOMICITY_UNKNOWN ||
+        (frames.atomicity == ATOMICITY_PLAIN && !query->is_write && !place->position.is_own))
         finding = ask_unit(image, query, place, producer);
     if (!query->is_write || finding.atomicity == ATOMICITY_ATOMIC)
         return finding;
@@ -368,7 +327,7 @@ struct source_finding source_examine(struct image *image, const struct source_qu
         return doubted(DOUBT_NO_DEBUG_INFO, NULL);
     struct debug_place place;
     if (!debug_info_place(image_debug_info(image), query->instruction, &place))
-        return ask_frames(image, query->instruction).atomicity == ATOMICITY_ATOMIC
+        return frames_examine(image, query->instruction).atomicity == ATOMICITY_ATOMIC
                    ? (struct source_finding){.atomicity = ATOMICITY_ATOMIC}
                    : doubted(DOUBT_NO_DEBUG_INFO, NULL);
 

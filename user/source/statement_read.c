@@ -4,8 +4,9 @@
  * is plain only if neither the statement nor its neighbours have a call or a macro to hide an
  * atomic.
  */
+#include "source/statement_read.h"
+
 #include "base/util.h"
-#include "source/statement_parts.h"
 
 static bool is_innocent(const struct reading *reading, const struct token *token)
 {

@@ -8,8 +8,9 @@
  * - In C++ and Rust, code that was inlined without a trace: an overloaded operator, or in C++ the
  *   destructor of a temporary. That one writes something other than the target.
  */
+#include "source/statement_write.h"
+
 #include "base/util.h"
-#include "source/statement_parts.h"
 
 #define ASSIGNMENTS "= += -= *= /= %= &= |= ^= <<= >>= ++ --"
 

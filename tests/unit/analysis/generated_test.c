@@ -188,7 +188,7 @@ static void no_moved_load_is_the_sources(void **state)
         for (char line[32]; fgets(line, sizeof(line), moved); count++) {
             uint64_t address = strtoull(line, NULL, 16);
             struct listing code = code_of(image, image_function_at(image, address));
-            struct instruction load;
+            struct instruction load = {0};
             assert_true(listing_decode(&code, address, &load));
             if (judge_at(image, &load, "hidden").origin == ORIGIN_SOURCE)
                 fail_msg("%s: the load at %" PRIx64 " seems the source's", compilers[i], address);

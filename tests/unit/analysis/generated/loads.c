@@ -34,6 +34,7 @@ static inline long get(const struct object *object)
     return object->hidden;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are parts of declarations and expressions
 #ifdef __cplusplus
 #define PARAMETER struct object &reference
 #define BEGIN                           \
@@ -70,6 +71,8 @@ static step_function *steps[1000];
         steps[NUMBER] = name;                                    \
     }                                                            \
     long name
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #if __has_include("functions.h")
 #include "functions.h"

@@ -1,7 +1,7 @@
-/* The inside of a statement's reading, for the files that implement statement.h. */
+/* A statement among its file's tokens, and what both a read and a write ask of it. */
 #pragma once
 
-#include "source/statement.h"
+#include "source/statement_query.h"
 
 #define MAX_STATEMENT_TOKENS 256
 
@@ -30,6 +30,4 @@ bool is_same_name(const struct token *a, const struct token *b);
 bool has_atomic_prefix(const struct token *name);
 bool calls_atomic(const struct reading *reading);
 enum name_kind kind_of(const struct reading *reading, const struct token *name);
-
-struct statement_finding judge_write(const struct reading *reading);
-struct statement_finding judge_read(const struct reading *reading);
+bool lines_are_renumbered(struct token_run file);
