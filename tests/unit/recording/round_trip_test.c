@@ -1,6 +1,7 @@
 /* What is written is read back, whatever happens to the end of the file. */
 #include "base/intern.h"
 #include "base/util.h"
+#include "model/evidence.h"
 #include "recording/fields.h"
 #include "recording/format.h"
 #include "recording/reader.h"
@@ -149,6 +150,90 @@ static void opens_a_recording_of_every_version(void **state)
         assert_holds(path, &run);
     }
     races_free(&run.races);
+}
+
+/* Two parts with one id. Like sample_run(), it may not change. */
+static struct run run_with_parts(void)
+{
+    struct run run = {.info.pid = 1, .complete = true};
+    for (uint32_t part = 0; part < 2; part++) {
+        struct race race = sample_native_race();
+        race.part = part;
+        race.accesses[1].is_volatile = true;
+        for (enum key_kind kind = 0; kind < KEY_KIND_COUNT; kind++)
+            identity_add(&race.keys, kind, 100 + kind);
+        race.pending = xcalloc(1, sizeof(*race.pending));
+        race.pending->sides[0].evidence = (struct evidence){
+            ACCESS_WRITE, ORIGIN_SOURCE, ATOMICITY_PLAIN, .promise = PROMISE_READ};
+        struct pending_side *held = &race.pending->sides[1];
+        *held = (struct pending_side){
+            .evidence = {ACCESS_READ, ORIGIN_MAYBE_MADE_UP, .doubt = "why", .lacks_files = true,
+                         .may_be_first = true},
+            .build_id = "5f2c9a01",
+            .facts = {.instruction = 0x1000 + part,
+                      .offset = -8,
+                      .effect = 0x1010,
+                      .may_fault = true},
+            .function.address = 0x1000,
+        };
+        for (uint8_t byte = 0; byte < 3; byte++)
+            vec_push(&held->function.bytes, byte);
+        vec_push(&run.races, race);
+    }
+    return run;
+}
+
+static void assert_same_pending(const struct pending_side *a, const struct pending_side *b)
+{
+    assert_same(evidence.kind);
+    assert_same(evidence.origin);
+    assert_same(evidence.atomicity);
+    assert_same(evidence.promise);
+    assert_same(evidence.may_be_first);
+    assert_same(evidence.lacks_files);
+    assert_same_text(evidence.doubt);
+    assert_same_text(build_id);
+    assert_same(facts.instruction);
+    assert_same(facts.offset);
+    assert_same(facts.effect);
+    assert_same(facts.may_fault);
+    assert_same(function.address);
+    assert_same(function.bytes.count);
+    for (size_t i = 0; i < a->function.bytes.count; i++)
+        assert_same(function.bytes.items[i]);
+}
+
+static void assert_holds_parts(const char *path)
+{
+    struct run expected = run_with_parts(), run;
+    assert_holds(path, &expected);
+    assert_ok(recording_read(path, &run));
+    for (size_t i = 0; i < expected.races.count; i++) {
+        const struct race *a = &expected.races.items[i], *b = &run.races.items[i];
+        assert_same(accesses[1].is_volatile);
+        assert_same(keys.count);
+        for (size_t key = 0; key < a->keys.count; key++)
+            assert_same(keys.items[key].hash);
+        for (int side = 0; side < 2; side++)
+            assert_same_pending(&a->pending->sides[side], &b->pending->sides[side]);
+    }
+    run_free(&expected);
+    run_free(&run);
+}
+
+static void keeps_each_parts_keys_and_evidence(void **state)
+{
+    (void)state;
+    struct run run = run_with_parts();
+    write_run("run", &run);
+    assert_holds_parts("run");
+    run_free(&run);
+}
+
+static void opens_parts_as_they_were_first_written(void **state)
+{
+    (void)state;
+    assert_holds_parts("tests/unit/recording/version1-parts.data");
 }
 
 static uint64_t any_number(uint64_t *seed)
@@ -382,6 +467,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opens_a_recording_of_every_version),
+        cmocka_unit_test(opens_parts_as_they_were_first_written),
+        scratch_test(keeps_each_parts_keys_and_evidence),
         scratch_test(keeps_the_container_and_the_shared_variables),
         scratch_test(every_call_is_on_disk_when_it_returns),
         scratch_test(a_cut_at_any_byte_keeps_what_came_before),
