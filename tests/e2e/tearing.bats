@@ -3,10 +3,12 @@
 
 load helpers
 
-# stays_whole RACES OPTIONS...: until so many of its nine assignments have been reported.
+# stays_whole COUNT OPTIONS...: until so many of its nine assignments have been confirmed. Two of
+# them write one variable, and so are one race.
 stays_whole() {
     start_racewatch --budget 100% --focus '^main.assign' "${@:2}"
-    wait_for_report "(confirmed | length) >= $1 and .stats.holds >= 200"
+    wait_for_report ".stats.holds >= 200 and ([confirmed[].sightings[] | select(.verdict == \"confirmed\")
+        | .accesses[] | select(.kind == \"write\").frame.function] | unique | length) >= $1"
     stop_racewatch
     stop_target
 }
