@@ -55,6 +55,7 @@ BUILD_C_TARGET = -std=gnu17 -D_GNU_SOURCE -pthread -Iuser $(WARNINGS) -O2 -g \
 	-o $@ $(filter %.c %.S,$^) $(C_OPTIONS)
 
 $(TARGETS)/forms $(TARGETS)/rseq $(TARGETS)/selfcheck: $(TARGETS)/%: $(C_DIR)/%.S
+$(TARGETS)/frame $(TARGETS)/writers: $(C_DIR)/steps.h
 $(TARGETS)/plugin: $(TARGETS)/libplugin.so
 $(TARGETS)/text-diff: C_OPTIONS := -ldw
 

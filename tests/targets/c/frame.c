@@ -2,12 +2,10 @@
  * One bug with many sides: a frame is copied in while filters read it. With `two`,
  * there is a second bug behind the same memcpy.
  */
-#include "target.h"
+#include "steps.h"
 
 #define FRAME_BYTES (256 << 10)
 
-static bool racy;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t *camera, *frame, *thumbnail;
 size_t frame_bytes = FRAME_BYTES;
 
@@ -44,31 +42,14 @@ static NOINLINE void compare(void)
     require(changed <= frame_bytes, "too many changes");
 }
 
-static void *repeat(void *step)
-{
-    for (; running(); pause_about(2 * MILLISECOND)) {
-        if (!racy)
-            pthread_mutex_lock(&lock);
-        ((void (*)(void))step)();
-        if (!racy)
-            pthread_mutex_unlock(&lock);
-    }
-    return NULL;
-}
-
 int main(int argc, char **argv)
 {
     target_init();
-    racy = racy_variant(argc, argv);
     camera = calloc(1, frame_bytes);
     frame = calloc(1, frame_bytes);
     thumbnail = calloc(1, frame_bytes);
-    void (*const steps[])(void) = {capture, measure, encode, compare, shrink, shrink};
-    pthread_t threads[ARRAY_SIZE(steps)];
-    size_t count = ARRAY_SIZE(steps) - (argc > 2 ? 0 : 2);
-    for (size_t i = 0; i < count; i++)
-        threads[i] = spawn(repeat, (uintptr_t)steps[i]);
-    announce_ready();
-    join_all(threads, count);
+    step_function *const steps[] = {capture, measure, encode, compare, shrink, shrink};
+    run_steps(steps, ARRAY_SIZE(steps) - (argc > 2 ? 0 : 2), 2 * MILLISECOND,
+              racy_variant(argc, argv));
     return 0;
 }

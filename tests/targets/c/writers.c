@@ -1,8 +1,6 @@
 /* One bug with three writers: each changes a global in its own way, and none takes the lock. */
-#include "target.h"
+#include "steps.h"
 
-static bool racy;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 long balance;
 
 static NOINLINE void deposit(void)
@@ -20,25 +18,10 @@ static NOINLINE void settle(void)
     balance = 7; /* race: settle */
 }
 
-static void *repeat(void *step)
-{
-    for (; running(); pause_about(500 * MICROSECOND)) {
-        if (!racy)
-            pthread_mutex_lock(&lock);
-        ((void (*)(void))step)();
-        if (!racy)
-            pthread_mutex_unlock(&lock);
-    }
-    return NULL;
-}
-
 int main(int argc, char **argv)
 {
     target_init();
-    racy = racy_variant(argc, argv);
-    pthread_t threads[] = {spawn(repeat, (uintptr_t)deposit), spawn(repeat, (uintptr_t)withdraw),
-                           spawn(repeat, (uintptr_t)settle)};
-    announce_ready();
-    join_all(threads, ARRAY_SIZE(threads));
+    step_function *const steps[] = {deposit, withdraw, settle};
+    run_steps(steps, ARRAY_SIZE(steps), 500 * MICROSECOND, racy_variant(argc, argv));
     return 0;
 }
