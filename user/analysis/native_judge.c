@@ -62,9 +62,8 @@ static char *doubt_in_words(const struct source_finding *finding, const char *mo
             " there",
             finding->subject);
     case DOUBT_PRAGMA:
-        return xstrdup("the assignment follows a pragma or a macro, or names an _Atomic; it is a "
-                       "race if `cc -E` shows "
-                       "no atomic there");
+        return xstrdup("the assignment follows a pragma or a macro, or names an _Atomic; it is a"
+                       " race if `cc -E` shows no atomic there");
     case DOUBT_ASSEMBLY:
         return xstrdup("the write is in inline assembly" IF_PLAIN);
     case DOUBT_TYPES:

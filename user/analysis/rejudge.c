@@ -6,8 +6,8 @@
 #include "base/util.h"
 #include "runtime/native.h"
 #include "runtime/profile_counters.h"
+#include "symbols/folding.h"
 
-#define CALL_BYTES 5
 /* Of a function that is too long to trace a pointer in: the instruction, and a fence after it. */
 #define WINDOW_BYTES 32
 

@@ -47,25 +47,34 @@ struct selector selector_parse(const char *text)
     return selector;
 }
 
-bool has_id_with_prefix(const key_vec *keys, struct id_prefix prefix)
+static bool has_prefix(uint64_t id, struct id_prefix prefix)
+{
+    return (id & prefix.mask) == prefix.bits;
+}
+
+static bool has_key_with_prefix(const key_vec *keys, enum key_kind kind, struct id_prefix prefix)
 {
     vec_for_each (key, keys) {
-        if (key->kind == KEY_ID && (key->hash & prefix.mask) == prefix.bits)
+        if (key->kind == kind && has_prefix(key->hash, prefix))
             return true;
     }
     return false;
+}
+
+bool has_id_with_prefix(const key_vec *keys, struct id_prefix prefix)
+{
+    return has_key_with_prefix(keys, KEY_ID, prefix);
 }
 
 /* One overlap's keys also tell the id of a race with many writers, or with a namesake. */
 bool selects_race(const struct selector *selector, const key_vec *keys)
 {
     struct id_prefix id = selector->id;
-    bool is_selected = has_id_with_prefix(keys, id) ||
-                       (!identity_is_only_id(keys) &&
-                        ((identity_id(keys) + identity_distinction(keys)) & id.mask) == id.bits);
-    vec_for_each (key, keys)
-        is_selected |= key->kind == KEY_OBJECT && (key->hash & id.mask) == id.bits;
-    return id.mask && is_selected;
+    if (!id.mask)
+        return false;
+    return has_id_with_prefix(keys, id) || has_key_with_prefix(keys, KEY_OBJECT, id) ||
+           (!identity_is_only_id(keys) &&
+            has_prefix(identity_id(keys) + identity_distinction(keys), id));
 }
 
 static bool selects_module(const struct selector *selector, const char *path)

@@ -108,9 +108,6 @@ static enum verdict decode_verdict(struct fields fields)
     return field_number(fields, "confirmed") ? VERDICT_CONFIRMED : VERDICT_POSSIBLE;
 }
 
-/* The two sides of a race, in the order of `accesses`. */
-static const char *const side_keys[] = {"partner", "held"};
-
 static void encode_global(byte_vec *out, const struct global *global)
 {
     size_t group = field_begin_group(out, "global");

@@ -4,6 +4,9 @@
 #include "model/run.h"
 #include "recording/fields.h"
 
+/* The two sides of a race, in the order of `accesses`. */
+static const char *const side_keys[] = {"partner", "held"};
+
 void encode_run_info(byte_vec *out, const struct run_info *info);
 void decode_run_info(struct fields fields, struct run_info *info);
 

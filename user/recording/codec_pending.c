@@ -13,8 +13,6 @@
     X(is_within_write) X(is_needed) X(is_against_free) X(may_fault)
 // clang-format on
 
-static const char *const side_keys[] = {"partner", "held"};
-
 static void encode_code(byte_vec *out, const char *key, const struct code_bytes *code)
 {
     size_t group = field_begin_group(out, key);

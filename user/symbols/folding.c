@@ -10,7 +10,6 @@
 #include "symbols/image_parts.h"
 
 #define CALL_OPCODE 0xe8
-#define CALL_BYTES 5
 
 /* What .symtab says of a function, and of itself. */
 struct symbols {

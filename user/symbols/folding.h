@@ -8,6 +8,8 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/image.h"
 
+#define CALL_BYTES 5 /* that folding_of() reads before `caller` */
+
 enum folding {
     FOLDING_NONE,
     FOLDING_POSSIBLE, /* it would have left no trace */

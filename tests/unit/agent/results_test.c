@@ -44,17 +44,14 @@ static void node_stop(struct node *node)
     state_close(&node->state);
 }
 
-/* A turn that shows `count` races, with ids from `first`. */
-static int64_t record(struct archive *archive, uint64_t first, size_t count, enum verdict verdict,
-                      bool finishes)
+/* A turn that shows `count` such races, with ids from that one's. Frees the race. */
+static int64_t record_like(struct archive *archive, struct race race, size_t count, bool finishes)
 {
     int64_t stamp = archive_begin(archive);
     AUTO_FREE char *path = archive_path(archive, stamp);
     struct recording_writer *writer;
     assert_ok(recording_create(path, &(struct run_info){.executable = EXECUTABLE}, &writer));
-    struct race race = sample_native_race();
-    race.verdict = verdict;
-    for (race.id = first; race.id < first + count; race.id++)
+    for (size_t i = 0; i < count; i++, race.id++)
         assert_ok(recording_write_race(writer, &race));
     race_free(&race);
     assert_ok(recording_finish(writer));
@@ -63,6 +60,15 @@ static int64_t record(struct archive *archive, uint64_t first, size_t count, enu
     assert_true(archive_read(archive, stamp, finishes, &run));
     run_free(&run);
     return stamp;
+}
+
+static int64_t record(struct archive *archive, uint64_t first, size_t count, enum verdict verdict,
+                      bool finishes)
+{
+    struct race race = sample_native_race();
+    race.id = first;
+    race.verdict = verdict;
+    return record_like(archive, race, count, finishes);
 }
 
 static bool exists(const struct archive *archive, int64_t stamp)
@@ -209,23 +215,13 @@ static size_t count_all_lines(struct archive *archive)
 /* A turn in which one function is seen to write one variable, in a race that had the id 1. */
 static void record_writer(struct archive *archive, uint64_t writer, uint64_t variable)
 {
-    int64_t stamp = archive_begin(archive);
-    AUTO_FREE char *path = archive_path(archive, stamp);
-    struct recording_writer *recording;
-    assert_ok(recording_create(path, &(struct run_info){.executable = EXECUTABLE}, &recording));
     struct race race = sample_native_race();
     race.id = writer;
     identity_add(&race.keys, KEY_WRITER, writer);
     identity_add(&race.keys, KEY_OBJECT, variable);
     identity_add(&race.keys, KEY_WHOLE, variable);
     identity_add(&race.keys, KEY_ID, writer == 10 ? 1 : writer);
-    assert_ok(recording_write_race(recording, &race));
-    race_free(&race);
-    assert_ok(recording_finish(recording));
-
-    struct run run;
-    assert_true(archive_read(archive, stamp, true, &run));
-    run_free(&run);
+    record_like(archive, race, 1, true);
 }
 
 static void a_bug_is_announced_once_whichever_writer_a_turn_sees(void **state)
