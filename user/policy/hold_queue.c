@@ -144,7 +144,11 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
     bool may_park = account == ACCOUNT_PARK || may_park_unasked(site);
     struct permit permit =
         one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
-    queue->worths[account] = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
+    if (account == ACCOUNT_SPIN)
+        queue->worths[ACCOUNT_SPIN] = history->spin_worth;
+    /* Whichever account picked the site, a park is paid from its own. */
+    if (permit.hold_ns > queue->longest_spin_ns)
+        queue->worths[ACCOUNT_PARK] = history->park_worth;
     permit.word = history->holds;
     choose_runs(queue, site, &permit);
     if (may_park)

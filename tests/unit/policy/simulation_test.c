@@ -170,6 +170,27 @@ static void holds_that_stop_every_core_are_charged_for_all(void **state)
     model_free(&model);
 }
 
+/* Such a store is permitted from the spins' account, whose busy sites must not keep the income. */
+static void a_rare_store_gets_its_parks_among_busy_ones(void **state)
+{
+    (void)state;
+    const char *const lines[] = {
+        "program cores=0.4 threads=13 switches=3000",
+        "code own functions=300 sites=2 bytes=300 calls=2",
+        "running class=own functions=5 sites=3 rate=5000 seen=2% shared=40% partner=1000 locked",
+        "running class=own functions=1 sites=1 rate=2 shared=100% partner=1 race",
+        "code standard functions=900 sites=2 bytes=300 calls=2",
+        "running class=standard functions=30 sites=3 rate=20000 spread=5 seen=1% shared=30%",
+        "run budget=20% max-pause=200ms time=100s",
+    };
+    struct model model = read_model(MODELS "machine.model");
+    for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+        assert_ok(model_read_line(&model, lines[i]));
+    for (uint64_t seed = 0; seed < PROGRAMS; seed++)
+        assert_int_equal(simulate(&model, seed).races_found, 1);
+    model_free(&model);
+}
+
 static void a_model_that_cannot_be_played_is_refused(void **state)
 {
     (void)state;
@@ -195,6 +216,7 @@ int main(void)
         cmocka_unit_test(a_launched_program_does_not_wait_for_attaching_that_fails),
         cmocka_unit_test(sixty_four_cores_get_ten_times_the_holds_of_two),
         cmocka_unit_test(holds_that_stop_every_core_are_charged_for_all),
+        cmocka_unit_test(a_rare_store_gets_its_parks_among_busy_ones),
         cmocka_unit_test(a_model_that_cannot_be_played_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
