@@ -3,7 +3,7 @@
 
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
-FUZZERS := image go recording text
+FUZZERS := image go recording text log
 
 SUPPRESSIONS := $(wildcard user/analysis/suppressions*.c)
 FUZZ_SOURCES_image := $(call sources_in,symbols source x86) \
@@ -11,6 +11,7 @@ FUZZ_SOURCES_image := $(call sources_in,symbols source x86) \
 FUZZ_SOURCES_go := $(call sources_in,symbols/go)
 FUZZ_SOURCES_recording := $(call sources_in,recording report) $(SUPPRESSIONS)
 FUZZ_SOURCES_text := $(call sources_in,symbols source x86) $(SUPPRESSIONS) user/cli/values.c
+FUZZ_SOURCES_log := user/recording/sanitizer_log.c $(wildcard user/recording/log_*.c)
 FUZZ_SOURCES := tests/fuzz/fuzz.c $(filter-out %/intern.c,$(call sources_in,base model))
 
 $(FUZZ)/image: LIBS += -Wl,--wrap=elf_begin,--wrap=elf_end

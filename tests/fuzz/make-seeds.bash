@@ -69,5 +69,9 @@ seed_text() {
     rm "$out/object"
 }
 
+seed_log() {
+    cp tests/unit/recording/logs/* "$out"
+}
+
 mkdir -p "$out"
 "seed_$name"
