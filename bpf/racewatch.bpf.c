@@ -53,7 +53,8 @@ static __always_inline void meet_holders(const struct rw_site *site, const struc
 /* How long the site may be held now: 0 if the budget has nothing for it. */
 static __always_inline __u64 affordable_hold_ns(const struct rw_site *site)
 {
-    __u64 length_ns = site->hold_us * 1000ULL;
+    __u64 length_ns = site->hold_us * 1000ULL, longest_ns = LOAD(shared.max_pause_ns);
+    length_ns = length_ns < longest_ns ? length_ns : longest_ns;
     if (length_ns > RW_SPIN_MAX_NS) {
         if (LOAD(shared.park_credit_ns) > 0)
             return length_ns;
@@ -168,6 +169,16 @@ static __always_inline void send_stack(struct rw_site *site, const struct access
         bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
 }
 
+static __always_inline void send_callee(__u64 callee)
+{
+    struct rw_sample *sample = bpf_ringbuf_reserve(&events, sizeof(*sample), 0);
+    if (!sample)
+        return;
+    sample->kind = RW_EVENT_CALL;
+    sample->ips[0] = callee;
+    bpf_ringbuf_submit(sample, BPF_RB_NO_WAKEUP);
+}
+
 static __always_inline struct rw_site *find_site(__u64 cookie, __u64 address)
 {
     __u32 number = cookie;
@@ -196,6 +207,10 @@ int on_store(struct pt_regs *regs)
         .goroutine = current_goroutine(),
         .position = RW_BEFORE,
     };
+    if (site->reports_callee) {
+        send_callee(rw_extent_address(&site->extent, access.registers));
+        return 0;
+    }
     if (site->wants_stack) {
         send_stack(site, &access);
         return 0;

@@ -34,6 +34,7 @@ struct rw_site {
     __u8 resumes_through_slot; /* `resume_offset` leads to a word that says where */
     __u8 never_park;           /* a thread that stopped after it would leave a value half written */
     __u8 wants_stack;          /* hold nothing, and send the stack once */
+    __u8 reports_callee;       /* hold nothing, and send where `extent` points each time */
 
     __u32 hits, held_us;
     __u16 holds;
@@ -157,6 +158,7 @@ enum rw_event_kind {
     RW_EVENT_HOLDER, /* struct rw_snapshot, like the rest */
     RW_EVENT_PARTNER,
     RW_EVENT_STACK,
+    RW_EVENT_CALL, /* struct rw_sample, of the callee alone */
 };
 
 struct rw_sample {

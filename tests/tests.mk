@@ -1,7 +1,7 @@
 # A unit test tests/unit/FOLDER/NAME_test.c links against FOLDER and the folders that it may use.
 
-LAYERS := base model x86 proc watchdog symbols source runtime policy program probe analysis \
-	recording report sampler agent cli
+LAYERS := base model x86 proc watchdog symbols source runtime policy program probe tree \
+	analysis recording report sampler agent cli
 USES_base :=
 USES_model := base
 USES_x86 := base
@@ -13,12 +13,13 @@ USES_runtime := base model x86 symbols
 USES_policy := base model
 USES_program := $(USES_runtime) runtime proc policy
 USES_probe := base model x86 proc watchdog policy
+USES_tree := $(USES_probe) probe
 USES_analysis := $(USES_program) program source watchdog probe
 USES_recording := base model
 USES_report := base model
 USES_sampler := $(USES_analysis) analysis
 USES_agent := base model proc recording report
-USES_cli := $(USES_sampler) sampler recording report
+USES_cli := $(USES_sampler) sampler tree recording report
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 sanitized = $(patsubst %.c,$(BUILD)/sanitized/%.o,\
@@ -60,7 +61,7 @@ test: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(UNIT_TESTS) $(SANITIZED_PROGRAMS)
 	@scripts/test $(UNIT_TESTS) $(wildcard tests/e2e/*.bats)
 
-QUICK_TESTS := $(filter-out $(addprefix $(BUILD)/tests/unit/,proc/% watchdog/% probe/%),$(UNIT_TESTS))
+QUICK_TESTS := $(filter-out $(addprefix $(BUILD)/tests/unit/,proc/% watchdog/% probe/% tree/follower%),$(UNIT_TESTS))
 
 test-quick:
 	@$(MAKE) $(SUBMAKE_FLAGS) $(QUICK_TESTS)

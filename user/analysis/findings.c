@@ -94,6 +94,7 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
     struct overlap overlap =
         overlap_decode(findings->scanner->modules, findings->scanner->process, holder, partner);
     overlap.time_ns = (int64_t)stats->elapsed_ns;
+    overlap.accesses[0].latest_test = findings->test.name;
 
     struct site *site = site_of(findings, holder);
     sharing_note_overlap(&findings->sharing, site, holder, overlap.accesses);

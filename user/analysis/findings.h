@@ -3,6 +3,7 @@
 
 #include "analysis/correlator.h"
 #include "analysis/creation_stacks.h"
+#include "analysis/running_test.h"
 #include "analysis/sharing.h"
 #include "model/run.h"
 
@@ -31,6 +32,7 @@ struct findings {
 
     struct correlator correlator;
     struct sharing sharing;
+    struct running_test test;
     VEC(struct site_overlaps) sites;
 };
 

@@ -126,7 +126,7 @@ static struct error *check(pid_t pid)
     }
     struct process *process;
     TRY(machine_check_access(pid));
-    TRY(process_open(pid, false, &process));
+    TRY(process_open(pid, 0, &process));
     struct error *error = check_process(process);
     process_close(process);
     if (!error)

@@ -8,6 +8,7 @@ enum {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     EXIT_RACE = 66,
+    EXIT_INCONCLUSIVE = 67,
 };
 
 int command_record(int argc, char **argv);

@@ -1,7 +1,9 @@
 /* One run of `record` on one target. */
 #pragma once
 
+#include "cli/record_company.h"
 #include "cli/record_options.h"
+#include "proc/process.h"
 
 struct record_outcome {
     int status;  /* to exit with */
@@ -9,5 +11,8 @@ struct record_outcome {
     bool halted; /* by --halt-on-race */
 };
 
-/* `print_lock` is -1, or a file that runs which share stdout lock while they print. */
-struct record_outcome record_target(const struct record_options *options, int print_lock);
+struct record_outcome record_target(const struct record_options *options,
+                                    struct record_company company);
+/* What a recording says of the process. */
+struct run_info record_describe(const struct record_options *options,
+                                const struct process *process);

@@ -7,6 +7,7 @@
 #include "base/intern.h"
 #include "base/pattern.h"
 #include "base/util.h"
+#include "tree/choice.h"
 
 static bool is_on_device(const char *path, size_t length, dev_t device)
 {
@@ -41,12 +42,10 @@ static bool is_in_any(const struct process_entry *entry, const pattern_vec *cgro
     return !cgroups->count;
 }
 
-/* Only a pattern with a slash looks at folders, or "bin" would choose nearly everything. */
 static bool has_any_name(const struct process_entry *entry, const pattern_vec *names)
 {
     vec_for_each (name, names) {
-        const char *file = strchr(*name, '/') ? entry->executable : basename(entry->executable);
-        if (pattern_matches(*name, file) || pattern_matches(*name, entry->name))
+        if (program_matches(*name, entry->executable) || pattern_matches(*name, entry->name))
             return true;
     }
     return !names->count;

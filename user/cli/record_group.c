@@ -5,17 +5,15 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/escape.h"
 #include "base/util.h"
 #include "cli/commands.h"
 #include "cli/printer.h"
+#include "cli/record_child.h"
 #include "cli/record_choice.h"
 #include "cli/record_signals.h"
 #include "probe/machine.h"
@@ -25,19 +23,9 @@
 #define LONGEST_NAME_IN_PATH 64
 #define MOST_MESSAGE_BYTES 65536
 
-/* A child's exit status is a set of these. */
-enum {
-    CHILD_REFUSED = 1 << 1,
-    CHILD_FAILED = 1 << 2,
-    CHILD_FOUND_RACE = 1 << 3,
-    CHILD_HALTED = 1 << 4,
-    CHILD_REPORTED = 1 << 6, /* tells such a set from the status of any other exit */
-};
-
 struct child {
     const struct process_entry *target;
-    pid_t pid;    /* 0 once it has ended */
-    int exit_fd;  /* a pidfd */
+    struct record_child run;
     int messages; /* its stderr, which is shown in one piece when it ends */
 };
 
@@ -45,7 +33,7 @@ struct group {
     const struct record_options *options;
     process_vec targets;
     struct child children[MOST_TARGETS];
-    size_t started, running, sampled;
+    size_t started, running, sampled, inconclusive;
     int signal_fd, print_lock;
     struct printer *printer;
     bool failed, found_race;
@@ -85,51 +73,29 @@ static struct error *prepare_folder(const struct group *group)
     return recording_check_path(first);
 }
 
-static _Noreturn void run_child(const struct group *group, const struct child *child, pid_t parent)
-{
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (getppid() != parent || dup2(child->messages, STDERR_FILENO) < 0)
-        _exit(EXIT_FAILED);
-    struct record_options options = *group->options;
-    options.pid = child->target->pid;
-    options.start_ticks = child->target->start_ticks;
-    options.output = recording_path(group, child->target);
-
-    struct record_outcome outcome = record_target(&options, group->print_lock);
-    int failure = outcome.began ? CHILD_FAILED : CHILD_REFUSED;
-    _exit(CHILD_REPORTED | (outcome.status == EXIT_FAILED ? failure : 0) |
-          (outcome.status == EXIT_RACE ? CHILD_FOUND_RACE : 0) |
-          (outcome.halted ? CHILD_HALTED : 0));
-}
-
 static struct error *start_child(struct group *group, const struct process_entry *target)
 {
+    AUTO_FREE char *path = recording_path(group, target);
+    struct record_options options = *group->options;
+    options.pid = target->pid;
+    options.start_ticks = target->start_ticks;
+    options.output = path;
+
     struct child *child = &group->children[group->started];
     *child = (struct child){.target = target, .messages = memfd_create("messages", MFD_CLOEXEC)};
-    pid_t parent = getpid();
-    child->pid = child->messages < 0 ? -1 : fork();
-    if (child->pid == 0)
-        run_child(group, child, parent);
-    child->exit_fd = child->pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, child->pid, 0);
-    if (child->exit_fd >= 0) {
-        group->started++;
-        group->running++;
-        return NULL;
-    }
-
-    struct error *error = error_from_errno("cannot start a sampler for process %d", target->pid);
-    if (child->pid > 0 && kill(child->pid, SIGTERM) == 0)
-        waitpid(child->pid, NULL, 0);
-    cleanup_close(&child->messages);
+    struct record_company company = {.print_lock = group->print_lock};
+    struct error *error = record_child_start(&options, company, child->messages, &child->run);
+    if (error)
+        cleanup_close(&child->messages);
+    group->started += !error;
+    group->running += !error;
     return error;
 }
 
 static void signal_children(const struct group *group, int number)
 {
-    for (size_t i = 0; i < group->started; i++) {
-        if (group->children[i].pid)
-            kill(group->children[i].pid, number);
-    }
+    for (size_t i = 0; i < group->started; i++)
+        record_child_signal(&group->children[i].run, number);
 }
 
 static void show(const struct group *group, char *text)
@@ -154,32 +120,25 @@ static void show_messages(const struct group *group, const struct child *child, 
 
 static void reap(struct group *group, struct child *child)
 {
-    int status = 0;
-    waitpid(child->pid, &status, 0);
-    bool reported = WIFEXITED(status) && (WEXITSTATUS(status) & CHILD_REPORTED);
-    int news = reported ? WEXITSTATUS(status) : CHILD_FAILED;
-    child->pid = 0;
+    struct record_outcome outcome;
+    bool reported = record_child_reap(&child->run, &outcome);
     group->running--;
-    group->sampled += !(news & CHILD_REFUSED);
-    group->failed |= news & CHILD_FAILED;
-    group->found_race |= news & CHILD_FOUND_RACE;
-    if (news & CHILD_HALTED)
+    group->sampled += outcome.began;
+    group->inconclusive += outcome.status == EXIT_INCONCLUSIVE;
+    group->failed |= outcome.began && outcome.status == EXIT_FAILED;
+    group->found_race |= outcome.status == EXIT_RACE;
+    if (outcome.halted)
         signal_children(group, SIGTERM);
 
-    const char *fate = news & CHILD_REFUSED ? "Skipped" : NULL;
+    const char *fate = outcome.began ? NULL : "Skipped";
     show_messages(group, child, reported ? fate : "Lost the sampler of");
     close(child->messages);
-    close(child->exit_fd);
 }
 
-/* A SIGCONT that reached a child while it was still taking its probes out would be lost. */
 static void stop_after_children(const struct group *group)
 {
-    for (size_t i = 0; i < group->started; i++) {
-        siginfo_t change;
-        if (group->children[i].pid)
-            waitid(P_PID, group->children[i].pid, &change, WSTOPPED | WEXITED | WNOWAIT);
-    }
+    for (size_t i = 0; i < group->started; i++)
+        record_child_await_stop(&group->children[i].run);
     raise(SIGSTOP);
 }
 
@@ -198,10 +157,8 @@ static void supervise(struct group *group)
 {
     while (group->running) {
         struct pollfd fds[MOST_TARGETS + 1];
-        for (size_t i = 0; i < group->started; i++) {
-            const struct child *child = &group->children[i];
-            fds[i] = (struct pollfd){.fd = child->pid ? child->exit_fd : -1, .events = POLLIN};
-        }
+        for (size_t i = 0; i < group->started; i++)
+            fds[i] = (struct pollfd){.fd = group->children[i].run.exit_fd, .events = POLLIN};
         fds[group->started] = (struct pollfd){.fd = group->signal_fd, .events = POLLIN};
         poll(fds, group->started + 1, -1);
         handle_signals(group);
@@ -251,7 +208,9 @@ static int conclude(const struct group *group)
                       keeps_recordings(group) ? group->options->output : "");
     if (group->failed)
         return EXIT_FAILED;
-    return group->found_race ? EXIT_RACE : EXIT_NO_RACE;
+    if (group->found_race)
+        return EXIT_RACE;
+    return group->inconclusive == group->sampled ? EXIT_INCONCLUSIVE : EXIT_NO_RACE;
 }
 
 int record_group(const struct record_options *options)

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cli/commands.h"
-#include "cli/shared_options.h"
 #include "cli/values.h"
 #include "recording/writer.h"
 
@@ -27,8 +26,12 @@ static const char help[] =
     "Options:\n"
     "  -p, --pid PID          attach to this process\n"
     "      --start-time TICKS refuse it unless it has this start time, as in /proc/PID/stat\n"
+    "      --children         sample the descendants of -p too, as those of a command are\n"
+    "      --no-children      sample the command alone\n"
     "      --cgroup PATH      attach to the processes in this cgroup or below (repeatable)\n"
-    "      --name PATTERN     attach to the processes with a matching name (repeatable)\n"
+    "      --name PATTERN     attach to the processes with a matching name; in a tree,\n"
+    "                         sample only those (default: all but build tools; repeatable)\n"
+    "      --skip PATTERN     in a tree, leave out those with a matching name (repeatable)\n"
     "  -d, --duration TIME    stop after this long: 30s, 1.5m, 1h30m (default: no limit)\n"
     "  -o, --output FILE      the recording (default: " RECORDING_DEFAULT_PATH "); an earlier\n"
     "                         one is kept as FILE.old. With --cgroup or --name, a folder of\n"
@@ -36,9 +39,13 @@ static const char help[] =
     "      --budget PERCENT   share of the target's CPU time to spend (default: 2%)\n"
     "      --max-pause TIME   longest hold of one thread, 100us to 10s (default: 1ms);\n"
     "                         above 5ms, threads are parked with ptrace instead of spinning\n"
+    "      --launch-pauses TIME\n"
+    "                         how long parks may stall a program that has just been\n"
+    "                         started, beside the budget (default: the budget of 3s)\n"
     "      --halt-on-race     stop at the first confirmed race\n"
     "      --fail-on VERDICT  exit with 66 for a race that is at least this: confirmed\n"
-    "                         (default) or possible\n"
+    "                         (default) or possible. Add inconclusive, to exit with 67 if\n"
+    "                         the run saw too little\n"
     "      --suppressions FILE\n"
     "                         leave out the races that this file names, in\n"
     "                         ThreadSanitizer's syntax, or by id or MODULE+0xOFFSET\n"
@@ -66,6 +73,7 @@ static const char help[] =
     "  racewatch record -p 1234 --watch main.counter\n"
     "  racewatch record --cgroup /system.slice/nginx.service -d 5m\n"
     "  racewatch record --max-pause 200ms --halt-on-race -- ./server.test\n"
+    "  racewatch record --budget 20% --max-pause 200ms -- go test -count=1 ./...\n"
     "\n"
     "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage.\n";
 
@@ -89,6 +97,10 @@ enum {
     OPTION_CGROUP,
     OPTION_NAME,
     OPTION_START_TIME,
+    OPTION_CHILDREN,
+    OPTION_NO_CHILDREN,
+    OPTION_SKIP,
+    OPTION_LAUNCH_PAUSES,
 };
 
 /* '+' stops at the first word that is no option, so that a command keeps its own. */
@@ -99,6 +111,10 @@ static const struct option long_options[] = {
     {"start-time", required_argument, NULL, OPTION_START_TIME},
     {"cgroup", required_argument, NULL, OPTION_CGROUP},
     {"name", required_argument, NULL, OPTION_NAME},
+    {"skip", required_argument, NULL, OPTION_SKIP},
+    {"children", no_argument, NULL, OPTION_CHILDREN},
+    {"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
+    {"launch-pauses", required_argument, NULL, OPTION_LAUNCH_PAUSES},
     {"duration", required_argument, NULL, 'd'},
     {"output", required_argument, NULL, 'o'},
     {"budget", required_argument, NULL, OPTION_BUDGET},
@@ -226,6 +242,17 @@ static struct error *apply_option(int code, char **argv, struct record_options *
         return add_choice(&options->cgroups, "--cgroup", optarg);
     case OPTION_NAME:
         return add_choice(&options->names, "--name", optarg);
+    case OPTION_SKIP:
+        return add_choice(&options->skipped, "--skip", optarg);
+    case OPTION_CHILDREN:
+        options->follows_children = true;
+        return NULL;
+    case OPTION_NO_CHILDREN:
+        options->leaves_children = true;
+        return NULL;
+    case OPTION_LAUNCH_PAUSES:
+        return parse_duration("--launch-pauses", optarg, BARE_NUMBER_REFUSED,
+                              &sampler->launch_pauses_ns);
     case OPTION_HOST:
         return parse_name("--host", optarg, &options->host);
     case OPTION_CONTAINER:
@@ -240,7 +267,21 @@ static struct error *apply_option(int code, char **argv, struct record_options *
 
 bool record_options_choose_group(const struct record_options *options)
 {
-    return options->cgroups.count || options->names.count;
+    return options->cgroups.count || (options->names.count && !options->follows_children);
+}
+
+static struct error *settle_children(struct record_options *options)
+{
+    if (options->follows_children && options->leaves_children)
+        return error_new("both --children and --no-children were given; choose one");
+    if (options->follows_children && !options->pid && !options->command)
+        return error_new("--children follows the process of -p; give that too");
+    options->follows_children |= options->command && !options->leaves_children;
+    if (options->skipped.count && !options->follows_children)
+        return error_new("--skip chooses among descendants; give a command, or -p with --children");
+    if (options->sampler.launch_pauses_ns && !options->command)
+        return error_new("--launch-pauses is for a command that racewatch starts; leave it out");
+    return NULL;
 }
 
 /* `words` is what follows the options. Without "--", a stray word must not be run as root. */
@@ -255,6 +296,7 @@ static struct error *set_target(struct record_options *options, char **words)
         return error_new("both -p and a command were given; choose one");
     if (options->start_ticks && !options->pid)
         return error_new("--start-time describes the process of -p; give that too");
+    TRY(settle_children(options));
     bool is_group = record_options_choose_group(options);
     if (is_group && (options->pid || options->command))
         return error_new("--cgroup and --name choose the processes; leave out %s",
@@ -269,7 +311,7 @@ static struct error *set_target(struct record_options *options, char **words)
 struct error *record_options_parse(int argc, char **argv, struct record_options *options)
 {
     *options = (struct record_options){
-        .fail_on = VERDICT_CONFIRMED,
+        .fail_on.verdict = VERDICT_CONFIRMED,
         .sampler = {.budget = DEFAULT_BUDGET, .max_pause_ns = DEFAULT_MAX_PAUSE},
     };
 
@@ -291,6 +333,7 @@ void record_options_free(struct record_options *options)
 {
     vec_free(&options->cgroups);
     vec_free(&options->names);
+    vec_free(&options->skipped);
     vec_free(&options->sampler.focus);
     vec_free(&options->sampler.exclude);
     vec_free(&options->sampler.debug_folders);

@@ -5,6 +5,7 @@
 
 #include "analysis/suppressions.h"
 #include "base/error.h"
+#include "cli/shared_options.h"
 #include "model/options.h"
 #include "proc/container_info.h"
 #include "program/coverage_file.h"
@@ -13,7 +14,8 @@ struct record_options {
     bool help; /* --help was given and printed: there is nothing more to do */
     pid_t pid;
     uint64_t start_ticks; /* 0 for any */
-    pattern_vec cgroups, names;
+    pattern_vec cgroups, names, skipped;
+    bool follows_children, leaves_children;
     char **command;      /* NULL when attaching */
     int64_t duration_ns; /* 0 for no limit */
     const char *output;
@@ -21,7 +23,7 @@ struct record_options {
     struct container_info container_info;
     struct coverage_folder coverage; /* its path is NULL unless one was given */
     bool halt_on_race;
-    enum verdict fail_on;
+    struct fail_on fail_on;
     struct suppressions suppressions; /* `sampler` points to them */
     struct sampler_options sampler;
 };
@@ -30,5 +32,5 @@ struct record_options {
 struct error *record_options_parse(int argc, char **argv, struct record_options *options);
 void record_options_free(struct record_options *options);
 
-/* Whether --cgroup or --name was given. */
+/* Whether --cgroup or --name chooses among all processes. */
 bool record_options_choose_group(const struct record_options *options);

@@ -1,6 +1,7 @@
 #include "cli/record_output.h"
 
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -57,15 +58,28 @@ static void draw_status(struct record_output *output)
     output->status_on_screen = true;
 }
 
+/* A tree's workers would all show the same race. */
+static bool is_worth_showing(struct tree_seat *seat, const struct race *race,
+                             enum race_change change)
+{
+    seat->has_new_race = true;
+    eventfd_write(seat->doorbell, 1);
+    uint64_t key = race->id + race->verdict;
+    if (change == RACE_FOUND && shared_set_add(seat->shown, key))
+        shared_set_add(seat->shown, key + getpid());
+    return shared_set_has(seat->shown, key + getpid());
+}
+
 void record_output_race(void *context, const struct race *race, enum race_change change)
 {
     struct record_output *output = context;
+    struct tree_seat *seat = output->company.seat;
     struct draft draft;
     keep_first(output, recording_write_race(output->writer, race));
-    if (!draft_open(&draft))
+    if ((seat && !is_worth_showing(seat, race, change)) || !draft_open(&draft))
         return;
     const struct run_info *info = &output->run->info;
-    if (output->print_lock >= 0)
+    if (output->company.print_lock >= 0 && !(seat && seat->is_root))
         escape_print_line(draft.stream, "In %s (pid %u):", info->executable ?: "?", info->pid);
     if (change == RACE_FOUND)
         text_write_race(draft.stream, info, race, output->path);
@@ -99,7 +113,10 @@ struct error *record_output_open(struct record_output *output, const char *path)
 {
     output->progress_ns = clock_now();
     output->path = strcmp(path, NULL_DEVICE) == 0 ? NULL : path;
-    TRY(printer_start(output->print_lock, &output->printer));
+    TRY(printer_start(output->company.print_lock, &output->printer));
+    const struct tree_seat *seat = output->company.seat;
+    if (seat)
+        return recording_create_in(seat->recording, path, &output->run->info, &output->writer);
     return recording_create(path, &output->run->info, &output->writer);
 }
 
@@ -114,7 +131,7 @@ struct error *record_output_close(struct record_output *output)
     keep_first(output, recording_finish(output->writer));
     erase_status(output);
     keep_first(output, printer_finish(output->printer));
-    if (began)
+    if (began && !output->company.seat)
         summary_write(stderr, output->run);
     return output->error;
 }

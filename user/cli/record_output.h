@@ -3,13 +3,14 @@
 
 #include "analysis/findings.h"
 #include "cli/printer.h"
+#include "cli/record_company.h"
 #include "recording/writer.h"
 
 /* Start with the first three set, and the rest zero. */
 struct record_output {
     const struct run *run;
     bool shows_status;
-    int print_lock; /* -1 unless other runs share stdout */
+    struct record_company company;
 
     const char *path; /* NULL if no recording is kept */
     struct recording_writer *writer;
@@ -20,7 +21,8 @@ struct record_output {
 };
 
 struct error *record_output_open(struct record_output *output, const char *path);
-/* Completes the recording and prints the summary. Returns the first failure to write. */
+/* Completes the recording and unless in a tree, prints the summary. Returns the first failure to
+ * write. */
 struct error *record_output_close(struct record_output *output);
 
 /* A race_listener, whose context is the output. */

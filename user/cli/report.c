@@ -14,13 +14,10 @@ static struct error *subtract_baseline(const struct report_input *input, struct 
 }
 
 /* A gate must not pass on the strength of recordings that nobody has read. */
-static int status_of(const struct digest *digest, enum verdict fail_on, bool any_refused)
+static int status_of(const struct digest *digest, const struct fail_on *fail_on, bool any_refused)
 {
-    vec_for_each (finding, &digest->findings) {
-        if (finding->race.verdict >= fail_on)
-            return EXIT_RACE;
-    }
-    return any_refused ? EXIT_FAILED : EXIT_NO_RACE;
+    int status = status_of_digest(digest, fail_on);
+    return status != EXIT_RACE && any_refused ? EXIT_FAILED : status;
 }
 
 static int report(struct report_options *options)
@@ -53,7 +50,7 @@ static int report(struct report_options *options)
     if (!error)
         suppressions_write_unmatched(stderr, &options->suppressions,
                                      "what was recorded, which lacks what `record` suppressed");
-    int status = status_of(&digest, options->fail_on, any_refused);
+    int status = status_of(&digest, &options->fail_on, any_refused);
     digest_free(&digest);
     return error ? command_fail(EXIT_FAILED, error) : status;
 }

@@ -7,7 +7,6 @@
 
 #include "base/util.h"
 #include "cli/commands.h"
-#include "cli/shared_options.h"
 #include "recording/writer.h"
 
 #define USUAL_WIDTH 80
@@ -40,7 +39,8 @@ const char report_help[] =
     "\n"
     "Other options:\n"
     "      --fail-on VERDICT  exit with 66 for a race that is at least this: confirmed\n"
-    "                         (default) or possible\n"
+    "                         (default) or possible. Add inconclusive, to exit with 67 if\n"
+    "                         the run saw too little\n"
     "      --debug-dir DIR    name and judge stripped code by the debug files here;\n"
     "                         debuginfod is asked only if DEBUGINFOD_URLS is set\n"
     "      --source-dir DIR   and by the source here (both are repeatable)\n"
@@ -271,7 +271,7 @@ static struct error *settle(struct report_options *options)
 
 struct error *report_options_parse(int argc, char **argv, struct report_options *options)
 {
-    *options = (struct report_options){.fail_on = VERDICT_CONFIRMED, .uses_pager = true};
+    *options = (struct report_options){.fail_on.verdict = VERDICT_CONFIRMED, .uses_pager = true};
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, ":o:s:gh", long_options, NULL)) != -1;) {
         TRY(apply_option(options, code, argv));

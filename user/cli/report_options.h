@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/suppressions.h"
+#include "cli/shared_options.h"
 #include "model/options.h"
 #include "model/query.h"
 #include "report/formats.h"
@@ -26,7 +27,7 @@ struct report_options {
     pattern_vec debug_folders, source_folders;
     struct filter filter;
     sort_key_vec order;
-    enum verdict fail_on;
+    struct fail_on fail_on;
 
     const struct format *format;
     struct format_options settings;

@@ -4,20 +4,60 @@
 #include <fcntl.h>
 #include <string.h>
 
-struct error *parse_verdict(const char *option, const char *text, enum verdict *verdict)
+#include "cli/commands.h"
+#include "report/doubt.h"
+
+static bool verdict_named(const char *text, enum verdict *verdict)
 {
     for (enum verdict each = VERDICT_POSSIBLE; each <= VERDICT_CONFIRMED; each++) {
         if (strcmp(text, verdict_name(each)) == 0) {
             *verdict = each;
-            return NULL;
+            return true;
         }
     }
+    return false;
+}
+
+struct error *parse_verdict(const char *option, const char *text, enum verdict *verdict)
+{
+    if (verdict_named(text, verdict))
+        return NULL;
     return error_new("%s: '%s' is not a verdict; use confirmed or possible", option, text);
 }
 
-struct error *parse_fail_on(const char *text, enum verdict *weakest)
+struct error *parse_fail_on(const char *list, struct fail_on *fail_on)
 {
-    return parse_verdict("--fail-on", text, weakest);
+    AUTO_FREE char *copy = xstrdup(list);
+    for (char *rest = copy; rest;) {
+        const char *word = strsep(&rest, ",");
+        if (strcmp(word, "inconclusive") == 0)
+            fail_on->inconclusive = true;
+        else if (!verdict_named(word, &fail_on->verdict))
+            return error_new("--fail-on: '%s' is not a verdict; use confirmed or possible, and "
+                             "inconclusive beside either",
+                             word);
+    }
+    return NULL;
+}
+
+static int status_of(bool has_race, struct doubt doubt, const struct fail_on *fail_on)
+{
+    if (has_race)
+        return EXIT_RACE;
+    return fail_on->inconclusive && doubt.cause ? EXIT_INCONCLUSIVE : EXIT_NO_RACE;
+}
+
+int status_of_run(const struct run *run, const struct fail_on *fail_on)
+{
+    return status_of(has_race(&run->races, fail_on->verdict), doubt_of(&run->stats), fail_on);
+}
+
+int status_of_digest(const struct digest *digest, const struct fail_on *fail_on)
+{
+    bool any = false;
+    vec_for_each (finding, &digest->findings)
+        any |= finding->race.verdict >= fail_on->verdict;
+    return status_of(any, doubt_of(&digest->stats), fail_on);
 }
 
 bool has_race(const race_vec *races, enum verdict weakest)

@@ -2,12 +2,21 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/digest.h"
 #include "model/options.h"
-#include "model/race.h"
 
 struct error *parse_verdict(const char *option, const char *text, enum verdict *verdict);
-/* --fail-on: the weakest verdict that sets the exit status. */
-struct error *parse_fail_on(const char *text, enum verdict *weakest);
+
+/* What sets the exit status. */
+struct fail_on {
+    enum verdict verdict; /* the weakest */
+    bool inconclusive;
+};
+
+struct error *parse_fail_on(const char *list, struct fail_on *fail_on);
+int status_of_run(const struct run *run, const struct fail_on *fail_on);
+int status_of_digest(const struct digest *digest, const struct fail_on *fail_on);
+
 bool has_race(const race_vec *races, enum verdict weakest);
 
 /* --debug-dir. The path is kept, not copied. */

@@ -20,7 +20,9 @@ struct watch_option {
 struct sampler_options {
     double budget; /* a share of the target's CPU time: 0.02 is 2% */
     int64_t max_pause_ns;
+    int64_t launch_pauses_ns; /* 0 for the default */
     pattern_vec focus, exclude;
+    bool is_one_of_many; /* programs, so that a pattern may be meant for another */
     bool has_watch;
     struct watch_option watch;
     bool no_uprobes;
@@ -30,3 +32,9 @@ struct sampler_options {
     struct coverage_folder *coverage;  /* NULL to remember nothing */
     struct suppressions *suppressions; /* NULL for none */
 };
+
+/* Whether the budget is for only some of the code. */
+static inline bool options_have_aim(const struct sampler_options *options)
+{
+    return options->focus.count || options->has_watch;
+}

@@ -1,5 +1,6 @@
 #include "model/race.h"
 
+#include "base/intern.h"
 #include "base/util.h"
 
 /* A race of no known kind may be anything, so it ranks above those that look mild. */
@@ -75,6 +76,38 @@ enum race_kind race_kind_worse(enum race_kind a, enum race_kind b)
 const char *race_variable(const struct race *race)
 {
     return race->accesses[1].variable ?: race->accesses[0].variable;
+}
+
+const char *go_test_named_in(const char *function)
+{
+    static const char *const prefixes[] = {".Test", ".Benchmark", ".Example", ".Fuzz"};
+    const char *dot = function ? strchr(strrchr(function, '/') ?: function, '.') : NULL;
+    for (size_t i = 0; dot && i < ARRAY_SIZE(prefixes); i++) {
+        if (!starts_with(dot, prefixes[i]))
+            continue;
+        AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(dot + 1, "."), dot + 1);
+        return strcmp(name, "TestMain") == 0 ? NULL : intern(name);
+    }
+    return NULL;
+}
+
+static const char *test_on(const frame_vec *stack)
+{
+    const char *outermost = NULL;
+    vec_for_each (frame, stack) {
+        if (frame->file && ends_with(frame->file, "_test.go"))
+            outermost = go_test_named_in(frame->function) ?: outermost;
+    }
+    return outermost;
+}
+
+const char *race_test(const struct race *race, bool *is_on_stack)
+{
+    const char *test = NULL;
+    for (int side = 0; side < 2 && !test; side++)
+        test = test_on(&race->accesses[side].stack) ?: test_on(&race->accesses[side].created_at);
+    *is_on_stack = test;
+    return test ?: race->accesses[0].latest_test;
 }
 
 bool race_is_volatile(const struct race *race)

@@ -51,6 +51,7 @@ struct access {
     const char *via;         /* the helper that touched memory for stack[0], such as memcpy */
     const char *variable;    /* such as `counter` or `conn->stats.hits` */
     const char *source_line; /* the text of stack[0]'s line */
+    const char *latest_test; /* the last Go test to have begun */
     struct global global;
     /* If stack[0] had no line: the instructions around it, one to a line, with "=>" at its own. */
     const char *code;
@@ -140,6 +141,11 @@ enum race_kind race_kind_worse(enum race_kind a, enum race_kind b);
 
 /* The held side's, else the partner's. */
 const char *race_variable(const struct race *race);
+
+/* TestName for a Go test's function, or for a closure in one; else NULL. Interned. */
+const char *go_test_named_in(const char *function);
+/* The Go test on either side's stacks, or else the last to have begun; or NULL. */
+const char *race_test(const struct race *race, bool *is_on_stack);
 
 bool race_is_volatile(const struct race *race);
 /* Whether one of its keys is another id that it answers to. */

@@ -6,45 +6,48 @@
 #include "model/outcomes.h"
 
 /* Each name is also the key in JSON and in the recording. */
-#define STATS_COUNTERS(X)                                                                      \
-    X(elapsed_ns)                                                                              \
-    X(threads)           /* seen, including those that have ended */                           \
-    X(modules)           /* whose stores are sampled */                                        \
-    X(functions_known)   /* that may be sampled */                                             \
-    X(functions_scanned) /* decoded so far */                                                  \
-    X(functions_skipped) /* of those, unsafe to probe */                                       \
-    X(stores_known)      /* found in the scanned functions */                                  \
-    X(stores_probed)                                                                           \
-    X(stores_run)                                                                              \
-    X(stores_shared) /* seen to write where another thread or goroutine wrote */               \
-    X(stores_held)                                                                             \
-    /* Of the stores that ran and are in no race, how far each got: */                         \
-    X(stores_never_shared)                                                                     \
-    X(stores_never_held)                                                                       \
-    X(stores_held_in_vain)                                                                     \
-    X(loads_probed)                                                                            \
-    X(loads_held)                                                                              \
-    X(holds)                                                                                   \
-    X(holds_late) /* over before all the watchpoints were armed */                             \
-    X(holds_parked)                                                                            \
-    X(holds_cut_short) /* parks that only stalled the program */                               \
-    X(near_misses)     /* holds during or soon after which another thread came */              \
-    X(overlaps)                                                                                \
-    X(races_suppressed)                                                                        \
-    X(overlaps_suppressed)                                                                     \
-    X(events_lost)                                                                             \
-    X(unwatched_ns)         /* in which the budget could not afford watchpoints */             \
-    X(runs_without_uprobes) /* 1 if debug registers stood in for them, from any point on */    \
-    X(runs_self_patching)   /* 1 if that was because the target may patch its own code */      \
-    X(forks)                /* seen running the target's code; brief ones are mostly missed */ \
-    X(single_thread_ns)     /* not sampled, as the target had one thread, and had forked */    \
-    X(target_cpu_ns)                                                                           \
-    X(budget_ns)     /* what the budget allowed */                                             \
-    X(cost_traps_ns) /* probe hits and samples, at a calibrated price each */                  \
-    X(cost_holds_ns)                                                                           \
-    X(cost_stalls_ns)   /* the most that other threads and forks can have lost */              \
-    X(cost_switches_ns) /* slower context switches */                                          \
-    X(cost_own_ns)      /* racewatch's CPU time, attaching included */                         \
+#define STATS_COUNTERS(X)                                                                          \
+    X(elapsed_ns)                                                                                  \
+    X(threads)           /* seen, including those that have ended */                               \
+    X(modules)           /* whose stores are sampled */                                            \
+    X(functions_known)   /* that may be sampled */                                                 \
+    X(functions_scanned) /* decoded so far */                                                      \
+    X(functions_skipped) /* of those, unsafe to probe */                                           \
+    X(stores_known)      /* found in the scanned functions */                                      \
+    X(stores_probed)                                                                               \
+    X(stores_run)                                                                                  \
+    X(stores_shared) /* seen to write where another thread or goroutine wrote */                   \
+    X(stores_held)                                                                                 \
+    /* Of the stores that ran and are in no race, how far each got: */                             \
+    X(stores_never_shared)                                                                         \
+    X(stores_never_held)                                                                           \
+    X(stores_held_in_vain)                                                                         \
+    X(loads_probed)                                                                                \
+    X(loads_held)                                                                                  \
+    X(holds)                                                                                       \
+    X(holds_late) /* over before all the watchpoints were armed */                                 \
+    X(holds_parked)                                                                                \
+    X(holds_cut_short) /* parks that only stalled the program */                                   \
+    X(near_misses)     /* holds during or soon after which another thread came */                  \
+    X(overlaps)                                                                                    \
+    X(races_suppressed)                                                                            \
+    X(overlaps_suppressed)                                                                         \
+    X(events_lost)                                                                                 \
+    X(unwatched_ns)         /* in which the budget could not afford watchpoints */                 \
+    X(runs_without_uprobes) /* 1 if debug registers stood in for them, from any point on */        \
+    X(runs_self_patching)   /* 1 if that was because the target may patch its own code */          \
+    X(forks)                /* seen running the target's code; brief ones are mostly missed */     \
+    X(single_thread_ns)     /* not sampled, as the target had one thread, and had forked */        \
+    X(trees)                /* 1 in the recording that a tree has beside those of its processes */ \
+    X(processes_missed)     /* a command's that had threads, and were not sampled */               \
+    X(unfollowed_ns)        /* in which its new processes could only be looked for */              \
+    X(target_cpu_ns)                                                                               \
+    X(budget_ns)     /* what the budget allowed */                                                 \
+    X(cost_traps_ns) /* probe hits and samples, at a calibrated price each */                      \
+    X(cost_holds_ns)                                                                               \
+    X(cost_stalls_ns)   /* the most that other threads and forks can have lost */                  \
+    X(cost_switches_ns) /* slower context switches */                                              \
+    X(cost_own_ns)      /* racewatch's CPU time, attaching included */                             \
     X(loading_ns)       /* its CPU time before sampling began */
 
 /* Why an overlap was not reported: the name, and the words for a summary. */

@@ -123,6 +123,8 @@ static void release(struct batches *batches, enum purpose purpose, struct site *
 static uint32_t hit_limit_of(enum purpose purpose, struct site *const *sites,
                              const struct permit *permit, size_t count)
 {
+    if (sites[0]->is_lasting)
+        return LASTING_HIT_LIMIT;
     if (purpose != PURPOSE_PERMIT)
         return terms[purpose].hit_limit;
     uint32_t hits = permit->skip + 1 + (MAX(permit->holds, 1) - 1) * (permit->spacing + 1);
@@ -259,7 +261,8 @@ static void close_batch(struct batches *batches, struct batch *batch, int64_t pa
     enum urgency urgency = URGENCY_USUAL;
     if (batch->ending == OUTCOME_batch_hot ||
         (batch->ending == OUTCOME_batch_too_dear && batch->hits))
-        urgency = urgency_after_hits(batch, passed_ns);
+        urgency = batches->queues->holds.is_starting ? URGENCY_PROMPT
+                                                     : urgency_after_hits(batch, passed_ns);
     vec_for_each (site, &batch->sites)
         release(batches, batch->purpose, *site, urgency);
 
@@ -275,7 +278,7 @@ void batches_note_report(struct batches *batches, unsigned number,
 {
     struct batch *batch = &batches->batches[number];
     pay_for_standing(batches, batch, report);
-    if (batch->purpose == PURPOSE_STACK && batch->hits)
+    if (batch->purpose == PURPOSE_STACK && batch->hits && !batch->sites.items[0]->is_lasting)
         detach(batches, batch, OUTCOME_batch_done);
     else if (batch->purpose != PURPOSE_STACK && report->sites)
         note_sites(batches, batch, report);
@@ -322,7 +325,8 @@ void batches_review(struct batches *batches, int64_t now_ns)
 
     detach_dearest(batches, now_ns);
     for_each_batch (batch, batches) {
-        if (recent_cost_ns(batch) && batch->hits < MOST_STANDING_HITS)
+        if (recent_cost_ns(batch) && batch->purpose != PURPOSE_STACK &&
+            batch->hits < MOST_STANDING_HITS)
             order_issue(batches->executor,
                         (struct order){ORDER_RAISE_LIMIT, .batch = batch - batches->batches,
                                        .hit_limit = batch->hits + terms[batch->purpose].hit_limit});

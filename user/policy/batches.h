@@ -13,7 +13,7 @@ enum purpose {
     PURPOSE_NONE,
     PURPOSE_SURVEY,
     PURPOSE_PERMIT,
-    PURPOSE_STACK,   /* goes after its first hit */
+    PURPOSE_STACK,   /* goes after its first hit, unless its site is lasting */
     PURPOSE_CLOSING, /* has no site any more */
     PURPOSE_COUNT,
 };

@@ -24,11 +24,12 @@ static double weight_of(const struct budget *budget, enum account account)
     return survey_weights[budget->stage] / MAX(cores / CORES_TO_SLOW_SURVEY, 1);
 }
 
-/* Less what is put by for the next spell of watching. */
+/* Less the reserve, and what is put by for the next spell of watching. */
 static int64_t free_balance_ns(const struct budget *budget, enum account account)
 {
     bool saves = account == ACCOUNT_SPIN && budget->is_between_spells;
-    return budget->balance_ns[account] - (saves ? (int64_t)(budget->pace * SPELL_SAVING_TIME) : 0);
+    return budget->balance_ns[account] - budget->reserve_ns[account] -
+           (saves ? (int64_t)(budget->pace * SPELL_SAVING_TIME) : 0);
 }
 
 static int64_t room_in(const struct budget *budget, enum account account)
@@ -128,9 +129,29 @@ void budget_advance(struct budget *budget, enum account account, int64_t credit_
     budget->balance_ns[account] = MAX(budget->balance_ns[account], credit_ns);
 }
 
+void budget_reserve(struct budget *budget, enum account account, int64_t advance_ns)
+{
+    if (account != ACCOUNT_SURVEY)
+        budget->reserve_ns[account] = (int64_t)((double)advance_ns * RESERVED_SHARE);
+}
+
+void budget_end_reserves(struct budget *budget)
+{
+    for (int account = 0; account < ACCOUNT_COUNT; account++) {
+        budget->balance_ns[account] -=
+            CLAMP(budget->balance_ns[account], 0, budget->reserve_ns[account]);
+        budget->reserve_ns[account] = 0;
+    }
+}
+
+bool budget_has_reserve(const struct budget *budget, enum account account)
+{
+    return budget->reserve_ns[account] && budget->balance_ns[account] > 0;
+}
+
 bool budget_has_advance(const struct budget *budget, enum account account)
 {
-    return room_in(budget, account) < -SAVING_TIME;
+    return room_in(budget, account) < -WORTH_WAKING_FOR;
 }
 
 bool budget_in_credit(const struct budget *budget, enum account account)

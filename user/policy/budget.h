@@ -32,6 +32,7 @@ struct budget {
     int64_t earned_ns, debt_ns;
     int64_t assigned_ns; /* charged or forgiven, and yet to be seen in the overhead */
     int64_t balance_ns[ACCOUNT_COUNT];
+    int64_t reserve_ns[ACCOUNT_COUNT]; /* of that, in a start-up: for stores that are new */
 };
 
 void budget_init(struct budget *budget, double share);
@@ -49,8 +50,13 @@ void budget_charge_all(struct budget *budget, int64_t cost_ns);
 void budget_charge_overhead(struct budget *budget, int64_t cost_ns);
 /* Raises the balance to `credit_ns`, on top of the share, for a start-up that comes only once. */
 void budget_advance(struct budget *budget, enum account account, int64_t credit_ns);
+/* Keeps part of such an advance back, and fills that up again from the income. */
+void budget_reserve(struct budget *budget, enum account account, int64_t advance_ns);
+/* What is left of the reserves is forfeit. */
+void budget_end_reserves(struct budget *budget);
 
 bool budget_has_advance(const struct budget *budget, enum account account);
+bool budget_has_reserve(const struct budget *budget, enum account account);
 bool budget_in_credit(const struct budget *budget, enum account account);
 /* What holds may still take. It reaches into debt, so that a rare store is not passed up. */
 int64_t budget_hold_credit_ns(const struct budget *budget, enum account account);

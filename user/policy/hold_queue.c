@@ -41,6 +41,15 @@ static void rank(const struct hold_queue *queue, const struct site *site)
         useful_ns > queue->longest_spin_ns ? odds_worth(site, useful_ns) : 0;
 }
 
+/* In a short test it may have few runs left, and so cannot wait for the evidence to single it out.
+ */
+static bool is_new(const struct hold_queue *queue, const struct site *site)
+{
+    return queue->is_starting && site->code_class != CODE_CLASS_STANDARD_LIBRARY &&
+           !site->history->has_raced && site->history->holds < NEW_HOLDS_IN_ALL &&
+           site->history->recent_holds < (site_is_shared(site) ? NEW_SHARED_HOLDS : NEW_HOLDS);
+}
+
 static bool may_get_permit(const struct hold_queue *queue, const struct site *site)
 {
     return (site->state == SITE_WAITING || site->state == SITE_STANDING) &&
@@ -52,6 +61,24 @@ static float share_in_function(const struct site *site)
 {
     int others = site->module->functions[site->function].sites_held - !!site->history->holds;
     return site->history->has_raced ? 1 : 1 / (1 + (float)others / SITES_TO_HALVE);
+}
+
+struct site *hold_queue_next_new(const struct hold_queue *queue)
+{
+    const struct site_history *next = NULL;
+    vec_for_each (each, &queue->histories) {
+        const struct site *site = (*each)->site;
+        if (is_new(queue, site) && may_get_permit(queue, site) &&
+            (!next || (*each)->spin_worth > next->spin_worth))
+            next = *each;
+    }
+    return next ? next->site : NULL;
+}
+
+void hold_queue_renew(struct hold_queue *queue)
+{
+    vec_for_each (history, &queue->histories)
+        (*history)->recent_holds = 0;
 }
 
 struct site *hold_queue_next(struct hold_queue *queue, enum account account)
@@ -137,11 +164,23 @@ static bool may_park_unasked(const struct site *site)
            (site_is_shared(site) || site->history->holds >= LOOKS_BEFORE_A_PARK);
 }
 
+/* A park is the surer way, but most stores that are not seen to be shared are private. */
+static struct permit new_permit(const struct hold_queue *queue, const struct site *site)
+{
+    int64_t hold_ns = site_is_shared(site) ? queue->first_run_ns : ORDINARY_HOLD;
+    struct permit permit = one_hold(queue, site, MIN(hold_ns, longest_hold_ns(queue, site)));
+    permit.word = site->history->holds;
+    permit.skip = site_is_shared(site) ? 0 : 2; /* which may show that it is */
+    return permit;
+}
+
 struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site,
                                 enum account account)
 {
     const struct site_history *history = site->history;
-    bool may_park = account == ACCOUNT_PARK || may_park_unasked(site);
+    if (account == ACCOUNT_SPIN && is_new(queue, site))
+        return new_permit(queue, site);
+    bool may_park = account == ACCOUNT_PARK || (may_park_unasked(site) && !queue->is_starting);
     struct permit permit =
         one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
     if (account == ACCOUNT_SPIN)
@@ -167,7 +206,9 @@ struct permit hold_queue_first_permit(struct hold_queue *queue, const struct sit
 {
     if (site->code_class == CODE_CLASS_STANDARD_LIBRARY)
         return (struct permit){0};
-    struct permit permit = one_hold(queue, site, longest_hold_ns(queue, site));
+    /* Most of those only set an object up, and a test that is held long may run out of time. */
+    int64_t hold_ns = queue->is_starting && !site->is_global ? queue->first_run_ns : INT64_MAX;
+    struct permit permit = one_hold(queue, site, MIN(hold_ns, longest_hold_ns(queue, site)));
     permit.word = random_next(&queue->random);
     /* One that runs soon will run again, and can wait for its turn. */
     permit.delay_ns = site->is_load ? FOR_EVER : queue->is_starting ? 0 : RECURRING_GAP;
@@ -201,6 +242,7 @@ void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned hol
         queue->worths[ACCOUNT_SPIN] = MAX(queue->worths[ACCOUNT_SPIN], site->history->spin_worth);
     site->module->functions[site->function].sites_held += holds && !site->history->holds;
     site->history->holds += holds;
+    site->history->recent_holds += holds;
     unsigned looks = site->history->partner_gap_ns ? MIN(holds, 1) : holds;
     odds_note_holds(site, holds, held_ns / MAX(holds, 1),
                     queue->look_ns && !site->never_park ? looks : 0);

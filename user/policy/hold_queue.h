@@ -8,10 +8,11 @@
 #include "policy/budget.h"
 #include "policy/orders.h"
 
-/* Start with the first three set, and the rest zero. */
+/* Start with the first four set, and the rest zero. */
 struct hold_queue {
     int64_t max_pause_ns;
     int64_t longest_spin_ns; /* a longer hold is a park */
+    int64_t first_run_ns;    /* for a store to the heap, in a program that is starting */
     uint64_t random;
 
     /* Kept up to date by the caller. */
@@ -41,6 +42,10 @@ void hold_queue_note_overlap(const struct hold_queue *queue, struct site *site,
 
 /* The most promising site without a permit, for a hold that this account pays for; or NULL. */
 struct site *hold_queue_next(struct hold_queue *queue, enum account account);
+/* The same among those that are new to a program that is starting, or to its latest test. */
+struct site *hold_queue_next_new(const struct hold_queue *queue);
+/* A test has begun. */
+void hold_queue_renew(struct hold_queue *queue);
 
 /* For a site that has run. */
 struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site,

@@ -6,13 +6,17 @@
 void meter_init(struct meter *meter, const struct meter_setup *setup)
 {
     *meter = (struct meter){
-        .share = setup->share,
+        .full_share = setup->share * BUDGET_AIM * CLAMP(setup->cpu_quota, SMALLEST_CPU_QUOTA, 1),
         .prices = setup->prices,
         .stats = setup->stats,
         .gauged = {.time_ns = setup->time_ns, .target_cpu_ns = setup->target_cpu_ns},
     };
-    budget_init(&meter->budget,
-                setup->share * BUDGET_AIM * CLAMP(setup->cpu_quota, SMALLEST_CPU_QUOTA, 1));
+    for (enum account account = 0; account < ACCOUNT_COUNT; account++)
+        meter->advances_ns[account] = (int64_t)(setup->share * START_UP_CREDIT_TIME);
+    meter->advances_ns[ACCOUNT_SPIN] = MIN(meter->advances_ns[ACCOUNT_SPIN], MOST_SPIN_ADVANCE);
+    if (setup->launch_pauses_ns)
+        meter->advances_ns[ACCOUNT_PARK] = setup->launch_pauses_ns;
+    budget_init(&meter->budget, meter->full_share);
 }
 
 void meter_start(struct meter *meter, const struct reading *now)
@@ -30,17 +34,30 @@ void meter_begin_start_up(struct meter *meter, int64_t now_ns)
 {
     meter->is_starting = true;
     meter->start_up_end_ns = now_ns + START_UP_TIME;
-    for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
-        double part = account == ACCOUNT_PARK ? 1 : START_UP_SHORT_SHARE;
-        budget_advance(&meter->budget, account,
-                       (int64_t)(meter->share * part * START_UP_CREDIT_TIME));
-    }
+    for (enum account account = 0; account < ACCOUNT_COUNT; account++)
+        budget_advance(&meter->budget, account, meter->advances_ns[account]);
+    meter_prolong_start_up(meter);
+}
+
+void meter_prolong_start_up(struct meter *meter)
+{
+    if (!meter->start_up_end_ns)
+        return;
+    meter->start_up_end_ns = MAX(meter->start_up_end_ns, meter->last.time_ns + START_UP_TIME);
+    for (enum account account = 0; account < ACCOUNT_COUNT; account++)
+        budget_reserve(&meter->budget, account, meter->advances_ns[account]);
+}
+
+void meter_set_portion(struct meter *meter, double portion)
+{
+    meter->budget.share = meter->full_share * portion;
 }
 
 bool meter_wants_target_cpu(const struct meter *meter, const struct reading *now)
 {
     return now->time_ns - meter->gauged.time_ns >=
-           MAX(GAUGE_INTERVAL, (int64_t)now->threads * GAUGE_INTERVAL_PER_THREAD);
+           MAX(meter->is_starting ? START_UP_GAUGE_INTERVAL : GAUGE_INTERVAL,
+               (int64_t)now->threads * GAUGE_INTERVAL_PER_THREAD);
 }
 
 static void gauge_target(struct meter *meter, const struct reading *now, int64_t traps_ns)
@@ -156,6 +173,8 @@ void meter_read(struct meter *meter, const struct reading *now)
     int64_t traps_ns = (int64_t)now->traps * meter->prices.trap_ns +
                        (int64_t)now->samples * meter->prices.interrupt_ns + meter->patching_ns;
     meter->is_starting = now->time_ns < meter->start_up_end_ns;
+    if (!meter->is_starting)
+        budget_end_reserves(&meter->budget);
 
     charge_holds(meter, now);
     charge_watches(meter, now);
@@ -181,8 +200,17 @@ int64_t meter_hold_credit_ns(const struct meter *meter, enum account account)
                      (1 + cores_beside_holder(meter)));
 }
 
+int64_t meter_longest_hold_ns(const struct meter *meter)
+{
+    int64_t credit_ns = budget_hold_credit_ns(&meter->budget, ACCOUNT_PARK);
+    return meter->is_starting ? MAX(credit_ns / START_UP_PARKS, ORDINARY_HOLD) : INT64_MAX;
+}
+
 int64_t meter_look_ns(const struct meter *meter)
 {
+    /* A look keeps its debug register, which every store of a short test is waiting for. */
+    if (meter->is_starting)
+        return SHORTEST_LOOK;
     double loss =
         string_loss(meter) + meter->last.switch_rate * (double)meter->prices.armed_switch_ns;
     return MAX((int64_t)(LOOK_COST / MAX(loss, (double)LOOK_COST / LONGEST_LOOK)), SHORTEST_LOOK);

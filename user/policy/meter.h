@@ -39,7 +39,8 @@ struct meter {
     struct duty_cycle watching; /* whether the target's threads are to have perf events */
     bool is_starting;           /* a launched program */
 
-    double share; /* --budget */
+    double full_share; /* the budget's, before any portion */
+    int64_t advances_ns[ACCOUNT_COUNT];
     int64_t began_ns, start_up_end_ns;
     struct reading last, gauged;        /* `gauged` is the last to have the target's CPU time */
     double cores;                       /* that the target was using then */
@@ -49,8 +50,9 @@ struct meter {
 };
 
 struct meter_setup {
-    double share;     /* --budget */
-    double cpu_quota; /* the target's, in cores */
+    double share;             /* --budget */
+    int64_t launch_pauses_ns; /* 0 for the default */
+    double cpu_quota;         /* the target's, in cores */
     struct prices prices;
     struct stats *stats;
     /* From before loading, to show how busy the target usually is. */
@@ -62,12 +64,18 @@ void meter_init(struct meter *meter, const struct meter_setup *setup);
 void meter_start(struct meter *meter, const struct reading *now);
 /* Gives the advance for a launched program. */
 void meter_begin_start_up(struct meter *meter, int64_t now_ns);
+/* For each of its tests, which starts afresh too, though with no new advance. */
+void meter_prolong_start_up(struct meter *meter);
+/* For one of several processes under one budget. */
+void meter_set_portion(struct meter *meter, double portion);
 
 bool meter_wants_target_cpu(const struct meter *meter, const struct reading *now);
 void meter_read(struct meter *meter, const struct reading *now);
 
 /* How long holds of this account may take in all, until the next reading. */
 int64_t meter_hold_credit_ns(const struct meter *meter, enum account account);
+/* A start-up never runs out of parks: they get shorter. */
+int64_t meter_longest_hold_ns(const struct meter *meter);
 /* How long a look can be afforded. */
 int64_t meter_look_ns(const struct meter *meter);
 /* Past this rate, keeping a thread's event open costs more than opening it for each hold. */

@@ -28,6 +28,8 @@ struct policy *policy_create(const struct policy_setup *setup)
         .probes = {.executor = executor, .is_steered = setup->is_steered},
         .holds = {.max_pause_ns = setup->max_pause_ns,
                   .longest_spin_ns = setup->longest_spin_ns,
+                  .first_run_ns =
+                      MAX(meter->advances_ns[ACCOUNT_PARK] / FIRST_RUN_PARKS, ORDINARY_HOLD),
                   .random = setup->seed},
         .stats = meter->stats,
     };
@@ -102,6 +104,12 @@ void policy_note_forks(struct policy *policy, unsigned cores, int64_t time_ns)
     batches_charge_stall(batches, cores * (time_ns + batches->removal_ns));
 }
 
+void policy_note_test(struct policy *policy)
+{
+    meter_prolong_start_up(policy->meter);
+    hold_queue_renew(&policy->queues.holds);
+}
+
 void policy_note_focus(struct policy *policy, struct function_ref function)
 {
     probe_queue_promote(&policy->queues.probes, function);
@@ -172,6 +180,11 @@ int64_t policy_advance(struct policy *policy, const struct conditions *condition
     int64_t thrifty_ns = (int64_t)(INCOME_IN_A_REST / policy->meter->budget.pace);
     int64_t rest_ns = CLAMP(thrifty_ns, USUAL_REST, LONGEST_REST);
 
+    if (policy->meter->is_starting) {
+        bool has_advance = budget_has_advance(&policy->meter->budget, ACCOUNT_SPIN);
+        rest_ns = has_advance ? START_UP_REST : CLAMP(thrifty_ns / 3, START_UP_REST, rest_ns);
+    }
+
     struct hold_queue *holds = &policy->queues.holds;
     holds->is_blind = !conditions->is_watching;
     holds->look_ns = !holds->is_blind && conditions->may_probe ? meter_look_ns(policy->meter) : 0;
@@ -180,7 +193,7 @@ int64_t policy_advance(struct policy *policy, const struct conditions *condition
     int64_t wait_ns = take_samples(policy, conditions);
     rest_ns = MIN(rest_ns, policy->profiles.is_running ? wait_ns : MAX(wait_ns, thrifty_ns));
     /* The first samples say where to begin, and probes placed before them would be wasted. */
-    if (conditions->may_probe && !policy->profiles.is_running) {
+    if (conditions->may_probe && (!policy->profiles.is_running || holds->is_starting)) {
         stack_scans_advance(&policy->stack_scans, now_ns);
         batches_review(&policy->uprobes.batches, now_ns);
         wait_ns =

@@ -52,6 +52,9 @@ void policy_note_headroom(struct policy *policy, uint64_t bytes);
 /* Forks have had the probes for so long, on so many cores. The executor then takes all out. */
 void policy_note_forks(struct policy *policy, unsigned cores, int64_t time_ns);
 
+/* A test has begun, which may use the same code in another way. */
+void policy_note_test(struct policy *policy);
+
 /* --- The user. */
 
 void policy_note_focus(struct policy *policy, struct function_ref function);
@@ -71,7 +74,7 @@ void policy_note_watch(struct policy *policy, unsigned watch, const struct watch
 void policy_note_overlap(struct policy *policy, struct site *site, enum overlap_result result);
 /* It will show nothing that the user wants to see. */
 void policy_note_suppressed(struct policy *policy, struct site *site);
-/* Asks for the stack of the next thread to run `call`, which is in no function's sites. */
+/* Asks for a probe on `call`, which is in no function's sites, to tell who comes next. */
 void policy_request_stack(struct policy *policy, struct site *call, int64_t now_ns);
 
 /* --- Acting. */

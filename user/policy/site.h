@@ -41,7 +41,8 @@ struct odds {
 struct site_history {
     struct site *site;
     struct observation seen;
-    uint32_t holds; /* in this run */
+    uint32_t holds;        /* in this run */
+    uint32_t recent_holds; /* since the latest test began */
     struct odds odds;
     int64_t partner_gap_ns; /* how soon another thread came, of late; 0 if none has */
     struct site *partner;   /* where the latest did, if that is a site of the same module */
@@ -67,6 +68,7 @@ struct site {
     bool is_global;  /* or was seen to touch one */
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
+    bool is_lasting; /* a call whose probe is to stay after its first hit */
 
     uint8_t state;
     bool was_probed;

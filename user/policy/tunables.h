@@ -19,9 +19,12 @@
 #define LEAST_REPAYMENT 0.2                /* of the income, so that a small debt ends */
 #define MOST_REPAYMENT 0.5                 /* of the income, so that sampling goes on */
 #define LONGEST_WORK (20 * MILLISECOND)    /* any more is loading, or debug information: a debt */
-#define START_UP_CREDIT_TIME (60 * SECOND) /* of income, in advance: a start-up comes only once */
-#define START_UP_SHORT_SHARE 0.05          /* of that advance, for the survey and for spins */
-#define START_UP_TIME (10 * SECOND)        /* for which a launched program is starting */
+#define START_UP_CREDIT_TIME (3 * SECOND)  /* of income, in advance, for each account */
+#define MOST_SPIN_ADVANCE (150 * MILLISECOND)
+#define RESERVED_SHARE 0.5 /* of an advance, for stores that are new: the last test counts too */
+#define START_UP_PARKS 4   /* each may take one part in so many of what is left of the advance */
+#define FIRST_RUN_PARKS 60 /* of stores to the heap, which the advance is to be enough for */
+#define START_UP_TIME (10 * SECOND) /* for which a launched program is starting */
 
 /* --- Its split among the accounts that are in use, by weight (budget.c) */
 
@@ -55,6 +58,7 @@
 #define MOST_STALL_SHARE 4     /* a thread that is seen to spin stands for some that are not */
 #define MARK_LINGERS SECOND    /* perf's hooks stay in the scheduler after last use */
 #define GAUGE_INTERVAL (200 * MILLISECOND) /* a running thread's CPU time advances in steps */
+#define START_UP_GAUGE_INTERVAL (20 * MILLISECOND)    /* that of one that has gone is lost */
 #define GAUGE_INTERVAL_PER_THREAD (500 * MICROSECOND) /* the kernel adds up every thread */
 #define USUAL_USE_TIME SECOND                         /* over which the target's load is averaged */
 #define SAMPLES_REMEMBERED 1000                       /* to tell the time spent in `rep movs` */
@@ -64,6 +68,7 @@
 
 #define SHORTEST_REST (2 * MILLISECOND)
 #define SPENDING_REST (10 * MILLISECOND) /* between permits, while there are savings to spend */
+#define START_UP_REST (3 * MILLISECOND)  /* if it can be afforded: a test may be over in 50 */
 #define USUAL_REST (60 * MILLISECOND)
 #define LONGEST_REST (250 * MILLISECOND)
 #define CLEARING_REST (30 * MILLISECOND)   /* half the time that a tracefs event takes to end */
@@ -103,16 +108,18 @@
 #define SMALL_BATCH 32          /* sites, where hits are likely: one hot site takes its batch out */
 #define SMALL_SWEEP_BATCHES 128 /* after so many, the sweep needs full ones to go round */
 #define PRIMED_SITES 20000      /* before a launched program starts; under a second of waiting */
-#define MOST_SURVEY_BATCHES 704 /* of MOST_BATCHES; they take 55 MB of the kernel's memory */
+#define PRIMED_BATCHES_OF_A_SIZE 32 /* after which their size doubles */
+#define MOST_SURVEY_BATCHES 704     /* of MOST_BATCHES; they take 55 MB of the kernel's memory */
 #define MOST_PERMIT_BATCHES 256
 #define MOST_STACK_BATCHES 32
 #define MOST_TRACEFS_SURVEY_BATCHES 7 /* of 16 events, which leaves the three of one step */
 #define MOST_TRACEFS_PERMIT_BATCHES 4
 #define MOST_TRACEFS_STACK_BATCHES 2
-#define SURVEY_HIT_LIMIT 32    /* between two reviews; enough to tell a rate by */
-#define MOST_STANDING_HITS 400 /* they cost about as much as probing its other sites anew */
-#define PERMIT_HIT_LIMIT 6     /* beside those that its permit lets by */
-#define CHOOSY_HITS 24         /* more, for a permit that waits for a shared address */
+#define SURVEY_HIT_LIMIT 32      /* between two reviews; enough to tell a rate by */
+#define MOST_STANDING_HITS 400   /* they cost about as much as probing its other sites anew */
+#define LASTING_HIT_LIMIT 100000 /* for the call that runs each Go test */
+#define PERMIT_HIT_LIMIT 6       /* beside those that its permit lets by */
+#define CHOOSY_HITS 24           /* more, for a permit that waits for a shared address */
 #define SPARE_HITS_TIME (1500 * MILLISECOND) /* in which a new batch may pass its limit, slowly */
 #define SPARE_HITS_SHARE 0.15                /* of the income, for each such batch */
 #define MOST_SPARE_HITS 1500
@@ -179,6 +186,9 @@
 
 #define ORDINARY_HOLD MILLISECOND      /* several times what it takes to arm the watchpoints */
 #define FIRST_HOLD (300 * MICROSECOND) /* of a busy site, for the sake of the look after it */
+#define NEW_HOLDS 2         /* in a start-up or a test, until which a store counts as new */
+#define NEW_HOLDS_IN_ALL 12 /* or what every test runs would use the reserve up */
+#define NEW_SHARED_HOLDS 6  /* the same, if it is shared */
 #define PARTNER_GAPS 2
 #define LOOKS_BEFORE_A_PARK 2              /* unless the site is known to share */
 #define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */
@@ -194,7 +204,6 @@
 #define PAIRED_RATIO 16        /* unless the partner is so much busier */
 #define PERMITS_IN_A_STEP 8
 #define PARK_PERMIT_INTERVAL (100 * MILLISECOND) /* a rare site needs a while to use its permit */
-#define START_UP_PARK_PERMIT_INTERVAL SECOND     /* the advance is meant for first runs */
 
 /* --- A park ends early if the rest of the program only waits for it (probe/stall.c) */
 

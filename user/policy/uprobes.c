@@ -24,13 +24,12 @@ static size_t batch_size(const struct batches *batches, enum queue queue)
 }
 
 /* Returns how many sites it took. */
-static size_t set_tripwires(struct uprobes *uprobes, enum queue queue)
+static size_t set_tripwires(struct uprobes *uprobes, enum queue queue, size_t size)
 {
     struct batches *batches = &uprobes->batches;
     site_vec sites = {0};
-    budget_assign(
-        &batches->meter->budget, ACCOUNT_SURVEY,
-        probe_queue_take(&batches->queues->probes, queue, batch_size(batches, queue), &sites));
+    budget_assign(&batches->meter->budget, ACCOUNT_SURVEY,
+                  probe_queue_take(&batches->queues->probes, queue, size, &sites));
 
     /*
      * Each probe goes in or out under the target's mmap lock, which a thread that is hitting one is
@@ -67,7 +66,7 @@ static bool survey(struct uprobes *uprobes, int64_t now_ns)
     if (queue == QUEUE_COUNT || (is_open_ended && !pages_allow_sweep(&uprobes->pages)))
         return false;
     if (batches_make_room(&uprobes->batches, PURPOSE_SURVEY, now_ns))
-        set_tripwires(uprobes, queue);
+        set_tripwires(uprobes, queue, batch_size(&uprobes->batches, queue));
     return true;
 }
 
@@ -89,6 +88,16 @@ static enum survey_stage survey_stage(const struct queues *queues)
     return SURVEY_GLEANING;
 }
 
+/*
+ * A loop that sets a table up takes its whole batch out, at the very time that the rest are needed.
+ * So they begin with one site each, and grow only as the program turns out to be large.
+ */
+static size_t primed_batch_size(const struct batches *batches, enum queue queue)
+{
+    size_t size = (size_t)1 << MIN(batches->counts[PURPOSE_SURVEY] / PRIMED_BATCHES_OF_A_SIZE, 7);
+    return batches->uses_tracefs ? batch_size(batches, queue) : MIN(size, BATCH_SITES);
+}
+
 void uprobes_prime(struct uprobes *uprobes, int64_t now_ns)
 {
     static const enum queue queues[] = {QUEUE_RUNNING, QUEUE_CALLED, QUEUE_SWEEP + CODE_CLASS_OWN,
@@ -102,7 +111,7 @@ void uprobes_prime(struct uprobes *uprobes, int64_t now_ns)
         while (primed < PRIMED_SITES && *deferred == deferred_before &&
                !probe_queue_is_empty(&batches->queues->probes, queues[i]) &&
                pages_left(&uprobes->pages) && batches_make_room(batches, PURPOSE_SURVEY, now_ns))
-            primed += set_tripwires(uprobes, queues[i]);
+            primed += set_tripwires(uprobes, queues[i], primed_batch_size(batches, queues[i]));
     }
 }
 
@@ -163,11 +172,21 @@ static bool permit_spins(struct uprobes *uprobes, int64_t now_ns)
     return true;
 }
 
+static void permit_new_sites(struct uprobes *uprobes, int64_t now_ns)
+{
+    const struct budget *budget = &uprobes->batches.meter->budget;
+    for (int given = 0; given < PERMITS_IN_A_STEP && budget_has_reserve(budget, ACCOUNT_SPIN);
+         given++) {
+        struct site *site = hold_queue_next_new(&uprobes->batches.queues->holds);
+        if (!site)
+            return;
+        permit(uprobes, site, ACCOUNT_SPIN, now_ns);
+    }
+}
+
 static void permit_park(struct uprobes *uprobes, int64_t now_ns)
 {
-    bool is_starting = budget_has_advance(&uprobes->batches.meter->budget, ACCOUNT_PARK);
-    if (now_ns - uprobes->park_permitted_ns <
-        (is_starting ? START_UP_PARK_PERMIT_INTERVAL : PARK_PERMIT_INTERVAL))
+    if (now_ns - uprobes->park_permitted_ns < PARK_PERMIT_INTERVAL)
         return;
     uprobes->park_permitted_ns = now_ns;
     struct site *site = hold_queue_next(&uprobes->batches.queues->holds, ACCOUNT_PARK);
@@ -192,6 +211,7 @@ int64_t uprobes_advance(struct uprobes *uprobes, int64_t now_ns)
 {
     struct budget *budget = &uprobes->batches.meter->budget;
     budget->stage = survey_stage(uprobes->batches.queues);
+    permit_new_sites(uprobes, now_ns);
     int64_t rest_ns = LONGEST_REST;
     for (enum account account = 0; account < ACCOUNT_COUNT; account++) {
         bool has_more = spend(uprobes, account, now_ns);

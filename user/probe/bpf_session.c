@@ -39,11 +39,15 @@ static struct error *set_up(struct bpf_session *bpf)
     bpf->hold_settings.programs = bpf->programs;
     looks_init(&bpf->hold_settings.looks);
     bpf->hold_settings.signs.process = request->process;
+    tid_vec ancestors = {0};
+    if (request->is_launched)
+        process_threads(request->process, &ancestors);
     for (unsigned slot = 0; slot < request->slots; slot++)
-        bpf->watchpoints[slot] = watchpoints_create(
-            bpf->programs->on_slot[slot], process_pid(request->process), request->inherited);
-    bpf->inherited = request->inherited;
-    bpf_session_watch(bpf, request->starts_watching);
+        bpf->watchpoints[slot] = watchpoints_create(bpf->programs->on_slot[slot],
+                                                    process_pid(request->process), &ancestors);
+    vec_free(&ancestors);
+    bpf->inherited = request->is_launched;
+    bpf_session_watch(bpf, request->is_launched);
     for (unsigned slot = 0; slot < request->uprobe_slots; slot++)
         TRY(uprobe_hold_start(&bpf->hold_settings, slot, bpf->watchpoints[slot],
                               &bpf->holds[slot]));

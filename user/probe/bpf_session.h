@@ -14,8 +14,7 @@ struct bpf_session_request {
     struct watchdog *watchdog;
     unsigned slots;        /* debug registers to take, at most RW_SLOTS */
     unsigned uprobe_slots; /* the first so many of them; the caller drives the rest */
-    bool inherited;        /* see watchpoints_create() */
-    bool starts_watching;
+    bool is_launched;      /* it watches from the start, and new threads inherit that */
     ring_handler *on_event;
     void *context;
 };

@@ -20,7 +20,7 @@ struct watchpoints {
     pthread_mutex_t mutex;
     int program;
     pid_t pid;
-    bool inherited;         /* `threads` then has the first thread alone */
+    bool inherited;         /* `threads` then has the first ones alone */
     watchpoint_vec threads; /* in the order of their ids */
     size_t next_in_turn;    /* of all but the most active */
     struct aim aim;
@@ -73,17 +73,19 @@ int watchpoints_available(pid_t tid, int wanted)
     return count;
 }
 
-struct watchpoints *watchpoints_create(int program, pid_t pid, bool inherited)
+struct watchpoints *watchpoints_create(int program, pid_t pid, const tid_vec *ancestors)
 {
     struct watchpoints *watchpoints = xcalloc(1, sizeof(*watchpoints));
     realtime_mutex_init(&watchpoints->mutex);
     watchpoints->program = program;
     watchpoints->pid = pid;
-    int fd = inherited ? open_disarmed(pid, program, true) : -1;
-    watchpoints->inherited = fd >= 0;
-    if (watchpoints->inherited)
-        vec_push(&watchpoints->threads,
-                 (struct watchpoint){.tid = pid, .fd = fd, .is_most_active = true});
+    vec_for_each (tid, ancestors) {
+        struct watchpoint thread = {*tid, open_disarmed(*tid, program, true),
+                                    .is_most_active = true};
+        if (thread.fd >= 0)
+            vec_push(&watchpoints->threads, thread);
+    }
+    watchpoints->inherited = watchpoints->threads.count;
     return watchpoints;
 }
 

@@ -24,10 +24,10 @@ struct perf_event_attr watchpoint_attributes(const struct aim *aim);
 int watchpoints_available(pid_t tid, int wanted);
 
 /*
- * With `inherited`, the process must have one thread, and the kernel hands its watchpoint on. No
- * new thread then runs unwatched, but all of them pay for it, and arming cannot be cut short.
+ * `ancestors` is empty, or all the threads that there are, whose watchpoints the kernel then hands
+ * on. No new thread runs unwatched, but all of them pay for it, and arming cannot be cut short.
  */
-struct watchpoints *watchpoints_create(int program, pid_t pid, bool inherited);
+struct watchpoints *watchpoints_create(int program, pid_t pid, const tid_vec *ancestors);
 void watchpoints_destroy(struct watchpoints *watchpoints);
 
 /* A thread that comes while the rest are armed is armed too, if it is among the most active. */

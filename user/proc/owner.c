@@ -81,12 +81,12 @@ static void *serve(void *argument)
 
 int process_open_as_owner(const struct process *process, const char *path)
 {
-    AUTO_FREE char *status = procfs_read(process_directory(process), "status");
-    AUTO_CLOSE int root = openat(process_directory(process), "root", O_PATH | O_CLOEXEC);
-    if (!status || root < 0)
+    process_note_owner(process);
+    const struct process_owner *owner = process_owner(process);
+    if (!owner->status)
         return -1;
 
-    struct request request = {.status = status, .root = root, .path = path, .opened = -1};
+    struct request request = {owner->status, owner->root, path, .opened = -1};
     int dumpable = prctl(PR_GET_DUMPABLE); /* any thread's change of user resets it */
     pthread_t thread;
     if (pthread_create(&thread, NULL, serve, &request) == 0)

@@ -14,7 +14,7 @@
 #include "proc/procfs.h"
 
 struct process {
-    pid_t pid;
+    pid_t pid, holder;
     int pidfd;
     int group; /* /proc/PID */
     clockid_t cpu_clock;
@@ -23,6 +23,7 @@ struct process {
     _Atomic pid_t living;
     int directory;
     int status; /* kept open, since the tracer is polled */
+    struct process_owner *owner;
 };
 
 static struct error *no_such_process(pid_t pid)
@@ -105,9 +106,9 @@ static pid_t read_tracer(const struct process *process)
     return procfs_number(start, "TracerPid:");
 }
 
-static struct error *check_is_untraced(const struct process *process, bool may_be_ours)
+static struct error *check_is_untraced(const struct process *process)
 {
-    pid_t tracer = may_be_ours ? process_foreign_tracer(process) : read_tracer(process);
+    pid_t tracer = process->holder ? process_foreign_tracer(process) : read_tracer(process);
     if (tracer)
         return error_new("process %d is traced by pid %d, and a debugger would make our probes "
                          "permanent: detach it first",
@@ -115,7 +116,7 @@ static struct error *check_is_untraced(const struct process *process, bool may_b
     return NULL;
 }
 
-static struct error *hold_and_check(struct process *process, bool may_be_ours)
+static struct error *hold_and_check(struct process *process)
 {
     if (process->pid == getpid())
         return error_new("process %d is racewatch itself: give the pid of the program to sample",
@@ -123,15 +124,22 @@ static struct error *hold_and_check(struct process *process, bool may_be_ours)
     TRY(take_hold(process));
     TRY(check_runs_a_program(process));
     TRY(check_is_readable_x86_64(process));
-    return check_is_untraced(process, may_be_ours);
+    return check_is_untraced(process);
 }
 
-struct error *process_open(pid_t pid, bool may_be_ours, struct process **opened)
+struct error *process_open(pid_t pid, pid_t holder, struct process **opened)
 {
     struct process *process = xcalloc(1, sizeof(*process));
-    *process = (struct process){
-        .pid = pid, .pidfd = -1, .group = -1, .living = pid, .directory = -1, .status = -1};
-    struct error *error = hold_and_check(process, may_be_ours);
+    *process = (struct process){.pid = pid,
+                                .holder = holder,
+                                .pidfd = -1,
+                                .group = -1,
+                                .living = pid,
+                                .directory = -1,
+                                .status = -1};
+    process->owner = xcalloc(1, sizeof(*process->owner));
+    process->owner->root = -1;
+    struct error *error = hold_and_check(process);
     if (error)
         process_close(process);
     else
@@ -143,6 +151,9 @@ void process_close(struct process *process)
 {
     if (!process)
         return;
+    cleanup_close(&process->owner->root);
+    free(process->owner->status);
+    free(process->owner);
     cleanup_close(&process->status);
     cleanup_close(&process->directory);
     cleanup_close(&process->group);
@@ -228,6 +239,27 @@ bool process_turn_to_living_thread(struct process *process)
     return found;
 }
 
+/* In this order: if it still has a root, then it was alive when its status was read. */
+bool process_note_owner(const struct process *process)
+{
+    struct process_owner now = {.status = procfs_read(process->directory, "status")};
+    now.root = openat(process->directory, "root", O_PATH | O_CLOEXEC);
+    struct process_owner unwanted = now;
+    bool is_alive = now.status && now.root >= 0;
+    if (is_alive) {
+        unwanted = *process->owner;
+        *process->owner = now;
+    }
+    free(unwanted.status);
+    cleanup_close(&unwanted.root);
+    return is_alive;
+}
+
+const struct process_owner *process_owner(const struct process *process)
+{
+    return process->owner;
+}
+
 bool process_preloads(const struct process *process)
 {
     AUTO_FREE char *path = xasprintf("/proc/%d/environ", process_pid(process));
@@ -257,7 +289,7 @@ bool process_has_shadow_stack(const struct process *process)
 pid_t process_foreign_tracer(const struct process *process)
 {
     pid_t tracer = read_tracer(process);
-    while (tracer && tgkill(getpid(), tracer, 0) != 0) {
+    while (tracer && tgkill(getpid(), tracer, 0) != 0 && tgkill(process->holder, tracer, 0) != 0) {
         /* It may be a thread of ours that has just gone, but then it traces no longer. */
         pid_t still = read_tracer(process);
         if (still == tracer)

@@ -15,9 +15,9 @@ struct process;
 /*
  * Refuses what cannot be sampled: no such pid, a thread's id, a kernel thread, a zombie, a process
  * with too many threads, a 32-bit process, a traced process, racewatch itself, or one that we may
- * not read. `may_be_ours` lets pass a process that racewatch traces itself.
+ * not read. `holder` is 0, or a process of racewatch's own whose tracing is no obstacle.
  */
-struct error *process_open(pid_t pid, bool may_be_ours, struct process **opened);
+struct error *process_open(pid_t pid, pid_t holder, struct process **opened);
 void process_close(struct process *process);
 
 pid_t process_pid(const struct process *process);
@@ -54,6 +54,15 @@ pid_t process_foreign_tracer(const struct process *process); /* 0 if none but ra
 int64_t process_cpu_ns(const struct process *process);
 bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
 
+/* Whose a process is, and what it sees. */
+struct process_owner {
+    char *status; /* the text of /proc/PID/status; NULL if it has never been read */
+    int root;
+};
+
+/* False, and the last one stands, if the process is ending. For the main thread. */
+bool process_note_owner(const struct process *process);
+const struct process_owner *process_owner(const struct process *process);
 /* Opens a regular file inside the process's root, if its user may read it; else -1. */
 int process_open_as_owner(const struct process *process, const char *path);
 

@@ -37,13 +37,16 @@ static bool find_matches(struct function_scanner *scanner, const char *pattern, 
 
 struct error *focus_find(struct function_scanner *scanner, function_ref_vec *found)
 {
-    vec_for_each (pattern, &scanner->options->focus) {
+    const struct sampler_options *options = scanner->options;
+    vec_for_each (pattern, &options->focus) {
+        bool may_miss =
+            options->is_one_of_many && (found->count || pattern != vec_last(&options->focus));
         if (!find_matches(scanner, *pattern, false, found) &&
-            !find_matches(scanner, *pattern, true, found))
+            !find_matches(scanner, *pattern, true, found) && !may_miss)
             return selection_no_match("--focus", *pattern, scanner->modules);
     }
-    vec_for_each (pattern, &scanner->options->exclude) {
-        if (!selection_names_any_code(*pattern, scanner->modules))
+    vec_for_each (pattern, &options->exclude) {
+        if (!options->is_one_of_many && !selection_names_any_code(*pattern, scanner->modules))
             return selection_no_match("--exclude", *pattern, scanner->modules);
     }
     return NULL;

@@ -270,18 +270,36 @@ struct error *modules_check_executable(const module_vec *modules, const struct p
                      process_pid(process));
 }
 
-const char *modules_executable_identity(const struct process *process)
+/* -1 if it cannot be read. */
+static int open_executable(const struct process *process)
 {
     mapping_vec mappings = {0};
     error_free(maps_read_code(process, &mappings));
     const char *executable = process_executable(process);
-    AUTO_CLOSE int fd = -1;
+    int fd = -1;
     vec_for_each (mapping, &mappings) {
         if (fd < 0 && mapping->path == executable)
             error_free(maps_open_file(process, mapping, &fd));
     }
     vec_free(&mappings);
+    return fd;
+}
+
+const char *modules_executable_identity(const struct process *process)
+{
+    AUTO_CLOSE int fd = open_executable(process);
     return fd < 0 ? NULL : identity_of_file(fd);
+}
+
+bool modules_executable_is_launcher(const struct process *process)
+{
+    struct image *image = NULL;
+    int fd = open_executable(process);
+    if (fd >= 0)
+        error_free(image_open(fd, process_executable(process), &image));
+    bool is_launcher = image && !image_go(image) && native_is_launcher(image);
+    image_close(image);
+    return is_launcher;
 }
 
 struct module *modules_at(const module_vec *modules, uint64_t address)

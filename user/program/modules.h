@@ -82,6 +82,8 @@ void modules_set_debug_search(const module_vec *modules, const struct process *p
 struct error *modules_check_executable(const module_vec *modules, const struct process *process);
 /* The build id of the executable, as symbols/identity.h has it; NULL if it cannot be read. */
 const char *modules_executable_identity(const struct process *process);
+/* As native_is_launcher(). */
+bool modules_executable_is_launcher(const struct process *process);
 
 /* The readable module at an address in the target, or NULL. */
 struct module *modules_at(const module_vec *modules, uint64_t address);

@@ -23,6 +23,7 @@ struct site site_of_store(const struct store *store, const struct sampler_option
         .is_global = store->is_global || store->extent.base == RW_IP,
         .is_locked = store->is_locked,
         .is_load = store->is_load,
+        .is_lasting = store->reports_callee,
         .never_park = store->never_park,
         .in_tight_loop = store->in_tight_loop,
     };

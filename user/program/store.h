@@ -13,6 +13,7 @@ struct store {
     uint8_t lead_length;      /* of the probed instruction, if a thread may park after it */
     bool never_park, in_tight_loop, is_load, is_locked, is_global, is_atomic;
     bool is_call, resumes_through_slot;
+    bool reports_callee; /* it is a call to where `extent` points, and no store */
 };
 
 static inline uint64_t store_address(const struct store *store)

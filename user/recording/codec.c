@@ -138,6 +138,7 @@ static void encode_access(byte_vec *out, const struct access *access)
     field_put_text(out, "via", access->via);
     field_put_text(out, "thread_name", access->thread_name);
     field_put_text(out, "variable", access->variable);
+    field_put_text(out, "latest_test", access->latest_test);
     field_put_text(out, "source_line", access->source_line);
     if (access->is_volatile)
         field_put_number(out, "volatile", true);
@@ -160,6 +161,7 @@ static struct access decode_access(struct fields fields)
         .goroutine = field_number(fields, "goroutine"),
         .via = field_text(fields, "via"),
         .thread_name = field_text(fields, "thread_name"),
+        .latest_test = field_text(fields, "latest_test"),
         .variable = field_text(fields, "variable"),
         .source_line = field_text(fields, "source_line"),
         .is_volatile = field_number(fields, "volatile"),

@@ -14,6 +14,7 @@
 
 #define RECORDING_MAGIC "\x89RACEW\r\n"
 #define RECORDING_VERSION 1
+#define RECORDING_MODE 0600 /* its addresses give away the target's memory layout */
 
 /* Integers are little-endian. One zlib stream of records follows, and then perhaps another file. */
 struct file_header {

@@ -1,6 +1,7 @@
 #include "recording/writer.h"
 
 #include <endian.h>
+#include <fcntl.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -8,9 +9,6 @@
 #include "recording/codec.h"
 #include "recording/format.h"
 #include "recording/output.h"
-
-/* Addresses in a recording give away the target's memory layout. */
-#define RECORDING_MODE 0600
 
 /* What the file says of a race so far. */
 struct written_race {
@@ -107,20 +105,32 @@ static struct error *begin(struct recording_writer *writer, const struct run_inf
     return output_publish(&writer->output);
 }
 
-struct error *recording_create(const char *path, const struct run_info *info,
-                               struct recording_writer **created)
+static struct error *create(struct output output, const struct run_info *info,
+                            struct recording_writer **created)
 {
-    struct output output;
-    TRY(output_open(path, EARLIER_KEPT, RECORDING_MODE, &output));
     struct recording_writer *writer = xcalloc(1, sizeof(*writer));
     writer->output = output;
-
     struct error *error = begin(writer, info);
     if (error)
         writer_free(writer);
     else
         *created = writer;
     return error;
+}
+
+struct error *recording_create(const char *path, const struct run_info *info,
+                               struct recording_writer **created)
+{
+    struct output output;
+    TRY(output_open(path, EARLIER_KEPT, RECORDING_MODE, &output));
+    return create(output, info, created);
+}
+
+struct error *recording_create_in(int fd, const char *path, const struct run_info *info,
+                                  struct recording_writer **created)
+{
+    return create((struct output){.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .path = xstrdup(path)}, info,
+                  created);
 }
 
 /* The number of races written so far, if this is not one of them. */

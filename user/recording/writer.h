@@ -14,6 +14,9 @@ struct error *recording_check_path(const char *path);
 /* Keeps an earlier file as PATH.old. When it fails, both are as they were. */
 struct error *recording_create(const char *path, const struct run_info *info,
                                struct recording_writer **created);
+/* The same in an open file, which stays the caller's. `path` is for errors. */
+struct error *recording_create_in(int fd, const char *path, const struct run_info *info,
+                                  struct recording_writer **created);
 
 /* A race replaces an earlier one with its id. */
 struct error *recording_write_race(struct recording_writer *writer, const struct race *race);

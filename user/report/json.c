@@ -155,6 +155,7 @@ static json_t *race_object(const struct race *race)
     set(object, "reason", json_text(race->reason));
     set(object, "kind", json_text(race_kind_name(race->kind)));
     set(object, "variable", json_text(race_variable(race)));
+    set(object, "test", json_text(race_test(race, &(bool){0})));
     set(object, "count", number(race->count));
     set(object, "first_seen_ns", json_integer(race->first_seen_ns));
     set(object, "last_seen_ns", json_integer(race->last_seen_ns));

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/util.h"
+#include "report/doubt.h"
 #include "report/figures.h"
 
 static const char *const drop_words[] = {
@@ -125,28 +126,22 @@ static void write_cost(FILE *out, const struct stats *stats, double budget)
         fprintf(out, "  unwatched: %s, as the target switches threads too often for this budget\n",
                 figure_duration(stats->unwatched_ns).text);
     if (stats->forks)
-        fprintf(out, "  forks:     %" PRIu64 " seen, and not sampled\n", stats->forks);
+        fprintf(out, "  forks:     %" PRIu64 " seen running the target's code\n", stats->forks);
+    if (stats->processes_missed)
+        fprintf(out, "  missed:    %s with threads\n",
+                figure_count(stats->processes_missed, "process").text);
+    if (stats->unfollowed_ns)
+        fprintf(out, "  behind:    %s, as the command starts processes too fast for this budget\n",
+                figure_duration(stats->unfollowed_ns).text);
     if (stats->single_thread_ns)
         fprintf(out, "  idle:      %s, as the target forks and has only one thread\n",
                 figure_duration(stats->single_thread_ns).text);
 }
 
-static void warn_if_blind(FILE *out, const struct stats *stats)
+static void write_doubt(FILE *out, struct doubt doubt)
 {
-    if (stats->overlaps || stats->holds > stats->holds_late)
-        return;
-    if (stats->holds)
-        fputs("Warning: every hold ended before its watchpoints were armed, so no race could have "
-              "been seen.\nRecord for longer, or raise --max-pause.\n",
-              out);
-    else if (stats->single_thread_ns > stats->elapsed_ns / 2)
-        fputs("Warning: the target had one thread, so nothing in it could race.\n"
-              "Attach to a child of it that has threads.\n",
-              out);
-    else
-        fputs("Warning: nothing was held, so no race could have been seen.\n"
-              "Put the target under load, record for longer, or raise --budget.\n",
-              out);
+    if (doubt.cause)
+        fprintf(out, "Warning: %s.\nThe run is inconclusive. %s.\n", doubt.cause, doubt.remedy);
 }
 
 void summary_write(FILE *out, const struct run *run)
@@ -158,8 +153,8 @@ void summary_write(FILE *out, const struct run *run)
     write_coverage(out, &run->stats);
     write_overlaps(out, &run->stats);
     write_cost(out, &run->stats, run->info.budget);
-    if (run->races.count == 0)
-        warn_if_blind(out, &run->stats);
+    if (!count_races(&run->races, VERDICT_CONFIRMED))
+        write_doubt(out, doubt_of(&run->stats));
 }
 
 static size_t count_recordings(const struct digest *digest)
@@ -196,8 +191,8 @@ static void write_digest_head(FILE *out, const struct digest *digest, const stru
 
 static void write_digest_warnings(FILE *out, const struct digest *digest)
 {
-    if (digest->findings.count == 0)
-        warn_if_blind(out, &digest->stats);
+    if (!digest_count_races(digest, VERDICT_CONFIRMED))
+        write_doubt(out, doubt_of(&digest->stats));
     if (digest_is_complete(digest))
         return;
     if (count_recordings(digest) + digest->left_out.recordings == 1)

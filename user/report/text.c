@@ -206,6 +206,11 @@ static void write_source_line(FILE *out, const struct access *access)
 
 static void write_subject(FILE *out, const struct race *race)
 {
+    bool is_on_stack;
+    const char *test = race_test(race, &is_on_stack);
+    if (test)
+        escape_print_line(out, "  Test: %s%s", test,
+                          is_on_stack ? "" : " (the last to have begun)");
     if (race_variable(race))
         escape_print_line(out, "  Variable: %s", race_variable(race));
     else

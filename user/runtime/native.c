@@ -20,10 +20,30 @@ static const char *const runtime_functions[] = {
     "_ZN8tcmalloc*", "x_cgo_*",    "_cgo_*",  "crosscall*", NULL,
 };
 
-/* C++'s and Rust's, by their mangled names. */
+/* C++'s, by their mangled names. */
 static const char *const standard_library_functions[] = {
-    "_ZNSt*", "_ZNKSt*", "_ZSt*", "_ZN9__gnu_cxx*", "_ZN4core*", "_ZN3std*", "_ZN5alloc*", NULL,
+    "_ZNSt*", "_ZNKSt*", "_ZSt*", "_ZN9__gnu_cxx*", NULL,
 };
+
+/* Rust's, with its test harness and what prints a backtrace. */
+static const char *const standard_crates[] = {
+    "core",    "alloc",     "std",   "hashbrown",   "panic_unwind",   "test",
+    "getopts", "addr2line", "gimli", "miniz_oxide", "rustc_demangle", NULL,
+};
+
+/* In either of Rust's manglings, the first crate that is named. */
+static bool is_in_standard_crate(const char *name)
+{
+    char crate[16] = "";
+    unsigned length = sizeof(crate) - 1;
+    const char *root = starts_with(name, "_R") ? strstr(name, "Cs") : NULL;
+    if (root)
+        sscanf(root, "Cs%*[0-9a-zA-Z]_%2u%15s", &length, crate);
+    else if (strstr(name, "17h") && sscanf(name, "_ZN%*u_$LT$%15[a-z_2]", crate) != 1)
+        sscanf(name, "_ZN%2u%15s", &length, crate);
+    crate[MIN(length, sizeof(crate) - 1)] = '\0';
+    return name_is_in(crate, standard_crates);
+}
 
 bool native_is_runtime_library(const struct image *image)
 {
@@ -35,7 +55,8 @@ enum code_class native_code_class(const struct function *function, bool in_execu
 {
     if (name_is_in(function->name, runtime_functions))
         return CODE_CLASS_RUNTIME;
-    if (name_is_in(function->name, standard_library_functions))
+    if (name_is_in(function->name, standard_library_functions) ||
+        is_in_standard_crate(function->name ?: ""))
         return CODE_CLASS_STANDARD_LIBRARY;
     return in_executable ? CODE_CLASS_OWN : CODE_CLASS_DEPENDENCY;
 }
@@ -75,6 +96,25 @@ bool native_replaces_allocator(const struct image *image)
             return true;
     }
     return false;
+}
+
+bool native_is_launcher(const struct image *image)
+{
+    static const char *const of_threads[] = {
+        "pthread_create", "thrd_create",      "_ZNSt6thread15_M_start_thread*",
+        "GOMP_parallel*", "__kmpc_fork_call", NULL,
+    };
+    static const char *const of_processes[] = {
+        "fork", "vfork", "daemon", "execl*", "execv*", "posix_spawn*", "system", "popen", NULL,
+    };
+    bool starts_processes = false;
+    struct symbol symbol;
+    for (struct elf_cursor at = {0}; elf_file_next_symbol(image_file(image), &at, &symbol);) {
+        if (name_is_in(symbol.name, of_threads))
+            return false;
+        starts_processes |= name_is_in(symbol.name, of_processes);
+    }
+    return starts_processes;
 }
 
 /* Calls that no compiler adds, drops or inlines. One to the program's own code may be pure. */

@@ -17,6 +17,8 @@ const char *native_callee_of(const struct image *image, const struct instruction
 bool native_allocates(const char *callee);
 /* Whether it has a `free` or an `operator delete` that is not glibc's, or does not lead there. */
 bool native_replaces_allocator(const struct image *image);
+/* Whether it starts processes or programs, and itself no threads, as a shell does. */
+bool native_is_launcher(const struct image *image);
 
 /* Whether the program's source surely makes this load, which a compiler is often free to invent. */
 bool native_load_is_needed(const struct image *image, uint64_t bias, const struct listing *function,

@@ -113,7 +113,7 @@ static struct policy *create_policy(struct exec_session *session)
         .watches = session->watches.count,
         .no_uprobes = options->no_uprobes,
         .uses_tracefs = links_use_tracefs(links),
-        .is_steered = options->focus.count || options->has_watch,
+        .is_steered = options_have_aim(options),
     });
 }
 
@@ -150,7 +150,6 @@ struct exec_session *exec_session_create(const struct exec_session_setup *setup)
     };
 
     struct rw_shared *shared = bpf_session_programs(setup->bpf)->shared;
-    shared->max_pause_ns = options->max_pause_ns;
     shared->only_from = 0;
     shared->only_to = options->has_watch ? 0 : UINT64_MAX;
     return session;
@@ -310,8 +309,10 @@ static void report_headroom(struct exec_session *session, int64_t now_ns)
 void exec_session_prime(struct exec_session *session)
 {
     report_headroom(session, clock_now());
-    if (may_probe_now(session))
-        policy_prime(session->policy, clock_now());
+    if (!may_probe_now(session))
+        return;
+    running_test_follow(&session->findings.test, &session->scanner, session->policy);
+    policy_prime(session->policy, clock_now());
 }
 
 int64_t exec_session_advance(struct exec_session *session, int64_t now_ns)
@@ -333,9 +334,11 @@ int64_t exec_session_advance(struct exec_session *session, int64_t now_ns)
     struct conditions conditions = {
         .now_ns = now_ns,
         .is_watching = bpf_session_is_watching(bpf),
-        .may_probe = !rates_due_ns && may_probe_now(session),
+        .may_probe = (!rates_due_ns || session->setup.meter->is_starting) && may_probe_now(session),
         .is_clearing = !links_ready(bpf_session_links(bpf)),
     };
+    if (conditions.may_probe && !conditions.is_clearing)
+        running_test_follow(&session->findings.test, &session->scanner, session->policy);
     int64_t rest_ns = policy_advance(session->policy, &conditions);
     return rates_due_ns ? CLAMP(rates_due_ns - now_ns, 0, rest_ns) : rest_ns;
 }
@@ -343,6 +346,11 @@ int64_t exec_session_advance(struct exec_session *session, int64_t now_ns)
 void exec_session_add_event(struct exec_session *session, const void *event)
 {
     const struct rw_sample *sample = event;
+    if (sample->kind == RW_EVENT_CALL) {
+        running_test_note_call(&session->findings.test, &session->modules, sample->ips[0]);
+        policy_note_test(session->policy);
+        return;
+    }
     if (sample->kind != RW_EVENT_SAMPLE) {
         findings_add(&session->findings, event);
         return;

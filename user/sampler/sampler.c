@@ -109,6 +109,8 @@ static void allow_holds(struct sampler *sampler)
      */
     settings->may_park_any = meter->is_starting || exec_session_is_go(sampler->session);
     bpf_session_watch(sampler->bpf, meter->watching.on);
+    SHARED_STORE(bpf_session_programs(sampler->bpf)->shared->max_pause_ns,
+                 MIN(sampler->options.max_pause_ns, meter_longest_hold_ns(meter)));
     bpf_session_allow_holds(sampler->bpf, meter_hold_credit_ns(meter, ACCOUNT_SPIN),
                             meter_hold_credit_ns(meter, ACCOUNT_PARK));
 }
@@ -141,6 +143,7 @@ static void begin_session(struct sampler *sampler)
 
 static void begin_start_up(struct sampler *sampler)
 {
+    process_note_owner(sampler->request.process);
     exec_session_prime(sampler->session);
     forks_start_over(&sampler->forks);
     meter_begin_start_up(&sampler->meter, clock_now());
@@ -315,8 +318,7 @@ static bool has_one_thread(const struct process *process)
 /* Most such servers never start a thread, and reading their code would be all that they cost. */
 static bool may_leave_code_unread(const struct sampler_request *request)
 {
-    const struct sampler_options *options = request->options;
-    bool has_names_to_check = options->focus.count || options->exclude.count || options->has_watch;
+    bool has_names_to_check = options_have_aim(request->options) || request->options->exclude.count;
     return !request->launched && !has_names_to_check && has_one_thread(request->process) &&
            process_has_children(request->process);
 }
@@ -327,15 +329,15 @@ static struct error *set_up(struct sampler *sampler)
     struct bpf_session_request bpf = {
         .process = request->process,
         .watchdog = request->watchdog,
-        .starts_watching = request->launched,
+        .is_launched = request->launched,
         .on_event = on_event,
         .context = sampler,
     };
     TRY(claim_process(request->process, &sampler->claim));
     watchdog_protect(request->watchdog, request->process);
-    bpf.inherited = request->launched && has_one_thread(request->process);
     struct meter_setup meter = {
         .share = request->options->budget,
+        .launch_pauses_ns = request->options->launch_pauses_ns,
         .cpu_quota = process_cpu_quota(request->process),
         .stats = &request->run->stats,
         .time_ns = clock_now(),
@@ -356,7 +358,10 @@ static struct error *set_up(struct sampler *sampler)
         .hold_settings = bpf_session_hold_settings(sampler->bpf),
     };
     begin_session(sampler);
-    return sampler->code_is_unread ? NULL : exec_session_aim(sampler->session);
+    struct error *unfit = sampler->code_is_unread ? NULL : exec_session_aim(sampler->session);
+    if (request->is_unfit)
+        *request->is_unfit = unfit && options_have_aim(request->options);
+    return unfit;
 }
 
 struct error *sampler_create(const struct sampler_request *request, struct sampler **created)
@@ -467,6 +472,9 @@ static void read_code(struct sampler *sampler)
 
 static void advance(struct sampler *sampler, int64_t now_ns)
 {
+    /* A test is often over before its last overlap has been judged against its source. */
+    if (sampler->meter.is_starting && !process_note_owner(sampler->request.process))
+        return;
     allow_holds(sampler);
     sampler->rest_ns = exec_session_advance(sampler->session, now_ns);
     forks_note_probes(&sampler->forks, exec_session_has_probes(sampler->session));
@@ -512,6 +520,11 @@ struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended)
     else if (!fds[WAKE].revents) /* no new probes if a signal may be about to end the run */
         advance(sampler, now_ns);
     return NULL;
+}
+
+void sampler_set_portion(struct sampler *sampler, double portion)
+{
+    meter_set_portion(&sampler->meter, portion);
 }
 
 void sampler_suspend(struct sampler *sampler)

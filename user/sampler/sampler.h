@@ -16,7 +16,8 @@ struct sampler_request {
     struct run *run; /* gets the races and the statistics */
     race_listener *listener;
     void *listener_context;
-    bool launched; /* the target is held at its entry point */
+    bool launched;  /* the target is held at its entry point, or at its second thread */
+    bool *is_unfit; /* unless NULL: set if it fails because the options aim at other code */
 };
 
 /* Fails, with the target untouched, if the options do not fit it. */
@@ -32,6 +33,9 @@ struct error *sampler_start(struct sampler *sampler);
  * Sets `ended` when the target has exited. An error means that sampling cannot go on.
  */
 struct error *sampler_step(struct sampler *sampler, int wake_fd, bool *ended);
+
+/* From now on, it is to spend only so much of its budget. */
+void sampler_set_portion(struct sampler *sampler, double portion);
 
 /* Between these two, the target is left alone and racewatch may be stopped. */
 void sampler_suspend(struct sampler *sampler);

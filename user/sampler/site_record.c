@@ -18,6 +18,7 @@ void site_record_init(struct rw_site *record, const struct site *site)
         .base_slot = store->base_slot,
         .never_park = store->never_park,
         .is_load = store->is_load,
+        .reports_callee = store->reports_callee,
     };
 }
 

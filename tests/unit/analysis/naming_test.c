@@ -222,7 +222,7 @@ static const char *quote(struct program *program, const char *file, uint32_t lin
     if (child == 0)
         _exit(sleep(30));
     struct process *process;
-    assert_ok(process_open(child, false, &process));
+    assert_ok(process_open(child, 0, &process));
     const char *text = naming_source_line(&program->modules, process, &frame);
     process_close(process);
     kill(child, SIGKILL);

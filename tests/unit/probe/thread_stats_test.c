@@ -63,7 +63,7 @@ static void the_thread_that_is_awake_is_most_active_and_switching(void **state)
     (void)state;
     pid_t pid = start_crowd();
     struct process *process;
-    assert_ok(process_open(pid, false, &process));
+    assert_ok(process_open(pid, 0, &process));
     struct thread_stats thread_stats = {.process = process};
     tid_vec tids = {0};
     process_threads(process, &tids);

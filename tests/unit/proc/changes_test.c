@@ -61,7 +61,7 @@ static void follow_with_perf_sideband(void (*body)(void), int64_t sideband_ns)
 {
     spawn(body);
     hear();
-    assert_ok(process_open(child, false, &process));
+    assert_ok(process_open(child, 0, &process));
     assert_ok(changes_open(process, sideband_ns, &changes));
     take(false);
 }
@@ -306,7 +306,7 @@ TEST(says_when_the_threads_pass_the_limit)
     expect(CHANGE_OVERGROWN, 8201);
     assert_int_equal(threads_followed(), PROCESS_MOST_THREADS);
     struct process *refused;
-    assert_fails_with(process_open(child, false, &refused), "has 8201 threads");
+    assert_fails_with(process_open(child, 0, &refused), "has 8201 threads");
 }
 
 int main(void)

@@ -25,7 +25,7 @@ static void follow(void (*body)(void))
 {
     spawn(body);
     hear();
-    assert_ok(process_open(child, false, &process));
+    assert_ok(process_open(child, 0, &process));
     assert_ok(fork_tracker_open(&tracker, process));
     say(0);
 }

@@ -52,7 +52,7 @@ static bool has_mapped(const char *name)
 {
     struct process *process;
     mapping_vec mappings = {0};
-    assert_ok(process_open(child, true, &process));
+    assert_ok(process_open(child, getpid(), &process));
     assert_ok(maps_read_code(process, &mappings));
     bool found = false;
     vec_for_each (mapping, &mappings)

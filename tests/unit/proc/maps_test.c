@@ -38,7 +38,7 @@ static struct mapping *read_maps_of(void (*body)(void))
     shell("rm -f code && echo original >code && cp code '" ODD_NAME "'");
     spawn(body);
     uint64_t first = hear();
-    assert_ok(process_open(child, false, &process));
+    assert_ok(process_open(child, 0, &process));
     assert_ok(maps_read_code(process, &mappings));
     assert_non_null(mapping_at(first));
     return mapping_at(first);

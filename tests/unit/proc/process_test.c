@@ -20,7 +20,7 @@ static int clean_up(void **state)
 static void open_child(void (*body)(void))
 {
     spawn(body);
-    assert_ok(process_open(child, false, &process));
+    assert_ok(process_open(child, 0, &process));
 }
 
 static void *tell_tid(void *unused)
@@ -37,13 +37,13 @@ static void two_threads(void)
 
 TEST(refuses_ids_that_are_no_other_process)
 {
-    assert_fails_with(process_open(INT32_MAX, false, &process), "no process has pid");
-    assert_fails_with(process_open(0, false, &process), "no process has pid");
-    assert_fails_with(process_open(-1, false, &process), "no process has pid");
-    assert_fails_with(process_open(getpid(), false, &process), "racewatch itself");
+    assert_fails_with(process_open(INT32_MAX, 0, &process), "no process has pid");
+    assert_fails_with(process_open(0, 0, &process), "no process has pid");
+    assert_fails_with(process_open(-1, 0, &process), "no process has pid");
+    assert_fails_with(process_open(getpid(), 0, &process), "racewatch itself");
     spawn(two_threads);
     AUTO_FREE char *remedy = xasprintf("use -p %d", child);
-    assert_fails_with(process_open(hear(), false, &process), remedy);
+    assert_fails_with(process_open(hear(), 0, &process), remedy);
 }
 
 TEST(refuses_a_kernel_thread)
@@ -51,7 +51,7 @@ TEST(refuses_a_kernel_thread)
     AUTO_FREE char *name = procfs_read(AT_FDCWD, "/proc/2/comm");
     if (!name || strcmp(name, "kthreadd\n") != 0)
         skip(); /* a pid namespace has none */
-    assert_fails_with(process_open(2, false, &process), "kernel thread");
+    assert_fails_with(process_open(2, 0, &process), "kernel thread");
 }
 
 static void lose_main_thread(void)
@@ -64,12 +64,12 @@ TEST(tells_an_ended_main_thread_from_a_zombie)
 {
     spawn(lose_main_thread);
     assert_eventually(state_of(child, child) == 'Z');
-    assert_ok(process_open(child, false, &process));
+    assert_ok(process_open(child, 0, &process));
     assert_true(process_has_lost_main_thread(process));
     assert_non_null(process_executable(process));
     send_signal(child, SIGKILL);
     assert_eventually(status_number(child, "Threads:") == 1);
-    assert_fails_with(process_open(child, false, &process), "zombie");
+    assert_fails_with(process_open(child, 0, &process), "zombie");
 }
 
 static void run_32_bit(void)
@@ -84,13 +84,13 @@ TEST(refuses_a_32_bit_process)
           "cc -m32 -static -nostdlib -x assembler -o pause32 -");
     spawn(run_32_bit);
     assert_true(readable_within(line, DEADLINE));
-    assert_fails_with(process_open(child, false, &process), "32-bit");
+    assert_fails_with(process_open(child, 0, &process), "32-bit");
 }
 
 static void open_parent_as_nobody(void)
 {
     become_nobody();
-    struct error *error = process_open(getppid(), false, &process);
+    struct error *error = process_open(getppid(), 0, &process);
     say(error && strstr(error_text(error), "run racewatch as root"));
 }
 
@@ -110,7 +110,7 @@ TEST(sees_a_foreign_tracer_come_and_go)
     }
     assert_eventually(process_foreign_tracer(process) == tracer);
     struct process *second;
-    assert_fails_with(process_open(child, true, &second), "detach it first");
+    assert_fails_with(process_open(child, getpid(), &second), "detach it first");
     send_signal(tracer, SIGKILL);
     waitpid(tracer, NULL, 0);
     assert_int_equal(process_foreign_tracer(process), 0);
@@ -120,8 +120,8 @@ TEST(lets_its_own_tracing_pass_on_request)
 {
     spawn(NULL);
     assert_int_equal(ptrace(PTRACE_SEIZE, child, 0, 0), 0);
-    assert_fails_with(process_open(child, false, &process), "is traced");
-    assert_ok(process_open(child, true, &process));
+    assert_fails_with(process_open(child, 0, &process), "is traced");
+    assert_ok(process_open(child, getpid(), &process));
 }
 
 static atomic_int seizures;

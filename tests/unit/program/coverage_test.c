@@ -48,7 +48,7 @@ static int start_target(void **state)
     }
     close(ready[1]);
     assert_int_equal(read(ready[0], &(char){0}, 1), 0);
-    assert_ok(process_open(target, false, &process));
+    assert_ok(process_open(target, 0, &process));
     return close(ready[0]);
 }
 

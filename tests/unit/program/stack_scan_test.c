@@ -74,7 +74,7 @@ TEST(a_sleeping_thread_shows_where_it_waits_and_what_it_ran_before)
 
     struct process *process;
     module_vec modules = {0};
-    assert_ok(process_open(child, false, &process));
+    assert_ok(process_open(child, 0, &process));
     modules_refresh(&modules, process, NULL);
     struct function_scanner functions = {
         .process = process,

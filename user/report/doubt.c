@@ -1,0 +1,39 @@
+#include "report/doubt.h"
+
+#include "base/util.h"
+
+/* docs/found-nothing.md gives these. */
+#define FEWEST_HOLDS 10
+#define ENOUGH_HOLDS 100
+
+static struct doubt doubt_without_holds(const struct stats *stats)
+{
+    if (stats->holds)
+        return (struct doubt){
+            "every hold ended before its watchpoints were armed, so no race could have been seen",
+            "Record for longer, or raise --max-pause"};
+    if (!stats->threads && stats->trees && !stats->processes_missed)
+        return (struct doubt){"no process was sampled, since none that was chosen had threads",
+                              "Check that the tests ran, and were not cached; or use --name"};
+    if (stats->single_thread_ns > stats->elapsed_ns / 2)
+        return (struct doubt){"the target had one thread, so nothing in it could race",
+                              "Add --children, or attach to a child of it that has threads"};
+    return (struct doubt){"nothing was held, so no race could have been seen",
+                          "Put the target under load, record for longer, or raise --budget"};
+}
+
+struct doubt doubt_of(const struct stats *stats)
+{
+    uint64_t in_time = stats->holds - MIN(stats->holds_late, stats->holds);
+    if (!in_time && !stats->overlaps)
+        return doubt_without_holds(stats);
+    if (stats->processes_missed || stats->unfollowed_ns)
+        return (struct doubt){"some of the command's processes may have gone unsampled",
+                              "Raise --budget, or narrow the choice with --name or --skip"};
+    if (in_time < FEWEST_HOLDS ||
+        (in_time < ENOUGH_HOLDS && 2 * stats->stores_held < stats->stores_run))
+        return (struct doubt){
+            "there were too few holds to say much",
+            "Record for longer or repeat the tests, raise --budget, or use --focus"};
+    return (struct doubt){0};
+}
