@@ -119,7 +119,8 @@ void fuzz(const uint8_t *data, size_t size)
     struct digest digest = {0};
     /* Twice, so that everything is merged too. */
     for (int round = 0; round < 2; round++)
-        recording_read_each(path, &(struct recording_visitor){add_run, ignore_fault, &digest});
+        recording_read_each(path,
+                            &(struct recording_visitor){add_run, ignore_fault, .context = &digest});
     digest_finish(&digest);
     if (digest.origins.count)
         check_reports(&digest, size % 128);

@@ -61,7 +61,7 @@ static struct go_statement *go_statement_before(struct creation_stacks *creation
         .extent = extent_at_register(RW_ZERO, 0),
         .resume_offset = call.length,
     };
-    statement->site = site_of_store(&statement->call, creation_stacks->scanner->options);
+    statement->site = site_of_call(&statement->call);
     vec_push(&creation_stacks->go_statements, statement);
     return statement;
 }

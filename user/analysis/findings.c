@@ -67,6 +67,7 @@ static bool suppress(struct findings *findings, const struct overlap *overlap, s
 static void report(struct findings *findings, struct overlap *overlap, struct site *const sites[2])
 {
     enum news news;
+    rechecker_note_overlap(&findings->rechecker, overlap);
     const struct race *race = race_table_add(&findings->run->races, overlap, &news);
     bool store_is_held = sites[1] && !sites[1]->is_load;
     sharing_note_race(&findings->sharing, store_is_held ? sites[1] : sites[0], race);
@@ -133,6 +134,7 @@ void findings_forget(struct findings *findings, const struct module *module)
 {
     vec_remove_if(known, &findings->sites, known->site && known->site->store->module == module);
     creation_stacks_forget(&findings->creation_stacks, module);
+    rechecker_forget(&findings->rechecker, module);
     sharing_forget(&findings->sharing, module);
 }
 
@@ -150,6 +152,7 @@ static void sum_up_sharing(struct findings *findings)
 void findings_free(struct findings *findings)
 {
     sum_up_sharing(findings);
+    rechecker_free(&findings->rechecker);
     correlator_free(&findings->correlator);
     creation_stacks_free(&findings->creation_stacks);
     vec_free(&findings->sites);

@@ -3,6 +3,7 @@
 
 #include "analysis/correlator.h"
 #include "analysis/creation_stacks.h"
+#include "analysis/rechecker.h"
 #include "analysis/running_test.h"
 #include "analysis/sharing.h"
 #include "model/run.h"
@@ -27,6 +28,7 @@ struct findings {
     struct function_scanner *scanner;
     struct policy *policy;
     struct creation_stacks creation_stacks;
+    struct rechecker rechecker;
     race_listener *listener;
     void *listener_context;
 

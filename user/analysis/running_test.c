@@ -25,7 +25,7 @@ static void find_call(struct running_test *test, struct function_scanner *scanne
             .extent = extent_at_register(callee, 0),
             .reports_callee = true,
         };
-        test->site = site_of_store(&test->call, scanner->options);
+        test->site = site_of_call(&test->call);
         return;
     }
 }

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "analysis/rechecker.h"
 #include "base/util.h"
 #include "cli/commands.h"
 #include "cli/record_output.h"
@@ -12,6 +13,7 @@
 #include "probe/machine.h"
 #include "probe/uprobe/uprobe_method.h"
 #include "program/modules.h"
+#include "report/rechecks.h"
 #include "sampler/sampler.h"
 
 struct recorder {
@@ -56,6 +58,7 @@ struct run_info record_describe(const struct record_options *options, const stru
 static void describe_run(struct recorder *recorder)
 {
     recorder->run.info = record_describe(&recorder->options, recorder->target.process);
+    recorder->run.rechecks = rechecks_begin(recorder->options.sampler.known_races);
     /* A command has the terminal to itself. */
     recorder->output = (struct record_output){
         .run = &recorder->run,
@@ -110,8 +113,10 @@ static struct error *begin(struct recorder *recorder)
         fputs("racewatch: this kernel has neither uprobe_multi (Linux 6.10) nor a writable "
               "tracefs; sampling as with --no-uprobes, which finds fewer races\n",
               stderr);
-    if (recorder->company.print_lock < 0)
+    if (recorder->company.print_lock < 0) {
         machine_warn_of_privileges(stderr);
+        rechecks_write_absent(stderr, &recorder->run.rechecks);
+    }
     TRY(sampler_start(recorder->sampler));
     target_release(&recorder->target);
     if (seat) {
@@ -136,6 +141,14 @@ static struct error *handle_signals(struct recorder *recorder, bool *done)
     return NULL;
 }
 
+static bool has_its_answer(const struct recorder *recorder)
+{
+    const struct run *run = &recorder->run;
+    return (recorder->options.halt_on_race && has_race(&run->races, VERDICT_CONFIRMED)) ||
+           (run->rechecks.count &&
+            rechecks_count(&run->rechecks, RECHECK_STILL_THERE) == run->rechecks.count);
+}
+
 static struct error *sample(struct recorder *recorder)
 {
     const struct record_options *options = &recorder->options;
@@ -148,7 +161,7 @@ static struct error *sample(struct recorder *recorder)
         record_output_progress(&recorder->output, now_ns);
         done |= record_output_has_failed(&recorder->output);
         done |= options->duration_ns && now_ns - began_ns >= options->duration_ns;
-        done |= options->halt_on_race && has_race(&recorder->run.races, VERDICT_CONFIRMED);
+        done |= has_its_answer(recorder);
     }
     return NULL;
 }
@@ -194,7 +207,7 @@ struct record_outcome record_target(const struct record_options *options,
     struct recorder recorder = {.options = *options, .company = company, .signal_fd = -1};
     struct record_outcome outcome = {.status = record(&recorder)};
     outcome.began = recorder.target.released;
-    outcome.halted = options->halt_on_race && has_race(&recorder.run.races, VERDICT_CONFIRMED);
+    outcome.halted = has_its_answer(&recorder);
 
     cleanup_close(&recorder.signal_fd);
     run_free(&recorder.run);

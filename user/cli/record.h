@@ -8,7 +8,7 @@
 struct record_outcome {
     int status;  /* to exit with */
     bool began;  /* the target was not refused */
-    bool halted; /* by --halt-on-race */
+    bool halted; /* by --halt-on-race, or as --recheck has confirmed every race */
 };
 
 struct record_outcome record_target(const struct record_options *options,

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cli/commands.h"
+#include "cli/known_races.h"
 #include "cli/values.h"
 #include "recording/writer.h"
 
@@ -56,6 +57,8 @@ static const char help[] =
     "      --exclude PATTERN  spend none of it on matching code (repeatable)\n"
     "      --watch SYMBOL|ADDRESS[:LEN]\n"
     "                         guard one variable, of up to 4096 bytes\n"
+    "      --recheck FILE     spend it all on the races in FILE: a recording, or a log\n"
+    "                         with reports of -race or ThreadSanitizer (repeatable)\n"
     "      --no-uprobes       use debug registers alone; never patch the target's code\n"
     "      --force-uprobes    probe even a program that looks as if it patches its own code\n"
     "      --coverage DIR     remember here how far each build has been sampled, and go on\n"
@@ -71,11 +74,13 @@ static const char help[] =
     "  racewatch record -p 1234 -d 30s\n"
     "  racewatch record -p 1234 --focus reverseproxy --budget 10%\n"
     "  racewatch record -p 1234 --watch main.counter\n"
+    "  racewatch record -p 1234 --recheck ci.log -d 1m\n"
     "  racewatch record --cgroup /system.slice/nginx.service -d 5m\n"
     "  racewatch record --max-pause 200ms --halt-on-race -- ./server.test\n"
     "  racewatch record --budget 20% --max-pause 200ms -- go test -count=1 ./...\n"
     "\n"
-    "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage.\n";
+    "Exit status: 0 no confirmed race, 66 at least one, 1 failure, 2 bad usage,\n"
+    "67 inconclusive (only with --fail-on).\n";
 
 enum {
     OPTION_BUDGET = UCHAR_MAX + 1,
@@ -100,6 +105,7 @@ enum {
     OPTION_CHILDREN,
     OPTION_NO_CHILDREN,
     OPTION_SKIP,
+    OPTION_RECHECK,
     OPTION_LAUNCH_PAUSES,
 };
 
@@ -127,6 +133,7 @@ static const struct option long_options[] = {
     {"focus", required_argument, NULL, OPTION_FOCUS},
     {"exclude", required_argument, NULL, OPTION_EXCLUDE},
     {"watch", required_argument, NULL, OPTION_WATCH},
+    {"recheck", required_argument, NULL, OPTION_RECHECK},
     {"no-uprobes", no_argument, NULL, OPTION_NO_UPROBES},
     {"force-uprobes", no_argument, NULL, OPTION_FORCE_UPROBES},
     {"coverage", required_argument, NULL, OPTION_COVERAGE},
@@ -227,6 +234,9 @@ static struct error *apply_option(int code, char **argv, struct record_options *
         return add_pattern(&sampler->exclude, "--exclude", optarg);
     case OPTION_WATCH:
         return set_watch(sampler, optarg);
+    case OPTION_RECHECK:
+        sampler->known_races = &options->known_races;
+        return known_races_read(optarg, &options->known_races);
     case OPTION_HALT_ON_RACE:
         options->halt_on_race = true;
         return NULL;
@@ -326,6 +336,9 @@ struct error *record_options_parse(int argc, char **argv, struct record_options 
         TRY(apply_option(code, argv, options));
         end_of_options = optind;
     }
+    if (options->sampler.known_races &&
+        (options->sampler.focus.count || options->sampler.has_watch))
+        return error_new("--recheck aims the whole budget; leave out --focus and --watch");
     return set_target(options, argv + end_of_options);
 }
 
@@ -334,6 +347,7 @@ void record_options_free(struct record_options *options)
     vec_free(&options->cgroups);
     vec_free(&options->names);
     vec_free(&options->skipped);
+    races_free(&options->known_races);
     vec_free(&options->sampler.focus);
     vec_free(&options->sampler.exclude);
     vec_free(&options->sampler.debug_folders);

@@ -24,7 +24,8 @@ struct record_options {
     struct coverage_folder coverage; /* its path is NULL unless one was given */
     bool halt_on_race;
     struct fail_on fail_on;
-    struct suppressions suppressions; /* `sampler` points to them */
+    struct suppressions suppressions; /* `sampler` points to these two */
+    race_vec known_races;
     struct sampler_options sampler;
 };
 

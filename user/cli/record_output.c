@@ -115,9 +115,19 @@ struct error *record_output_open(struct record_output *output, const char *path)
     output->path = strcmp(path, NULL_DEVICE) == 0 ? NULL : path;
     TRY(printer_start(output->company.print_lock, &output->printer));
     const struct tree_seat *seat = output->company.seat;
-    if (seat)
-        return recording_create_in(seat->recording, path, &output->run->info, &output->writer);
-    return recording_create(path, &output->run->info, &output->writer);
+    const struct run *run = output->run;
+    TRY(seat ? recording_create_in(seat->recording, path, &run->info, &output->writer)
+             : recording_create(path, &run->info, &output->writer));
+    return recording_write_rechecks(output->writer, &run->rechecks);
+}
+
+static struct error *write_conclusions(struct recording_writer *writer, const struct run *run)
+{
+    TRY(recording_write_shared_variables(writer, &run->variables));
+    TRY(recording_write_rechecks(writer, &run->rechecks));
+    vec_for_each (log, &run->site_logs)
+        TRY(recording_write_site_log(writer, log));
+    return NULL;
 }
 
 struct error *record_output_close(struct record_output *output)
@@ -125,8 +135,7 @@ struct error *record_output_close(struct record_output *output)
     bool began = output->writer;
     if (began) {
         save_progress(output);
-        keep_first(output,
-                   recording_write_shared_variables(output->writer, &output->run->variables));
+        keep_first(output, write_conclusions(output->writer, output->run));
     }
     keep_first(output, recording_finish(output->writer));
     erase_status(output);

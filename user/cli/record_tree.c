@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/rechecker.h"
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/util.h"
@@ -63,7 +64,9 @@ static struct error *begin_recording(struct tree_run *tree)
 {
     tree->run.stats.trees = 1;
     TRY(bundle_open_part(&tree->bundle, &tree->own_part));
+    tree->run.rechecks = rechecks_begin(tree->options->sampler.known_races);
     TRY(recording_create_in(tree->own_part, tree->options->output, &tree->run.info, &tree->writer));
+    TRY(recording_write_rechecks(tree->writer, &tree->run.rechecks));
     return save(tree);
 }
 
@@ -251,7 +254,8 @@ static void write_tree_summary(const struct tree_run *tree)
 static int conclude(const struct tree_run *tree)
 {
     struct digest digest = {0};
-    bundle_read(&tree->bundle, &(struct recording_visitor){add_run, ignore_fault, &digest});
+    bundle_read(&tree->bundle,
+                &(struct recording_visitor){add_run, ignore_fault, .context = &digest});
     digest_finish(&digest);
     summary_write_digest(stderr, &digest);
     write_tree_summary(tree);
@@ -277,7 +281,8 @@ static struct error *end(struct tree_run *tree)
 static struct error *take_failure(struct tree_run *tree)
 {
     struct tree_samplers *samplers = &tree->samplers;
-    bool is_refused = !samplers->sampled;
+    bool is_refused = !samplers->sampled &&
+                      (!tree->run.rechecks.count || (samplers->refusal && !samplers->unfit));
     struct error **kept =
         samplers->failure || !is_refused ? &samplers->failure : &samplers->refusal;
     struct error *error = *kept;

@@ -24,10 +24,12 @@ static int report(struct report_options *options)
 {
     const char *output_path = options->settings.output_path;
     struct report_input baseline = {.paths = &options->baselines, .output_path = output_path};
+    struct explainer explainer = {options->explained, .debug_folders = &options->debug_folders};
     struct report_input input = {
         .paths = &options->inputs,
         .output_path = output_path,
         .suppressions = &options->suppressions,
+        .explainer = options->explained ? &explainer : NULL,
     };
     struct error *error = report_input_check(&input) ?: report_input_check(&baseline);
     if (error)
@@ -45,13 +47,15 @@ static int report(struct report_options *options)
     if (!error) {
         digest_filter(&digest, &options->filter);
         digest_sort(&digest, &options->order);
-        error = report_output_write(options, &digest);
+        error = input.explainer ? explainer_write(&explainer, stdout)
+                                : report_output_write(options, &digest);
     }
     if (!error)
         suppressions_write_unmatched(stderr, &options->suppressions,
                                      "what was recorded, which lacks what `record` suppressed");
     int status = status_of(&digest, &options->fail_on, any_refused);
     digest_free(&digest);
+    explainer_free(&explainer);
     return error ? command_fail(EXIT_FAILED, error) : status;
 }
 

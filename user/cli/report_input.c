@@ -107,6 +107,12 @@ static void on_fault(void *context, enum recording_fault fault, struct error *er
     reading->error = error;
 }
 
+static void on_site_log(void *context, const struct site_log *log)
+{
+    const struct reading *reading = context;
+    explainer_add(reading->input->explainer, log);
+}
+
 static void warn_of_error(struct reading *reading)
 {
     if (reading->error)
@@ -134,10 +140,12 @@ static bool is_first_visit(struct reading *reading, const char *path)
 /* Leaves the file's error in `reading`. */
 static void read_file(struct reading *reading, const char *path, bool is_named)
 {
+    struct recording_visitor visitor = {on_run, on_fault, reading,
+                                        reading->input->explainer ? on_site_log : NULL};
     reading->is_named = is_named;
     reading->runs = reading->cut = 0;
     if (is_first_visit(reading, path))
-        recording_read_each(path, &(struct recording_visitor){on_run, on_fault, reading});
+        recording_read_each(path, &visitor);
     if (reading->cut)
         escape_print_line(stderr,
                           "racewatch: warning: %s is incomplete (cut off, damaged or still being "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/suppressions.h"
+#include "cli/explainer.h"
 #include "cli/resymbolize.h"
 #include "model/digest.h"
 
@@ -10,6 +11,7 @@ struct report_input {
     const char *output_path;           /* NULL, or a file that is about to be replaced */
     struct library *library;           /* NULL to leave names as they are */
     struct suppressions *suppressions; /* may be NULL */
+    struct explainer *explainer;       /* may be NULL */
 };
 
 /* Fails if the output would replace one of the recordings. */

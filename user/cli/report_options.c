@@ -22,6 +22,7 @@ const char report_help[] =
     "  -o, --output OUT       write to this file instead of standard output\n"
     "  -g, --call-graph       show both stacks under each row of the table\n"
     "      --shared           show the hot shared addresses, racy or not (table, json)\n"
+    "      --explain PLACE    say how far sampling got with FILE:LINE, or a function\n"
     "  -s, --sort KEYS        order by count, verdict, kind, variable, symbol, module,\n"
     "                         id, first, last or processes (table: verdict,count)\n"
     "      --source-root DIR  make source paths in SARIF relative to this folder\n"
@@ -49,13 +50,15 @@ const char report_help[] =
     "Examples:\n"
     "  racewatch report -g --symbol Cart\n"
     "  racewatch report --shared\n"
+    "  racewatch report --explain cart.go:41\n"
     "  racewatch report --format html -o races.html recordings/\n"
     "  racewatch report --baseline release.data staging/\n"
     "  racewatch report --format sarif --source-root . -o races.sarif\n"
     "  racewatch report --format perf -o perf.data; perf report --symfs perf.data.symfs\n"
     "  racewatch report --debug-dir ./symbols --source-dir . --suppressions tsan.supp\n"
     "\n"
-    "Exit status: 0 no confirmed race shown, 66 at least one, 1 failure, 2 bad usage.\n";
+    "Exit status: 0 no confirmed race shown, 66 at least one, 1 failure, 2 bad usage,\n"
+    "67 inconclusive (only with --fail-on).\n";
 
 static const struct format formats[] = {
     {"table", table_write, FOR_PEOPLE, NULL},
@@ -71,6 +74,7 @@ static const struct format formats[] = {
 enum {
     OPTION_BASELINE = UCHAR_MAX + 1,
     OPTION_DEBUG_DIR,
+    OPTION_EXPLAIN,
     OPTION_FAIL_ON,
     OPTION_FORMAT,
     OPTION_ID,
@@ -89,6 +93,7 @@ static const struct option long_options[] = {
     {"baseline", required_argument, NULL, OPTION_BASELINE},
     {"call-graph", no_argument, NULL, OPTION_CALL_GRAPH},
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+    {"explain", required_argument, NULL, OPTION_EXPLAIN},
     {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"help", no_argument, NULL, 'h'},
@@ -188,6 +193,9 @@ static struct error *apply_option(struct report_options *options, int code, char
     case OPTION_SOURCE_ROOT:
         options->settings.source_root = optarg;
         return *optarg ? NULL : error_new("--source-root is empty; give a folder");
+    case OPTION_EXPLAIN:
+        options->explained = optarg;
+        return *optarg ? NULL : error_new("--explain is empty; give FILE:LINE, or a function");
     case OPTION_BASELINE:
         vec_push(&options->baselines, optarg);
         return NULL;
@@ -246,6 +254,8 @@ static struct error *settle(struct report_options *options)
     const struct format_options *settings = &options->settings;
     bool on_terminal = !settings->output_path && isatty(STDOUT_FILENO);
     bool wants_table = on_terminal || settings->shared || settings->call_graphs;
+    if (options->explained && (options->format || settings->output_path || settings->shared))
+        return error_new("--explain prints its own text; leave out --format, -o and --shared");
     if (!options->format)
         TRY(set_format(options, wants_table ? "table" : "text"));
     if (on_terminal && options->format->audience == FOR_PROGRAMS_ONLY)

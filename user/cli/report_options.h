@@ -27,6 +27,7 @@ struct report_options {
     pattern_vec debug_folders, source_folders;
     struct filter filter;
     sort_key_vec order;
+    const char *explained; /* NULL without --explain */
     struct fail_on fail_on;
 
     const struct format *format;

@@ -49,7 +49,8 @@ static int status_of(bool has_race, struct doubt doubt, const struct fail_on *fa
 
 int status_of_run(const struct run *run, const struct fail_on *fail_on)
 {
-    return status_of(has_race(&run->races, fail_on->verdict), doubt_of(&run->stats), fail_on);
+    return status_of(has_race(&run->races, fail_on->verdict), doubt_of(&run->stats, &run->rechecks),
+                     fail_on);
 }
 
 int status_of_digest(const struct digest *digest, const struct fail_on *fail_on)
@@ -57,7 +58,7 @@ int status_of_digest(const struct digest *digest, const struct fail_on *fail_on)
     bool any = false;
     vec_for_each (finding, &digest->findings)
         any |= finding->race.verdict >= fail_on->verdict;
-    return status_of(any, doubt_of(&digest->stats), fail_on);
+    return status_of(any, doubt_of(&digest->stats, &digest->rechecks), fail_on);
 }
 
 bool has_race(const race_vec *races, enum verdict weakest)

@@ -165,7 +165,7 @@ static struct error *start_sampler(struct tree_samplers *tree, struct member *me
     options.start_ticks = 0;
     options.duration_ns = 0;
     options.sampler.ends_at_exec = true; /* the next program is a newcomer like any other */
-    options.sampler.is_one_of_many = holder != getpid();
+    options.sampler.is_one_of_many = holder != getpid() || options.sampler.known_races;
     TRY(bundle_open_part(tree->bundle, &seat->recording));
     TRY(record_child_start(&options, (struct record_company){tree->print_lock, seat}, STDERR_FILENO,
                            &sampler->child));
@@ -268,7 +268,7 @@ struct error *tree_samplers_take_root(struct tree_samplers *tree)
         poll(fds, ARRAY_SIZE(fds), -1);
         tree_samplers_tend(tree);
     }
-    if (seat->has_begun)
+    if (seat->has_begun || (seat->is_unfit && tree->options->sampler.known_races))
         return NULL;
     return error_new("%s%s", *seat->failure ? seat->failure : "the sampler has died",
                      seat->is_unfit ? "; if it is meant for the command's children, choose them "

@@ -148,6 +148,7 @@ static void add_run(struct digest *digest, struct run *run)
         add_race(digest, origin, run->info.started_unix_ns, race);
     run->races.count = 0;
     shared_variables_merge(&digest->variables, &run->variables, DIGEST_MAX_SHARED_VARIABLES);
+    rechecks_merge(&digest->rechecks, &run->rechecks);
     run_free(run);
 }
 
@@ -243,6 +244,11 @@ void digest_finish(struct digest *digest)
         shared->race_id = finding ? finding->race.id : 0;
         shared->verdict = finding ? finding->race.verdict : VERDICT_POSSIBLE;
     }
+    vec_for_each (recheck, &digest->rechecks) {
+        const struct finding *finding =
+            recheck->race_id ? digest_find(digest, recheck->race_id) : NULL;
+        recheck->race_id = finding ? finding->race.id : recheck->race_id;
+    }
     vec_sort(&digest->variables, shared_variable_compare_heat);
     vec_sort(&digest->findings, finding_compare_urgency);
     digest_findings_moved(digest);
@@ -256,6 +262,7 @@ void digest_free(struct digest *digest)
     vec_free(&digest->findings);
     vec_free(&digest->origins);
     shared_variables_free(&digest->variables);
+    vec_free(&digest->rechecks);
     tdestroy(digest->origins_by_process, free);
     *digest = (struct digest){0};
 }

@@ -32,6 +32,7 @@ struct digest {
     VEC(struct finding) findings;  /* in the order in which to show them */
     struct stats stats;            /* of all the origins */
     shared_variable_vec variables; /* the hottest first */
+    recheck_vec rechecks;
     struct {
         size_t known, filtered; /* races: in the baseline; not asked for */
         size_t recordings;      /* that could not be read */

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/vec.h"
+#include "model/race.h"
 
 typedef VEC(const char *) pattern_vec;
 
@@ -22,7 +22,8 @@ struct sampler_options {
     int64_t max_pause_ns;
     int64_t launch_pauses_ns; /* 0 for the default */
     pattern_vec focus, exclude;
-    bool is_one_of_many; /* programs, so that a pattern may be meant for another */
+    bool is_one_of_many;         /* programs, so that a pattern may be meant for another */
+    const race_vec *known_races; /* to recheck, or NULL */
     bool has_watch;
     struct watch_option watch;
     bool no_uprobes;
@@ -36,5 +37,5 @@ struct sampler_options {
 /* Whether the budget is for only some of the code. */
 static inline bool options_have_aim(const struct sampler_options *options)
 {
-    return options->focus.count || options->has_watch;
+    return options->focus.count || options->has_watch || options->known_races;
 }

@@ -16,6 +16,7 @@
     X(site_refused)      /* by the kernel, or as its code has been patched */        \
     X(site_without_page) /* no more of the target's pages may be patched */          \
     X(site_suppressed)                                                               \
+    X(site_rechecked) /* every known race at it has been confirmed */                \
     X(site_unloaded)                                                                 \
     /* A site that is due for a hold: */                                             \
     X(permit_used)                                                                   \

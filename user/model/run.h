@@ -2,7 +2,9 @@
 #pragma once
 
 #include "model/race.h"
+#include "model/recheck.h"
 #include "model/shared_variable.h"
+#include "model/site_log.h"
 #include "model/stats.h"
 
 /* Strings are interned. */
@@ -21,6 +23,8 @@ struct run {
     struct run_info info;
     race_vec races;
     shared_variable_vec variables; /* known only once the run has ended */
+    recheck_vec rechecks;
+    site_log_vec site_logs; /* kept only while recording */
     struct stats stats;
     VEC(uint64_t) suppressed_ids; /* kept only while recording, to count them */
     bool complete;                /* false when the recording was cut off */

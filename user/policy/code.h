@@ -27,7 +27,8 @@ struct code_function {
     bool awaits_readers; /* it is queued in readers.h */
     bool has_rate;       /* one of its stores has been hit */
     bool is_nearby;      /* one that was seen running */
-    bool promoted;       /* to the queue of what probably runs */
+    bool is_aimed_at;
+    bool promoted; /* to the queue of what probably runs */
 };
 
 /* How far the sweep of a module's functions of one class has come. */

@@ -90,7 +90,7 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
         const struct site_history *history = *each;
         float worth = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
         worth *= share_in_function(history->site);
-        if (explores && !history->site->is_load)
+        if (explores && (!history->site->is_load || history->site->is_aimed_at))
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
             most = worth;
@@ -122,8 +122,9 @@ static struct permit one_hold(const struct hold_queue *queue, const struct site 
 static void choose_runs(struct hold_queue *queue, const struct site *site, struct permit *permit)
 {
     const struct site_history *history = site->history;
-    permit->takes_shared =
-        site->is_load && history->as_partner == 0 && history->odds.near_misses == 0;
+    permit->takes_shared = site->is_load && history->as_partner == 0 &&
+                           history->odds.near_misses == 0 &&
+                           (!site->is_aimed_at || history->seen.shared_hits);
     permit->takes_foreign = site_writes_foreign(site) && !site_is_rare(site) &&
                             random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
     if (permit->takes_shared || permit->takes_foreign)
@@ -211,7 +212,8 @@ struct permit hold_queue_first_permit(struct hold_queue *queue, const struct sit
     struct permit permit = one_hold(queue, site, MIN(hold_ns, longest_hold_ns(queue, site)));
     permit.word = random_next(&queue->random);
     /* One that runs soon will run again, and can wait for its turn. */
-    permit.delay_ns = site->is_load ? FOR_EVER : queue->is_starting ? 0 : RECURRING_GAP;
+    if (!site->is_aimed_at)
+        permit.delay_ns = site->is_load ? FOR_EVER : queue->is_starting ? 0 : RECURRING_GAP;
     permit.takes_shared = site->is_load || site_seems_unlocked(site);
     return permit;
 }

@@ -25,7 +25,9 @@ struct policy *policy_create(const struct policy_setup *setup)
     policy->executor = setup->executor;
     policy->meter = meter;
     policy->queues = (struct queues){
-        .probes = {.executor = executor, .is_steered = setup->is_steered},
+        .probes = {.executor = executor,
+                   .is_steered = setup->is_steered,
+                   .is_confined = setup->is_confined},
         .holds = {.max_pause_ns = setup->max_pause_ns,
                   .longest_spin_ns = setup->longest_spin_ns,
                   .first_run_ns =
@@ -115,6 +117,17 @@ void policy_note_focus(struct policy *policy, struct function_ref function)
     probe_queue_promote(&policy->queues.probes, function);
 }
 
+void policy_aim_at(struct policy *policy, struct site *site, enum code_class weight)
+{
+    bool is_first = !site->is_aimed_at;
+    site->code_class = is_first ? weight : MIN(site->code_class, weight);
+    site->is_aimed_at = true;
+    if (!is_first)
+        return;
+    site->state = SITE_QUEUED;
+    probe_queue_aim_at(&policy->queues.probes, site);
+}
+
 void policy_note_variable(struct policy *policy)
 {
     policy->watches.has_variable = true;
@@ -151,6 +164,11 @@ void policy_note_suppressed(struct policy *policy, struct site *site)
     queues_retire(&policy->queues, site, OUTCOME_site_suppressed);
 }
 
+void policy_note_rechecked(struct policy *policy, struct site *site)
+{
+    queues_retire(&policy->queues, site, OUTCOME_site_rechecked);
+}
+
 void policy_request_stack(struct policy *policy, struct site *call, int64_t now_ns)
 {
     struct batches *batches = &policy->uprobes.batches;
@@ -170,6 +188,8 @@ void policy_prime(struct policy *policy, int64_t now_ns)
 static int64_t take_samples(struct policy *policy, const struct conditions *conditions)
 {
     const struct probe_queue *probes = &policy->queues.probes;
+    if (probes->is_confined)
+        return LONGEST_REST;
     policy->profiles.is_ahead = !probe_queue_is_empty(probes, QUEUE_RUNNING);
     return profiles_advance(&policy->profiles, conditions->now_ns, conditions->is_watching);
 }
@@ -194,7 +214,8 @@ int64_t policy_advance(struct policy *policy, const struct conditions *condition
     rest_ns = MIN(rest_ns, policy->profiles.is_running ? wait_ns : MAX(wait_ns, thrifty_ns));
     /* The first samples say where to begin, and probes placed before them would be wasted. */
     if (conditions->may_probe && (!policy->profiles.is_running || holds->is_starting)) {
-        stack_scans_advance(&policy->stack_scans, now_ns);
+        if (!policy->queues.probes.is_confined)
+            stack_scans_advance(&policy->stack_scans, now_ns);
         batches_review(&policy->uprobes.batches, now_ns);
         wait_ns =
             conditions->is_clearing ? CLEARING_REST : uprobes_advance(&policy->uprobes, now_ns);

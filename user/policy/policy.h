@@ -33,7 +33,8 @@ struct policy_setup {
     unsigned batches;        /* that can exist at once, up to MOST_BATCHES */
     unsigned watches;        /* debug registers that are not kept for uprobes' holds */
     bool no_uprobes, uses_tracefs;
-    bool is_steered; /* by --focus or --watch */
+    bool is_steered;  /* by --focus, --watch or --recheck */
+    bool is_confined; /* to the sites of policy_aim_at() */
 };
 
 struct policy *policy_create(const struct policy_setup *setup);
@@ -58,6 +59,8 @@ void policy_note_test(struct policy *policy);
 /* --- The user. */
 
 void policy_note_focus(struct policy *policy, struct function_ref function);
+/* For a site that the executor has made SITE_RETIRED, or that this was called for before. */
+void policy_aim_at(struct policy *policy, struct site *site, enum code_class weight);
 /* The variable of --watch has been found. */
 void policy_note_variable(struct policy *policy);
 
@@ -74,6 +77,8 @@ void policy_note_watch(struct policy *policy, unsigned watch, const struct watch
 void policy_note_overlap(struct policy *policy, struct site *site, enum overlap_result result);
 /* It will show nothing that the user wants to see. */
 void policy_note_suppressed(struct policy *policy, struct site *site);
+/* It has shown all that was asked of it. */
+void policy_note_rechecked(struct policy *policy, struct site *site);
 /* Asks for a probe on `call`, which is in no function's sites, to tell who comes next. */
 void policy_request_stack(struct policy *policy, struct site *call, int64_t now_ns);
 

@@ -12,7 +12,8 @@ void probe_queue_free(struct probe_queue *queue)
 
 static void enqueue(struct probe_queue *queue, enum queue number, struct queued_function function)
 {
-    if (function.module->gone)
+    if (function.module->gone ||
+        (queue->is_confined && !function.module->functions[function.function].is_aimed_at))
         return;
     struct function_queue *line = &queue->queues[number];
     vec_push(&line->functions, function);
@@ -90,6 +91,14 @@ void probe_queue_promote(struct probe_queue *queue, struct function_ref function
         enqueue(queue, running_queue(known),
                 (struct queued_function){.module = function.module, .function = function.number});
     known->promoted = true;
+}
+
+void probe_queue_aim_at(struct probe_queue *queue, struct site *site)
+{
+    struct code_function *function = &site->module->functions[site->function];
+    function->is_aimed_at = function->promoted = true;
+    function->code_class = CODE_CLASS_OWN;
+    probe_queue_put_back(queue, site, URGENCY_PROMPT);
 }
 
 static void enqueue_neighbours(struct probe_queue *queue, struct code_module *module, size_t middle)

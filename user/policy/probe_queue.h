@@ -37,10 +37,11 @@ struct queued_function {
     bool moves_sweep; /* it was queued for the sweep, and not put back */
 };
 
-/* Start with the first two set, and the rest zero. */
+/* Start with the first three set, and the rest zero. */
 struct probe_queue {
     const struct executor *executor;
-    bool is_steered; /* most stores are passed over, so the sweep is no progress for later runs */
+    bool is_steered;  /* most stores are passed over, so the sweep is no progress for later runs */
+    bool is_confined; /* to the functions of probe_queue_aim_at() */
 
     struct function_queue {
         VEC(struct queued_function) functions;
@@ -61,6 +62,7 @@ void probe_queue_forget(struct probe_queue *queue, const struct code_module *mod
 
 /* Puts a function with those that probably run. */
 void probe_queue_promote(struct probe_queue *queue, struct function_ref function);
+void probe_queue_aim_at(struct probe_queue *queue, struct site *site);
 /* These two return whether that is news. */
 bool probe_queue_note_stacked(struct probe_queue *queue, struct function_ref function);
 bool probe_queue_note_running(struct probe_queue *queue, struct function_ref function);

@@ -71,7 +71,7 @@ struct site {
     bool is_lasting; /* a call whose probe is to stay after its first hit */
 
     uint8_t state;
-    bool was_probed;
+    bool was_probed, is_aimed_at;
     uint32_t probe;               /* BATCH_SITES * its batch + its place there */
     struct site_history *history; /* once it has run */
 };

@@ -9,6 +9,11 @@ static enum code_class class_of(const struct store *store)
                             : store->module->code.functions[store->function].code_class;
 }
 
+struct site site_of_call(const struct store *call)
+{
+    return site_of_store(call, &(struct sampler_options){0});
+}
+
 struct site site_of_store(const struct store *store, const struct sampler_options *options)
 {
     struct module *module = store->module;
@@ -24,6 +29,7 @@ struct site site_of_store(const struct store *store, const struct sampler_option
         .is_locked = store->is_locked,
         .is_load = store->is_load,
         .is_lasting = store->reports_callee,
+        .state = options->known_races ? SITE_RETIRED : SITE_QUEUED,
         .never_park = store->never_park,
         .in_tight_loop = store->in_tight_loop,
     };

@@ -17,6 +17,13 @@ void encode_shared_variables(byte_vec *out, const shared_variable_vec *variables
 /* Replaces them. */
 void decode_shared_variables(struct fields fields, shared_variable_vec *variables);
 
+void encode_rechecks(byte_vec *out, const recheck_vec *rechecks);
+/* Replaces them. */
+void decode_rechecks(struct fields fields, recheck_vec *rechecks);
+
+void encode_site_log(byte_vec *out, const struct site_log *log);
+struct site_log decode_site_log(struct fields fields);
+
 /* NULL, for a race that has none, puts nothing. */
 void encode_pending(byte_vec *out, const struct pending *pending);
 struct pending *decode_pending(struct fields fields);

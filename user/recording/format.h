@@ -27,6 +27,8 @@ enum record_kind {
     RECORD_RACE = 2,
     RECORD_PROGRESS = 3,
     RECORD_SHARED_VARIABLES = 4,
+    RECORD_RECHECKS = 5,
+    RECORD_SITE_LOG = 6,
 };
 
 /* Followed by `size` bytes of fields. */

@@ -20,6 +20,7 @@ enum stream_state {
 
 struct reader {
     const char *path;
+    const struct recording_visitor *visitor; /* may be NULL */
     struct members members;
     uint64_t inflated, compressed; /* of the members before this one */
     bool is_hopeless;              /* the rest of the file is not worth reading */
@@ -128,6 +129,15 @@ static bool next_record(struct reader *reader, uint32_t *kind, struct fields *fi
     return true;
 }
 
+static void visit_site_log(const struct recording_visitor *visitor, struct fields fields)
+{
+    if (!visitor || !visitor->on_site_log)
+        return;
+    struct site_log log = decode_site_log(fields);
+    visitor->on_site_log(visitor->context, &log);
+    site_log_free(&log);
+}
+
 static bool apply_record(struct reader *reader, uint32_t kind, struct fields fields,
                          struct run *run)
 {
@@ -139,6 +149,12 @@ static bool apply_record(struct reader *reader, uint32_t kind, struct fields fie
         return true;
     case RECORD_SHARED_VARIABLES:
         decode_shared_variables(fields, &run->variables);
+        return true;
+    case RECORD_RECHECKS:
+        decode_rechecks(fields, &run->rechecks);
+        return true;
+    case RECORD_SITE_LOG:
+        visit_site_log(reader->visitor, fields);
         return true;
     default: /* from a later release */
         return true;
@@ -216,11 +232,15 @@ struct error *recording_read(const char *path, struct run *run)
 void recording_read_each(const char *path, const struct recording_visitor *visitor)
 {
     AUTO_FCLOSE FILE *file = fopen(path, "rbe");
-    if (!file) {
+    if (file)
+        recording_read_stream(file, path, visitor);
+    else
         visitor->on_fault(visitor->context, RECORDING_REFUSED, cannot_read(path));
-        return;
-    }
-    struct reader reader = {.path = path, .members.file = file};
+}
+
+void recording_read_stream(FILE *file, const char *path, const struct recording_visitor *visitor)
+{
+    struct reader reader = {.path = path, .visitor = visitor, .members.file = file};
     do {
         struct run run;
         struct error *error = read_member(&reader, &run);

@@ -1,6 +1,8 @@
 /* Reads a recording, up to the cut if it was cut off. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "model/run.h"
 
@@ -19,7 +21,11 @@ struct recording_visitor {
     void (*on_run)(void *context, struct run *run);
     void (*on_fault)(void *context, enum recording_fault fault, struct error *error);
     void *context;
+    /* May be NULL. It only borrows the log, which is too large to keep for each of a fleet. */
+    void (*on_site_log)(void *context, const struct site_log *log);
 };
 
 /* Every recording in a file that may be several joined by `cat`. Makes at least one call. */
 void recording_read_each(const char *path, const struct recording_visitor *visitor);
+/* The same for one that is open. `path` is for errors. */
+void recording_read_stream(FILE *file, const char *path, const struct recording_visitor *visitor);

@@ -211,6 +211,20 @@ struct error *recording_write_shared_variables(struct recording_writer *writer,
     return variables->count ? write_record(writer, RECORD_SHARED_VARIABLES, &fields) : NULL;
 }
 
+struct error *recording_write_rechecks(struct recording_writer *writer, const recheck_vec *rechecks)
+{
+    byte_vec fields = {0};
+    encode_rechecks(&fields, rechecks);
+    return rechecks->count ? write_record(writer, RECORD_RECHECKS, &fields) : NULL;
+}
+
+struct error *recording_write_site_log(struct recording_writer *writer, const struct site_log *log)
+{
+    byte_vec fields = {0};
+    encode_site_log(&fields, log);
+    return write_record(writer, RECORD_SITE_LOG, &fields);
+}
+
 struct error *recording_finish(struct recording_writer *writer)
 {
     if (!writer)

@@ -27,9 +27,12 @@ struct error *recording_write_race(struct recording_writer *writer, const struct
  */
 struct error *recording_write_progress(struct recording_writer *writer, const race_vec *races,
                                        const struct stats *stats);
-/* These replace any earlier ones. */
+/* These two replace any earlier ones. */
 struct error *recording_write_shared_variables(struct recording_writer *writer,
                                                const shared_variable_vec *variables);
+struct error *recording_write_rechecks(struct recording_writer *writer,
+                                       const recheck_vec *rechecks);
+struct error *recording_write_site_log(struct recording_writer *writer, const struct site_log *log);
 
 /* Marks the recording complete, unless a write has failed, and frees the writer. NULL is fine. */
 struct error *recording_finish(struct recording_writer *writer);

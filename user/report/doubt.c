@@ -22,8 +22,15 @@ static struct doubt doubt_without_holds(const struct stats *stats)
                           "Put the target under load, record for longer, or raise --budget"};
 }
 
-struct doubt doubt_of(const struct stats *stats)
+struct doubt doubt_of(const struct stats *stats, const recheck_vec *rechecks)
 {
+    if (rechecks_count(rechecks, RECHECK_NOT_EXERCISED))
+        return (struct doubt){
+            "not every race was exercised",
+            "Run the load or the test that showed it, on a build that has that code"};
+    if (rechecks_count(rechecks, RECHECK_POSSIBLE))
+        return (struct doubt){"a race was seen again, and could not be confirmed",
+                              "Its report says what would settle that"};
     uint64_t in_time = stats->holds - MIN(stats->holds_late, stats->holds);
     if (!in_time && !stats->overlaps)
         return doubt_without_holds(stats);

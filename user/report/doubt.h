@@ -1,6 +1,7 @@
 /* Whether a run that has confirmed nothing has seen enough for that to mean something. */
 #pragma once
 
+#include "model/recheck.h"
 #include "model/stats.h"
 
 struct doubt {
@@ -8,4 +9,4 @@ struct doubt {
     const char *remedy;
 };
 
-struct doubt doubt_of(const struct stats *stats);
+struct doubt doubt_of(const struct stats *stats, const recheck_vec *rechecks);

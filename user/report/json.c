@@ -5,7 +5,9 @@
 
 #include "base/escape.h"
 #include "base/util.h"
+#include "report/doubt.h"
 #include "report/figures.h"
+#include "report/rechecks.h"
 
 /* Changes only when a key is removed or redefined. */
 #define REPORT_VERSION 1
@@ -277,6 +279,38 @@ static json_t *process_array(const struct digest *digest)
     return array;
 }
 
+static json_t *recheck_side_object(const struct recheck_side *side)
+{
+    if (!recheck_side_is_known(side))
+        return json_null();
+    json_t *object = json_object();
+    set(object, "kind", json_string(access_kind_name(side->kind)));
+    set(object, "function", json_text(side->frame.function));
+    set(object, "file", json_text(side->frame.file));
+    set(object, "line", number_if_known(side->frame.line));
+    set(object, "line_now", number_if_known(side->line));
+    set(object, "sites", number(side->sites));
+    set(object, "runs", number(side->runs));
+    set(object, "holds", number(side->holds));
+    return object;
+}
+
+static json_t *recheck_array(const recheck_vec *rechecks)
+{
+    json_t *array = json_array();
+    vec_for_each (recheck, rechecks) {
+        json_t *object = json_object();
+        set(object, "result", json_string(recheck_result_words(recheck_result(recheck))));
+        set(object, "race", recheck->race_id ? race_id(recheck->race_id) : json_null());
+        set(object, "ordered", json_boolean(recheck_is_ordered(recheck)));
+        set(object, "sides",
+            json_pack("[oo]", recheck_side_object(&recheck->sides[0]),
+                      recheck_side_object(&recheck->sides[1])));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 static json_t *left_out_object(const struct digest *digest)
 {
     json_t *object = json_object();
@@ -311,6 +345,10 @@ json_t *json_report_head(const struct digest *digest)
     set(report, "processes", process_array(digest));
     set(report, "left_out", left_out_object(digest));
     set(report, "shared", json_null());
+    set(report, "rechecks", recheck_array(&digest->rechecks));
+    bool has_race = digest_count_races(digest, VERDICT_CONFIRMED);
+    set(report, "inconclusive",
+        json_text(has_race ? NULL : doubt_of(&digest->stats, &digest->rechecks).cause));
     return report;
 }
 

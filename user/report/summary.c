@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "report/doubt.h"
 #include "report/figures.h"
+#include "report/rechecks.h"
 
 static const char *const drop_words[] = {
 #define X(name, words) [DROP_##name] = (words),
@@ -153,8 +154,9 @@ void summary_write(FILE *out, const struct run *run)
     write_coverage(out, &run->stats);
     write_overlaps(out, &run->stats);
     write_cost(out, &run->stats, run->info.budget);
+    rechecks_write(out, &run->rechecks);
     if (!count_races(&run->races, VERDICT_CONFIRMED))
-        write_doubt(out, doubt_of(&run->stats));
+        write_doubt(out, doubt_of(&run->stats, &run->rechecks));
 }
 
 static size_t count_recordings(const struct digest *digest)
@@ -191,8 +193,9 @@ static void write_digest_head(FILE *out, const struct digest *digest, const stru
 
 static void write_digest_warnings(FILE *out, const struct digest *digest)
 {
+    rechecks_write(out, &digest->rechecks);
     if (!digest_count_races(digest, VERDICT_CONFIRMED))
-        write_doubt(out, doubt_of(&digest->stats));
+        write_doubt(out, doubt_of(&digest->stats, &digest->rechecks));
     if (digest_is_complete(digest))
         return;
     if (count_recordings(digest) + digest->left_out.recordings == 1)

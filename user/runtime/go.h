@@ -18,6 +18,8 @@ void go_runtime_find(struct image *image, struct go_runtime *runtime);
 
 /* By the name alone, which is cheap. Some runtime functions bear other packages' names. */
 enum code_class go_code_class(const struct function *function);
+/* By its name alone. The runtime counts. */
+bool go_is_standard(const char *name);
 bool go_is_runtime(const struct go_runtime *runtime, const char *function, const char *file);
 
 /* Whether this part of the runtime copies, or works on a map, as its caller's source says. */

@@ -40,6 +40,18 @@ static bool is_initialiser(const char *name)
            rest[strlen(".init") + strspn(rest + strlen(".init"), ".0123456789")] == '\0';
 }
 
+bool go_is_standard(const char *name)
+{
+    size_t length = strcspn(name, "/.:");
+    for (const char *const *root = standard_roots; *root; root++) {
+        if (**root != *name || strlen(*root) != length || strncmp(name, *root, length) != 0)
+            continue;
+        /* In go.uber.org/zap, the first element goes on after the dot. */
+        return !(name[length] == '.' && name[strcspn(name, "/[(")] == '/');
+    }
+    return false;
+}
+
 enum code_class go_code_class(const struct function *function)
 {
     const char *name = function->name;
@@ -56,15 +68,7 @@ enum code_class go_code_class(const struct function *function)
     if (starts_with(name, "main."))
         return CODE_CLASS_OWN;
 
-    size_t length = strcspn(name, "/.:");
-    for (const char *const *root = standard_roots; *root; root++) {
-        if (**root != *name || strlen(*root) != length || strncmp(name, *root, length) != 0)
-            continue;
-        /* In go.uber.org/zap, the first element goes on after the dot. */
-        bool is_host = name[length] == '.' && name[strcspn(name, "/[(")] == '/';
-        return is_host ? CODE_CLASS_DEPENDENCY : CODE_CLASS_STANDARD_LIBRARY;
-    }
-    return CODE_CLASS_DEPENDENCY;
+    return go_is_standard(name) ? CODE_CLASS_STANDARD_LIBRARY : CODE_CLASS_DEPENDENCY;
 }
 
 bool go_is_runtime(const struct go_runtime *runtime, const char *function, const char *file)

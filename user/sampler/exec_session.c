@@ -5,6 +5,7 @@
 #include "program/coverage.h"
 #include "program/focus.h"
 #include "program/loads.h"
+#include "program/site_logs.h"
 #include "program/stack_scan.h"
 #include "program/variable.h"
 #include "runtime/library_calls.h"
@@ -114,6 +115,7 @@ static struct policy *create_policy(struct exec_session *session)
         .no_uprobes = options->no_uprobes,
         .uses_tracefs = links_use_tracefs(links),
         .is_steered = options_have_aim(options),
+        .is_confined = options->known_races,
     });
 }
 
@@ -145,6 +147,7 @@ struct exec_session *exec_session_create(const struct exec_session_setup *setup)
         .creation_stacks = {.scanner = &session->scanner,
                             .policy = session->policy,
                             .thread_starts = bpf_session_thread_starts(setup->bpf)},
+        .rechecker = {options->known_races, &setup->run->rechecks, .policy = session->policy},
         .listener = setup->listener,
         .listener_context = setup->listener_context,
     };
@@ -153,6 +156,12 @@ struct exec_session *exec_session_create(const struct exec_session_setup *setup)
     shared->only_from = 0;
     shared->only_to = options->has_watch ? 0 : UINT64_MAX;
     return session;
+}
+
+static void keep_what_was_learned(const struct exec_session *session, const struct module *module)
+{
+    coverage_save(module, session->setup.options->coverage);
+    site_logs_add(&session->setup.run->site_logs, module);
 }
 
 void exec_session_destroy(struct exec_session *session)
@@ -164,7 +173,7 @@ void exec_session_destroy(struct exec_session *session)
     vec_free(&session->watches);
     findings_free(&session->findings);
     vec_for_each (module, &session->modules)
-        coverage_save(*module, session->setup.options->coverage);
+        keep_what_was_learned(session, *module);
     policy_destroy(session->policy);
     function_scanner_free(&session->scanner);
     modules_free(&session->modules);
@@ -186,12 +195,15 @@ static struct error *aim_at_variable(struct exec_session *session)
 struct error *exec_session_aim(struct exec_session *session)
 {
     TRY(modules_check_executable(&session->modules, session->setup.process));
+    const struct sampler_options *options = session->setup.options;
+    if (options->known_races && options->is_one_of_many && !session->findings.rechecker.sites.count)
+        return error_new("no race to recheck is in this program");
     function_ref_vec focus = {0};
     struct error *error = focus_find(&session->scanner, &focus);
     vec_for_each (function, &focus)
         policy_note_focus(session->policy, *function);
     vec_free(&focus);
-    return error || !session->setup.options->has_watch ? error : aim_at_variable(session);
+    return error || !options->has_watch ? error : aim_at_variable(session);
 }
 
 /* --- The program's modules. */
@@ -249,6 +261,9 @@ static void add_new_modules(struct exec_session *session)
         vec_push(&added, &module->code);
     }
     policy_add_modules(session->policy, added.items, added.count);
+    vec_for_each (code, &added)
+        if ((*code)->module)
+            rechecker_aim(&session->findings.rechecker, &session->scanner, (*code)->module);
     vec_free(&added);
 }
 
@@ -276,7 +291,7 @@ static void free_gone_modules(struct exec_session *session)
         if (!module->gone || module->code.probed_sites)
             continue;
         findings_forget(&session->findings, module);
-        coverage_save(module, session->setup.options->coverage);
+        keep_what_was_learned(session, module);
         policy_forget(session->policy, &module->code);
         vec_remove_if(each, modules, *each == module);
         session->modules_added--;
@@ -322,7 +337,7 @@ int64_t exec_session_advance(struct exec_session *session, int64_t now_ns)
     free_gone_modules(session);
     report_headroom(session, now_ns);
     uprobe_sampler_report(session->uprobes, session->policy);
-    near_misses_report(&bpf_session_hold_settings(bpf)->looks, &session->scanner, session->policy);
+    near_misses_report(&bpf_session_hold_settings(bpf)->looks, &session->findings);
     vec_for_each (watch, &session->watches) {
         if (bpf_session_is_watching(bpf))
             watchpoint_sampler_report(watch, session->policy);

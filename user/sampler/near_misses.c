@@ -9,8 +9,15 @@ static bool ends_life(const struct function *function)
            !go_touches_for_caller(function->name);
 }
 
-static void report(const struct look *look, struct function_scanner *scanner, struct policy *policy)
+/* So soon after a hold that, left to chance, it would far likelier have come during it. */
+static bool has_waited(const struct look *look, int64_t gap_ns)
 {
+    return gap_ns > 0 && gap_ns * 4 < look->released_ns - look->armed_ns;
+}
+
+static void report(const struct look *look, struct findings *findings)
+{
+    struct function_scanner *scanner = findings->scanner;
     struct site *partners[RW_LOOK_TOUCHES];
     struct near_miss near_miss = {.gap_ns = INT64_MAX, .partners = partners};
     int64_t from_ns = MAX(look->armed_ns, look->released_ns);
@@ -31,13 +38,15 @@ static void report(const struct look *look, struct function_scanner *scanner, st
     if (near_miss.gap_ns == INT64_MAX)
         return;
     near_miss.site = function_scanner_site_at(scanner, look->site_ip, false);
-    if (near_miss.site)
-        policy_note_near_miss(policy, &near_miss);
+    if (!near_miss.site)
+        return;
+    policy_note_near_miss(findings->policy, &near_miss);
+    if (has_waited(look, near_miss.gap_ns))
+        rechecker_note_wait(&findings->rechecker, &near_miss);
 }
 
-void near_misses_report(struct looks *looks, struct function_scanner *scanner,
-                        struct policy *policy)
+void near_misses_report(struct looks *looks, struct findings *findings)
 {
     for (struct look look; looks_take(looks, &look);)
-        report(&look, scanner, policy);
+        report(&look, findings);
 }

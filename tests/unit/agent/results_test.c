@@ -189,7 +189,8 @@ static void a_download_has_every_race_though_rotation_overtakes_it(void **state)
 
     write_file("all.data", bytes, size);
     uint64_t seen = 0;
-    recording_read_each("all.data", &(struct recording_visitor){note_ids, refuse_fault, &seen});
+    recording_read_each("all.data",
+                        &(struct recording_visitor){note_ids, refuse_fault, .context = &seen});
     assert_int_equal(seen, 1 << 1 | 1 << 2 | 1 << 3);
     node_stop(&node);
 }

@@ -30,7 +30,8 @@ static struct seen read_joined(const void *bytes, size_t size)
 {
     struct seen seen = {0};
     write_file("joined", bytes, size);
-    recording_read_each("joined", &(struct recording_visitor){count_run, count_fault, &seen});
+    recording_read_each("joined",
+                        &(struct recording_visitor){count_run, count_fault, .context = &seen});
     return seen;
 }
 
