@@ -52,10 +52,15 @@ def under_load(server: Server, program: Path) -> Iterator[Stage]:
         stage.check()
 
 
+def log_of(server: Server) -> Path:
+    assert server.sanitized
+    return server.sanitized.with_suffix(".log")
+
+
 def truth_of(server: Server) -> Truth:
     if not server.sanitized:
         return {}
-    log = server.sanitized.with_suffix(".log")
+    log = log_of(server)
     if not log.exists():
         with under_load(server, server.sanitized) as stage:
             time.sleep(TRUTH_SECONDS)
@@ -130,6 +135,7 @@ def main() -> None:
     parser.add_argument("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=120, help="of each run")
+    parser.add_argument("--recheck", action="store_true", help="give racewatch the sanitizer's log")
     parser.add_argument("record", nargs="*", help="after --, more options for racewatch record")
     arguments = parser.parse_args()
     options = " ".join([f"-d {arguments.seconds}", *arguments.record])
@@ -137,8 +143,10 @@ def main() -> None:
     results = []
     print_header("server", "writers", "addresses", "first race", "cost", *FUNNEL)
     for name in arguments.servers:
-        truth = truth_of(SERVERS[name])
-        runs = [sample(SERVERS[name], truth, options) for _ in range(arguments.runs)]
+        server = SERVERS[name]
+        truth = truth_of(server)
+        aim = f"--recheck {log_of(server)} " if arguments.recheck and truth else ""
+        runs = [sample(server, truth, aim + options) for _ in range(arguments.runs)]
         print_medians(name, truth, runs)
         if truth:
             results.append((name, truth, runs))

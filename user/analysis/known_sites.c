@@ -1,151 +1,55 @@
 #include "analysis/known_sites.h"
 
 #include "analysis/naming.h"
+#include "analysis/suspects.h"
 #include "base/util.h"
-#include "runtime/function_key.h"
-#include "symbols/names.h"
 
-#define INLINING_CALLERS 8 /* into which a side's function may have gone */
-
-/* A store or load of a function that may hold a side. */
-struct candidate {
-    uint32_t function;
-    uint64_t address;
-    bool is_load;
-    struct frame frame; /* the first that is the program's own, if any is */
-    struct function_key key;
+/* The search for one side. */
+struct side {
+    const struct access *access;
+    const struct frame *own; /* NULL if it has no stack */
+    uint32_t line;           /* that its statement is on now, or 0 */
+    suspect_vec suspects;    /* in its function, and of its kind */
 };
 
-typedef VEC(struct candidate) candidate_vec;
-typedef VEC(uint64_t) hash_vec;
-
-static int compare_hashes(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static bool has_hash(const hash_vec *hashes, uint64_t hash)
-{
-    return hashes->count &&
-           bsearch(&hash, hashes->items, hashes->count, sizeof(hash), compare_hashes);
-}
-
-/* --- Which functions to look into. Decoding all of a large program would take many seconds. */
-
-struct clues {
-    hash_vec names, files;
-    hash_vec starts; /* of functions of this very build */
+enum clue {
+    CLUE_FIELD = 1, /* it touches the field that the other side's statement does */
+    CLUE_LINE = 2,
 };
-
-static void add_clues(struct clues *clues, const struct module *module, const frame_vec *stack)
-{
-    const struct frame *own = stack_own_frame(stack);
-    for (const struct frame *frame = stack->items;
-         frame <= vec_last(stack) && frame <= own + INLINING_CALLERS; frame++)
-        vec_push(&clues->names, function_key_of(frame).name);
-    vec_push(&clues->files, function_key_of(own).file);
-    const struct function *function = image_function_at(module->image, own->module_address);
-    if (function && own->build_id && own->build_id == image_build_id(module->image))
-        vec_push(&clues->starts, function->start);
-}
-
-static struct clues gather_clues(const race_vec *known, const struct module *module)
-{
-    struct clues clues = {0};
-    vec_for_each (race, known) {
-        for (int side = 0; side < 2; side++) {
-            if (race->accesses[side].stack.count)
-                add_clues(&clues, module, &race->accesses[side].stack);
-        }
-    }
-    vec_sort(&clues.names, compare_hashes);
-    vec_sort(&clues.files, compare_hashes);
-    vec_sort(&clues.starts, compare_hashes);
-    return clues;
-}
-
-/* Go's tables give a function's file for next to nothing, and DWARF does not. */
-static bool is_suspect(const struct clues *clues, const struct module *module,
-                       const struct function *function)
-{
-    const char *name = function->is_go ? function->name : readable_name(function->name);
-    const char *file = function->is_go ? image_function_file(module->image, function) : NULL;
-    return has_hash(&clues->starts, function->start) ||
-           (name && has_hash(&clues->names, function_key_of_name(name, function->is_go).name)) ||
-           (file && has_hash(&clues->files, identity_hash(basename(file))));
-}
-
-static void add_candidate(candidate_vec *candidates, const struct module *module,
-                          struct candidate candidate)
-{
-    frame_vec frames = {0};
-    image_symbolize(module->image, candidate.address, false, &frames);
-    candidate.frame = *stack_own_frame(&frames);
-    candidate.frame.address = candidate.address + module->bias;
-    candidate.key = function_key_of(&candidate.frame);
-    vec_push(candidates, candidate);
-    vec_free(&frames);
-}
-
-static candidate_vec find_candidates(const race_vec *known, struct function_scanner *scanner,
-                                     struct module *module)
-{
-    image_symbol_file(module->image); /* a debug file may name its functions */
-    struct clues clues = gather_clues(known, module);
-    candidate_vec candidates = {0};
-    for (uint32_t number = 0; number < module->code.function_count; number++) {
-        const struct function *function = &module->functions[number];
-        if (!is_suspect(&clues, module, function))
-            continue;
-        function_scan(scanner, module, number);
-        const struct function_entry *entry = &module->entries[number];
-        for (uint32_t i = 0; i < module->code.functions[number].site_count; i++)
-            add_candidate(
-                &candidates, module,
-                (struct candidate){.function = number, .address = entry->stores[i].address});
-        for (uint32_t i = 0; i < entry->load_count; i++)
-            add_candidate(&candidates, module,
-                          (struct candidate){.function = number,
-                                             .address = function->start + entry->loads[i].offset,
-                                             .is_load = true});
-    }
-    vec_free(&clues.names);
-    vec_free(&clues.files);
-    vec_free(&clues.starts);
-    return candidates;
-}
-
-/* --- Which of their accesses make up one side. */
 
 struct search {
     struct function_scanner *scanner;
     struct module *module;
-    const struct access *access;
-    const struct frame *own;
-    struct function_key key;
+    suspect_vec suspects;
+    known_site_vec *found;
 };
 
+/* --- What a side may be. */
+
 /* What a sanitizer saw as a read may be half of one instruction that updates. */
-static bool is_of_kind(const struct search *search, const struct candidate *candidate)
+static bool is_of_kind(const struct search *search, const struct side *side,
+                       const struct suspect *suspect)
 {
-    return function_keys_match(&search->key, &candidate->key) &&
-           (search->access->kind == ACCESS_READ || !candidate->is_load);
+    const struct access *access = side->access;
+    if (suspect->instruction.flow != FLOW_CALL)
+        return access->kind == ACCESS_READ ? suspect->instruction.reads
+                                           : suspect->instruction.writes;
+    return side->own != access->stack.items || access->via ||
+           (access->kind == ACCESS_WRITE &&
+            function_scanner_site_at(search->scanner, suspect->frame.address, false));
 }
 
-/* The line that the statement is on now, or 0. Of several with its text, the nearest. */
-static uint32_t find_line(const struct search *search, const candidate_vec *candidates)
+/* By its text, if that was recorded and can be read; of several such lines, the nearest. */
+static uint32_t find_line(const struct function_scanner *scanner, const struct side *side)
 {
     const char *statement =
-        search->own == search->access->stack.items ? search->access->source_line : NULL;
-    uint32_t reported = search->own->line, found = 0;
-    vec_for_each (candidate, candidates) {
-        if (!is_of_kind(search, candidate))
-            continue;
-        const struct function_scanner *scanner = search->scanner;
+        side->own == side->access->stack.items ? side->access->source_line : NULL;
+    uint32_t reported = side->own->line, found = 0;
+    vec_for_each (suspect, &side->suspects) {
         const char *text =
-            statement ? naming_source_line(scanner->modules, scanner->process, &candidate->frame)
+            statement ? naming_source_line(scanner->modules, scanner->process, &suspect->frame)
                       : NULL;
-        uint32_t line = candidate->frame.line;
+        uint32_t line = suspect->frame.line;
         if ((text ? text == statement : line == reported) &&
             (!found || abs((int)(line - reported)) < abs((int)(found - reported))))
             found = line;
@@ -153,71 +57,154 @@ static uint32_t find_line(const struct search *search, const candidate_vec *cand
     return found;
 }
 
-static bool has_loads(const struct search *search, const candidate_vec *candidates)
+/* They count as being on the line that calls them. */
+static void add_callees(const struct search *search, struct side *side)
 {
-    vec_for_each (candidate, candidates) {
-        if (candidate->is_load && is_of_kind(search, candidate))
-            return true;
-    }
-    return false;
-}
-
-static bool is_in_library_part(const struct search *search, const struct candidate *candidate)
-{
-    for (const struct frame *frame = search->access->stack.items; frame < search->own; frame++) {
-        struct function_key key = function_key_of(frame);
-        if (function_keys_match(&key, &candidate->key) && frame->line == candidate->frame.line)
-            return true;
-    }
-    return false;
-}
-
-static struct site *site_of(const struct search *search, const struct candidate *candidate)
-{
-    return function_scanner_site_at(search->scanner, candidate->address + search->module->bias,
-                                    false);
-}
-
-static void add_side(const struct search *search, const candidate_vec *candidates,
-                     struct known_site added, known_site_vec *found)
-{
-    uint32_t line = find_line(search, candidates);
-    bool wants_loads = search->access->kind == ACCESS_READ && has_loads(search, candidates);
-    vec_for_each (candidate, candidates) {
-        added.line = candidate->frame.line;
-        bool is_own = is_of_kind(search, candidate);
-        if (is_own && line && added.line == line)
-            added.closeness = CLOSENESS_EXACT;
-        else if (is_own && candidate->is_load == wants_loads)
-            added.closeness = !line                                         ? CLOSENESS_ANY
-                              : abs((int)(added.line - line)) <= NEAR_LINES ? CLOSENESS_NEAR
-                                                                            : CLOSENESS_FAR;
-        else if (candidate->frame.line && is_in_library_part(search, candidate))
-            added.closeness = CLOSENESS_FAR;
-        else
+    for (size_t i = 0, count = side->suspects.count; i < count; i++) {
+        const struct suspect *call = &side->suspects.items[i];
+        const struct function *callee =
+            image_function_at(search->module->image, call->instruction.target);
+        if (!callee || call->instruction.flow != FLOW_CALL || call->frame.line != side->line)
             continue;
-        added.site = site_of(search, candidate);
-        if (added.site)
-            vec_push(found, added);
+        suspect_vec inside = {0};
+        suspects_add_function(&inside, search->module, callee);
+        vec_for_each (suspect, &inside) {
+            suspect->frame.line = side->line;
+            if (is_of_kind(search, side, suspect))
+                vec_push(&side->suspects, *suspect);
+        }
+        vec_free(&inside);
     }
+}
+
+static struct side find_side(const struct search *search, const struct access *access)
+{
+    struct side side = {.access = access};
+    if (!access->stack.count)
+        return side;
+    side.own = stack_own_frame(&access->stack);
+    struct function_key key = function_key_of(side.own);
+    vec_for_each (suspect, &search->suspects) {
+        if (function_keys_match(&key, &suspect->key) && is_of_kind(search, &side, suspect))
+            vec_push(&side.suspects, *suspect);
+    }
+    side.line = find_line(search->scanner, &side);
+    if (side.line && stack_may_lack_own_frame(&access->stack))
+        add_callees(search, &side);
+    return side;
+}
+
+/* --- Which of that it most likely is. */
+
+static bool touch_same_field(const struct instruction *a, const struct instruction *b)
+{
+    bool is_global = a->extent.base == RW_IP;
+    return a->flow != FLOW_CALL && b->flow != FLOW_CALL && is_global == (b->extent.base == RW_IP) &&
+           ranges_overlap(
+               (is_global ? a->address : UINT32_MAX) + a->extent.displacement, a->extent.size,
+               (is_global ? b->address : UINT32_MAX) + b->extent.displacement, b->extent.size);
+}
+
+static unsigned clues_for(const struct suspect *suspect, const struct side *side,
+                          const struct side *other)
+{
+    unsigned clues = side->line && suspect->frame.line == side->line ? CLUE_LINE : 0;
+    vec_for_each (partner, &other->suspects) {
+        /* A compiler may credit a store to the line beside its own. */
+        bool is_there = other->line ? partner->frame.line == other->line
+                                    : abs((int)(partner->frame.line - other->own->line)) <= 1;
+        if (is_there && touch_same_field(&suspect->instruction, &partner->instruction))
+            return clues | CLUE_FIELD;
+    }
+    return clues;
+}
+
+static bool add_site(const struct search *search, const struct suspect *suspect,
+                     struct known_site added)
+{
+    added.site = function_scanner_site_at(search->scanner, suspect->frame.address, false);
+    if (added.site)
+        vec_push(search->found, added);
+    return added.site;
+}
+
+/* For a statement that takes no probe, the nearest access that does tells whether it runs. */
+static void add_witness(const struct search *search, const struct suspect *statement,
+                        struct known_site added)
+{
+    suspect_vec around = {0};
+    suspects_add_function(&around, search->module, statement->function);
+    size_t middle = 0;
+    while (around.items[middle].frame.address != statement->frame.address)
+        middle++;
+    added.weight = CODE_CLASS_STANDARD_LIBRARY;
+    added.role = ROLE_WITNESS;
+    for (size_t step = 2; step < 2 * around.count; step++) {
+        size_t at = step % 2 ? middle + step / 2 : middle - step / 2;
+        if (at < around.count && add_site(search, &around.items[at], added))
+            break;
+    }
+    vec_free(&around);
+}
+
+/* Other callers run it too, so it cannot stand for the side. */
+static void add_library_sites(const struct search *search, const struct side *side,
+                              struct known_site added)
+{
+    added.weight = CODE_CLASS_DEPENDENCY;
+    for (const struct frame *frame = side->access->stack.items; frame < side->own; frame++) {
+        struct function_key key = function_key_of(frame);
+        vec_for_each (suspect, &search->suspects) {
+            if (frame->line == suspect->frame.line && function_keys_match(&key, &suspect->key) &&
+                is_of_kind(search, side, suspect))
+                add_site(search, suspect, added);
+        }
+    }
+}
+
+/*
+ * A line may have an access only by chance, now that the statement has moved. So unless the field
+ * fits too, the rest of the function gets some holds.
+ */
+static void add_side(const struct search *search, const struct side *side, const struct side *other,
+                     struct known_site added)
+{
+    add_library_sites(search, side, added);
+    unsigned best = 0;
+    vec_for_each (suspect, &side->suspects)
+        best = MAX(best, clues_for(suspect, side, other));
+
+    const struct suspect *statement = NULL;
+    bool has_site = false;
+    added.line = side->line;
+    vec_for_each (suspect, &side->suspects) {
+        unsigned clues = clues_for(suspect, side, other);
+        bool is_near = lines_are_near(suspect->frame.line, side->line ?: side->own->line);
+        if (best == (CLUE_LINE | CLUE_FIELD) && !(clues & CLUE_FIELD))
+            continue;
+        added.role = clues == best ? ROLE_SIDE : ROLE_NONE;
+        added.weight = clues ? CODE_CLASS_OWN : !!best + !is_near;
+        has_site |= add_site(search, suspect, added) && clues == best;
+        statement = clues == best ? suspect : statement;
+    }
+    if (statement && !has_site)
+        add_witness(search, statement, added);
 }
 
 void known_sites_find(const race_vec *known, struct function_scanner *scanner,
                       struct module *module, known_site_vec *found)
 {
-    if (!module->code.function_count)
-        return;
-    candidate_vec candidates = find_candidates(known, scanner, module);
+    struct search search = {scanner, module, suspects_find(known, module), found};
     for (uint32_t race = 0; race < known->count; race++) {
-        for (uint32_t side = 0; side < 2; side++) {
-            const struct access *access = &known->items[race].accesses[side];
-            if (!access->stack.count)
-                continue;
-            struct search search = {scanner, module, access,
-                                    .own = stack_own_frame(&access->stack)};
-            search.key = function_key_of(search.own);
-            add_side(&search, &candidates, (struct known_site){.race = race, .side = side}, found);
+        const struct access *accesses = known->items[race].accesses;
+        struct side sides[] = {find_side(&search, &accesses[0]), find_side(&search, &accesses[1])};
+        for (uint32_t i = 0; i < 2; i++) {
+            if (sides[i].own)
+                add_side(&search, &sides[i], &sides[!i],
+                         (struct known_site){.race = race, .side = i});
         }
+        vec_free(&sides[0].suspects);
+        vec_free(&sides[1].suspects);
     }
-    vec_free(&candidates);
+    vec_free(&search.suspects);
 }

@@ -1,27 +1,29 @@
 /*
  * Finds the sides of known races in a module, which may be of a later build. A side is the first of
  * the program's own frames on its stack. Its function is told by name, wherever it has been
- * inlined, and its statement by its text if that was recorded, and otherwise by its line.
+ * inlined, and its statement by its text if that was recorded, and otherwise by its line and by
+ * the field that the other side touches.
  */
 #pragma once
 
 #include "program/function_scan.h"
 
-#define NEAR_LINES 8
-
-/* How likely it is to be the very access. */
-enum closeness {
-    CLOSENESS_FAR,  /* it is in the function, or in the library code that the side was in */
-    CLOSENESS_NEAR, /* within a few lines */
-    CLOSENESS_EXACT,
-    CLOSENESS_ANY, /* the statement was not found, so it is as likely as the rest of its function */
-};
+/* As far as a fix usually moves a statement within its function. */
+static inline bool lines_are_near(uint32_t a, uint32_t b)
+{
+    return a - b <= 8 || b - a <= 8;
+}
 
 struct known_site {
     struct site *site;
     uint32_t race, side;
-    uint32_t line;
-    enum closeness closeness;
+    uint32_t line;          /* of the side's statement, or 0 if that was not found */
+    enum code_class weight; /* by how likely it is to be the very access */
+    enum {
+        ROLE_NONE,
+        ROLE_SIDE,    /* its runs and holds are the side's */
+        ROLE_WITNESS, /* only its runs are */
+    } role;
 };
 
 typedef VEC(struct known_site) known_site_vec;

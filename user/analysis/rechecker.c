@@ -19,12 +19,6 @@ recheck_vec rechecks_begin(const race_vec *known)
     return results;
 }
 
-/* Whether its runs and holds are those of its side. */
-static bool stands_for_side(const struct known_site *known)
-{
-    return known->closeness >= CLOSENESS_EXACT;
-}
-
 static struct recheck_side *side_of(const struct rechecker *rechecker,
                                     const struct known_site *known)
 {
@@ -34,31 +28,26 @@ static struct recheck_side *side_of(const struct rechecker *rechecker,
 void rechecker_aim(struct rechecker *rechecker, struct function_scanner *scanner,
                    struct module *module)
 {
-    static const enum code_class weights[] = {
-        [CLOSENESS_FAR] = CODE_CLASS_STANDARD_LIBRARY,
-        [CLOSENESS_NEAR] = CODE_CLASS_DEPENDENCY,
-        [CLOSENESS_EXACT] = CODE_CLASS_OWN,
-        [CLOSENESS_ANY] = CODE_CLASS_OWN,
-    };
     size_t first = rechecker->sites.count;
     if (rechecker->known)
         known_sites_find(rechecker->known, scanner, module, &rechecker->sites);
     for (size_t i = first; i < rechecker->sites.count; i++) {
         const struct known_site *known = &rechecker->sites.items[i];
         struct recheck_side *side = side_of(rechecker, known);
-        side->sites += stands_for_side(known);
-        side->line = known->closeness == CLOSENESS_EXACT ? known->line : side->line;
-        policy_aim_at(rechecker->policy, known->site, weights[known->closeness]);
+        side->sites += known->role == ROLE_SIDE;
+        side->is_found |= known->role != ROLE_NONE;
+        side->line = known->line ?: side->line;
+        policy_aim_at(rechecker->policy, known->site, known->weight);
     }
 }
 
 static void count(const struct rechecker *rechecker, const struct known_site *known)
 {
     const struct site_history *history = known->site->history;
-    if (!history || !stands_for_side(known))
+    if (!history || known->role == ROLE_NONE)
         return;
     side_of(rechecker, known)->runs += MAX(history->seen.hits, 1);
-    side_of(rechecker, known)->holds += history->holds;
+    side_of(rechecker, known)->holds += known->role == ROLE_SIDE ? history->holds : 0;
 }
 
 void rechecker_forget(struct rechecker *rechecker, const struct module *module)
@@ -85,28 +74,37 @@ enum fit {
     FIT_LINE,
 };
 
-static enum fit fit_of_side(const struct recheck_side *side, const struct access *access)
+static enum fit fit_of_frame(const struct recheck_side *side, const struct frame *frame)
 {
-    if (!recheck_side_is_known(side))
-        return FIT_LINE;
-    if (!access->stack.count)
-        return FIT_NONE;
-    const struct frame *frame = stack_own_frame(&access->stack);
     struct function_key known = function_key_of(&side->frame), seen = function_key_of(frame);
     if (!function_keys_match(&known, &seen))
         return FIT_NONE;
     if (frame->line == (side->line ?: side->frame.line))
         return FIT_LINE;
-    return !side->line || abs((int)(frame->line - side->line)) <= NEAR_LINES ? FIT_FUNCTION
-                                                                             : FIT_NONE;
+    return !side->line || lines_are_near(frame->line, side->line) ? FIT_FUNCTION : FIT_NONE;
 }
 
-static enum fit fit_of(const struct recheck *result, const struct access accesses[2])
+static enum fit fit_of_side(const struct recheck_side *side, const frame_vec *reported,
+                            const frame_vec *seen)
 {
+    if (!reported->count)
+        return FIT_LINE;
+    const struct frame *own = stack_own_frame(seen);
+    bool may_be_caller = stack_may_lack_own_frame(reported) && own < vec_last(seen);
+    return fit_of_frame(side, own) ?: may_be_caller ? fit_of_frame(side, own + 1) : FIT_NONE;
+}
+
+static enum fit fit_of(const struct rechecker *rechecker, const struct recheck *result,
+                       const struct access seen[2])
+{
+    const struct access *reported =
+        rechecker->known->items[result - rechecker->results->items].accesses;
     enum fit best = FIT_NONE;
     for (int first = 0; first < 2; first++) {
-        enum fit one = fit_of_side(&result->sides[0], &accesses[first]);
-        enum fit other = one ? fit_of_side(&result->sides[1], &accesses[!first]) : FIT_NONE;
+        enum fit one = fit_of_side(&result->sides[0], &reported[0].stack, &seen[first].stack);
+        enum fit other =
+            one ? fit_of_side(&result->sides[1], &reported[1].stack, &seen[!first].stack)
+                : FIT_NONE;
         best = MAX(best, MIN(one, other));
     }
     return best;
@@ -137,9 +135,10 @@ void rechecker_note_overlap(struct rechecker *rechecker, const struct overlap *o
     enum verdict verdict = overlap->judgement.verdict;
     enum fit best = FIT_FUNCTION;
     vec_for_each (result, rechecker->results)
-        best = MAX(best, fit_of(result, accesses));
+        best = MAX(best, fit_of(rechecker, result, accesses));
     vec_for_each (result, rechecker->results) {
-        if (recheck_result(result) == RECHECK_STILL_THERE || fit_of(result, accesses) != best)
+        if (recheck_result(result) == RECHECK_STILL_THERE ||
+            fit_of(rechecker, result, accesses) != best)
             continue;
         result->race_id = identity_id(&overlap->keys);
         result->verdict = verdict;
@@ -153,7 +152,7 @@ static bool is_side(const struct rechecker *rechecker, const struct site *site, 
 {
     vec_for_each (known, &rechecker->sites) {
         if (known->site == site && known->race == race && known->side == side)
-            return stands_for_side(known);
+            return known->role == ROLE_SIDE;
     }
     return false;
 }
@@ -162,7 +161,7 @@ void rechecker_note_wait(struct rechecker *rechecker, const struct near_miss *ne
 {
     uint32_t counted = UINT32_MAX;
     vec_for_each (held, &rechecker->sites) {
-        if (held->site != near_miss->site || !stands_for_side(held))
+        if (held->site != near_miss->site || held->role != ROLE_SIDE)
             continue;
         for (size_t i = 0; i < near_miss->partner_count && held->race != counted; i++) {
             if (!is_side(rechecker, near_miss->partners[i], held->race, !held->side))

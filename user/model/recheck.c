@@ -46,7 +46,8 @@ static void add(struct recheck *sum, const struct recheck *added)
 {
     for (int i = 0; i < 2; i++) {
         struct recheck_side *side = &sum->sides[i];
-        side->line = side->sites ? side->line : added->sides[i].line;
+        side->line = side->is_found ? side->line : added->sides[i].line;
+        side->is_found |= added->sides[i].is_found;
         side->sites = MAX(side->sites, added->sides[i].sites);
         side->runs = count_sum(side->runs, added->sides[i].runs);
         side->holds = count_sum(side->holds, added->sides[i].holds);

@@ -10,7 +10,8 @@ struct recheck_side {
     enum access_kind kind;
     struct frame frame;
 
-    uint64_t sites; /* found for it in this build */
+    bool is_found;  /* in this build */
+    uint64_t sites; /* at which it can be held; with none, `runs` are of the code next to it */
     uint32_t line;  /* of those; 0 if the statement was not found, and they are its function's */
     uint64_t runs, holds;
 };

@@ -11,6 +11,14 @@ static int64_t longest_hold_ns(const struct hold_queue *queue, const struct site
     return MIN(queue->max_pause_ns, site->never_park ? queue->longest_spin_ns : INT64_MAX);
 }
 
+/* It is known to race, and short holds have not shown that. A lock would keep its partner away. */
+static bool awaits_rare_partner(const struct hold_queue *queue, const struct site *site)
+{
+    return site->is_aimed_at && site->history->holds >= SHORT_HOLDS_OF_A_KNOWN_RACE &&
+           site->code_class == CODE_CLASS_OWN && !site->is_locked &&
+           longest_hold_ns(queue, site) > queue->longest_spin_ns;
+}
+
 /*
  * A few of its partners' gaps, and more after each in vain, as a rarer partner may be the one that
  * races. But held for longer than the gap between its own runs, a site mostly waits for itself.
@@ -18,6 +26,8 @@ static int64_t longest_hold_ns(const struct hold_queue *queue, const struct site
 static int64_t useful_hold_ns(const struct hold_queue *queue, const struct site *site)
 {
     const struct site_history *history = site->history;
+    if (awaits_rare_partner(queue, site))
+        return longest_hold_ns(queue, site);
     double for_partner_ns = (double)history->partner_gap_ns * PARTNER_GAPS;
     double useful_ns = (double)site_gap_ns(site);
     if (history->partner_gap_ns)
@@ -39,6 +49,10 @@ static void rank(const struct hold_queue *queue, const struct site *site)
     site->history->spin_worth = odds_worth(site, spin_ns(queue, site));
     site->history->park_worth =
         useful_ns > queue->longest_spin_ns ? odds_worth(site, useful_ns) : 0;
+    if (awaits_rare_partner(queue, site)) {
+        site->history->spin_worth = 0;
+        site->history->park_worth = odds_worth_of_known_race(site);
+    }
 }
 
 /* In a short test it may have few runs left, and so cannot wait for the evidence to single it out.
@@ -89,7 +103,7 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
     vec_for_each (each, &queue->histories) {
         const struct site_history *history = *each;
         float worth = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
-        worth *= share_in_function(history->site);
+        worth *= history->site->is_aimed_at ? 1 : share_in_function(history->site);
         if (explores && (!history->site->is_load || history->site->is_aimed_at))
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
@@ -123,8 +137,7 @@ static void choose_runs(struct hold_queue *queue, const struct site *site, struc
 {
     const struct site_history *history = site->history;
     permit->takes_shared = site->is_load && history->as_partner == 0 &&
-                           history->odds.near_misses == 0 &&
-                           (!site->is_aimed_at || history->seen.shared_hits);
+                           history->odds.near_misses == 0 && !site->is_aimed_at;
     permit->takes_foreign = site_writes_foreign(site) && !site_is_rare(site) &&
                             random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
     if (permit->takes_shared || permit->takes_foreign)

@@ -72,13 +72,21 @@ static double locking_factor(const struct site *site)
     return site->is_locked ? LOCKED_FACTOR : MAYBE_LOCKED_FACTOR;
 }
 
+static const double weights[] = {
+    [CODE_CLASS_OWN] = OWN_WEIGHT,
+    [CODE_CLASS_DEPENDENCY] = DEPENDENCY_WEIGHT,
+    [CODE_CLASS_STANDARD_LIBRARY] = STANDARD_LIBRARY_WEIGHT,
+};
+
+float odds_worth_of_known_race(const struct site *site)
+{
+    double weight =
+        weights[site->code_class] * (site_seems_unlocked(site) ? 1 : LOCKED_SIDE_FACTOR);
+    return (float)(weight / site->history->holds);
+}
+
 float odds_worth(const struct site *site, int64_t hold_ns)
 {
-    static const double weights[] = {
-        [CODE_CLASS_OWN] = OWN_WEIGHT,
-        [CODE_CLASS_DEPENDENCY] = DEPENDENCY_WEIGHT,
-        [CODE_CLASS_STANDARD_LIBRARY] = STANDARD_LIBRARY_WEIGHT,
-    };
     double doubt = 1 + site->history->odds.exposure;
     double weight =
         weights[site->code_class] * locking_factor(site) * (site_is_rare(site) ? RARE_FACTOR : 1);

@@ -189,6 +189,7 @@
 #define NEW_HOLDS 2         /* in a start-up or a test, until which a store counts as new */
 #define NEW_HOLDS_IN_ALL 12 /* or what every test runs would use the reserve up */
 #define NEW_SHARED_HOLDS 6  /* the same, if it is shared */
+#define SHORT_HOLDS_OF_A_KNOWN_RACE 4 /* after which it gets only the longest */
 #define PARTNER_GAPS 2
 #define LOOKS_BEFORE_A_PARK 2              /* unless the site is known to share */
 #define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */

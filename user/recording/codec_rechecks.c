@@ -5,6 +5,7 @@ static void encode_side(byte_vec *out, const char *key, const struct recheck_sid
     size_t group = field_begin_group(out, key);
     field_put_number(out, "write", side->kind == ACCESS_WRITE);
     encode_frame(out, "frame", &side->frame);
+    field_put_number(out, "found", side->is_found);
     field_put_number(out, "sites", side->sites);
     field_put_number(out, "line", side->line);
     field_put_number(out, "runs", side->runs);
@@ -17,6 +18,7 @@ static struct recheck_side decode_side(struct fields fields)
     return (struct recheck_side){
         .kind = field_number(fields, "write") ? ACCESS_WRITE : ACCESS_READ,
         .frame = decode_frame(field_group(fields, "frame")),
+        .is_found = field_number(fields, "found"),
         .sites = field_number(fields, "sites"),
         .line = field_number(fields, "line"),
         .runs = field_number(fields, "runs"),

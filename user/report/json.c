@@ -289,6 +289,7 @@ static json_t *recheck_side_object(const struct recheck_side *side)
     set(object, "file", json_text(side->frame.file));
     set(object, "line", number_if_known(side->frame.line));
     set(object, "line_now", number_if_known(side->line));
+    set(object, "found", json_boolean(side->is_found));
     set(object, "sites", number(side->sites));
     set(object, "runs", number(side->runs));
     set(object, "holds", number(side->holds));

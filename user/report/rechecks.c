@@ -28,18 +28,20 @@ static char *place_of(const struct frame *frame)
 
 static char *where_now(const struct recheck_side *side)
 {
-    if (side->line == side->frame.line || !side->sites)
+    if (side->line == side->frame.line || !side->is_found)
         return xstrdup("");
     return side->line ? xasprintf(" (now line %" PRIu32 ")", side->line)
-                      : xstrdup(" (moved, so its whole function)");
+                      : xstrdup(" (no access on that line now)");
 }
 
 static char *fate_of(const struct recheck_side *side)
 {
-    if (!side->sites)
+    if (!side->is_found)
         return xstrdup(": no longer in the binary, as an access that can be sampled");
     if (!side->runs)
         return xstrdup(": never ran");
+    if (!side->sites)
+        return xstrdup(": cannot be held, and the code next to it ran");
     return side->holds ? xasprintf(": ran, and was held %s", figure_count(side->holds, "time").text)
                        : xstrdup(": ran, and was never held");
 }
@@ -96,8 +98,8 @@ void rechecks_write_absent(FILE *out, const recheck_vec *rechecks)
     size_t absent = 0;
     vec_for_each (recheck, rechecks) {
         const struct recheck_side *sides = recheck->sides;
-        absent += (recheck_side_is_known(&sides[0]) && !sides[0].sites) ||
-                  (recheck_side_is_known(&sides[1]) && !sides[1].sites);
+        absent += (recheck_side_is_known(&sides[0]) && !sides[0].is_found) ||
+                  (recheck_side_is_known(&sides[1]) && !sides[1].is_found);
     }
     if (absent)
         fprintf(out,

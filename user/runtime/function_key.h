@@ -26,3 +26,5 @@ bool function_keys_match(const struct function_key *a, const struct function_key
  * first. The stack must not be empty.
  */
 const struct frame *stack_own_frame(const frame_vec *stack);
+/* Some releases of Go's detector leave out the function that calls sync/atomic. */
+bool stack_may_lack_own_frame(const frame_vec *stack);

@@ -426,6 +426,12 @@ static bool reads_words(const struct node *node)
     return load->reads && load->extent.size >= WORD && load->extent.base != RW_SP;
 }
 
+/* A load is folded into a comparison only if nothing else uses it. */
+static bool only_tests_for_zero(const struct instruction *load)
+{
+    return load->operation == OPERATION_COMPARE && !load->inputs && !load->constant;
+}
+
 /* Whatever their base registers, since a pointer may be in two. A slice's length may be skipped. */
 static bool read_neighbours(const struct instruction *first, const struct instruction *second)
 {
@@ -434,6 +440,9 @@ static bool read_neighbours(const struct instruction *first, const struct instru
         return false;
     int64_t gap = (int64_t)b->displacement - a->displacement +
                   (a->base == RW_IP ? (int64_t)(second->address - first->address) : 0);
+    /* A length that is tested guards the pointer before it; a test for nil guards no later word. */
+    if (gap > 0 && only_tests_for_zero(first))
+        return false;
     return gap && -b->size - WORD <= gap && gap <= a->size + WORD;
 }
 
