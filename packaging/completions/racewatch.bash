@@ -23,11 +23,13 @@ _racewatch_options() {
     record)
         echo --pid --start-time --cgroup --name --duration --output --budget --max-pause \
             --halt-on-race --fail-on --suppressions --debug-dir --focus --exclude --watch \
-            --no-volatile --no-uprobes --force-uprobes --coverage --host --container --pod
+            --no-volatile --no-uprobes --force-uprobes --coverage --host --container --pod \
+            --children --no-children --skip --launch-pauses --recheck
         ;;
     report)
         echo --format --output --call-graph --shared --sort --source-root --no-pager --verdict \
-            --symbol --id --baseline --suppressions --no-volatile --fail-on --debug-dir --source-dir
+            --symbol --id --baseline --suppressions --no-volatile --fail-on --debug-dir \
+            --source-dir --explain
         ;;
     agent) echo --config --check ;;
     check) echo --pid ;;
@@ -38,17 +40,18 @@ _racewatch_options() {
 _racewatch_value() {
     case $1 in
     -p | --pid) _pids ;;
-    --name) _pnames ;;
-    -o | --output | -c | --config | --suppressions | --baseline) _filedir ;;
+    --name | --skip) _pnames ;;
+    -o | --output | -c | --config | --suppressions | --baseline | --recheck) _filedir ;;
     --debug-dir | --coverage | --source-root | --source-dir) _filedir -d ;;
     --cgroup) _racewatch_cgroups ;;
-    --fail-on | --verdict) _racewatch_offer confirmed possible ;;
+    --verdict) _racewatch_offer confirmed possible ;;
+    --fail-on) _racewatch_offer_list confirmed possible inconclusive ;;
     --format) _racewatch_offer table text json html sarif perf pprof folded ;;
     -s | --sort)
         _racewatch_offer_list count verdict kind variable symbol module id first last processes
         ;;
     -d | --duration | --budget | --max-pause | --focus | --exclude | --watch) ;;
-    --start-time | --host | --container | --pod | --symbol | --id) ;;
+    --start-time | --host | --container | --pod | --symbol | --id | --launch-pauses | --explain) ;;
     *) return 1 ;;
     esac
     return 0

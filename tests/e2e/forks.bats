@@ -20,7 +20,7 @@ load helpers
 }
 
 @test "such a server is left alone when racewatch starts it, too" {
-    start_process "$RACEWATCH" record -o "$RECORDING" -- "$BUILD/bench/forks" alone
+    start_process "$RACEWATCH" record -o "$RECORDING" --no-children -- "$BUILD/bench/forks" alone
     wait_for_report '.stats | .single_thread_ns > 0 and .cost_stalls_ns > 0' 60
 }
 

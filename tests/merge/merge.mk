@@ -5,7 +5,7 @@ MERGE_TOOLS := $(TARGETS)/make-fleet $(TARGETS)/measure
 $(MERGE_TOOLS): $(TARGETS)/%: tests/merge/%.c \
 		$(filter $(addprefix $(BUILD)/user/,base/% model/% recording/%),$(OBJECTS))
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -o $@ $^ -lz
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -o $@ $^ -lz -ljansson
 
 targets: $(MERGE_TOOLS)
 

@@ -67,7 +67,6 @@ static bool suppress(struct findings *findings, const struct overlap *overlap, s
 static void report(struct findings *findings, struct overlap *overlap, struct site *const sites[2])
 {
     enum news news;
-    rechecker_note_overlap(&findings->rechecker, overlap);
     const struct race *race = race_table_add(&findings->run->races, overlap, &news);
     bool store_is_held = sites[1] && !sites[1]->is_load;
     sharing_note_race(&findings->sharing, store_is_held ? sites[1] : sites[0], race);
@@ -100,13 +99,16 @@ static void add_overlap(void *context, const struct rw_snapshot *holder,
     struct site *site = site_of(findings, holder);
     sharing_note_overlap(&findings->sharing, site, holder, overlap.accesses);
     stats->overlaps++;
+    struct site *sites[] = {overlap.judgement.dropped ? NULL : site_of(findings, partner), site};
+    if (!overlap.judgement.dropped)
+        rechecker_note_overlap(&findings->rechecker, &overlap, sites);
     if (overlap.judgement.dropped) {
         stats->dropped[overlap.judgement.cause]++;
         policy_note_overlap(findings->policy, site, OVERLAP_HARMLESS);
     } else if (!suppress(findings, &overlap, site)) {
         creation_stacks_recall(&findings->creation_stacks, partner, &overlap.accesses[0]);
         creation_stacks_recall(&findings->creation_stacks, holder, &overlap.accesses[1]);
-        report(findings, &overlap, (struct site *[]){site_of(findings, partner), site});
+        report(findings, &overlap, sites);
         return;
     }
     overlap_free(&overlap);

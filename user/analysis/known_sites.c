@@ -3,6 +3,11 @@
 #include "analysis/naming.h"
 #include "analysis/suspects.h"
 #include "base/util.h"
+#include "runtime/code.h"
+
+#define NEAR_LINES 8 /* as far as a fix usually moves a statement within its function */
+
+#define NEAR_BYTES 256
 
 /* The search for one side. */
 struct side {
@@ -10,6 +15,7 @@ struct side {
     const struct frame *own; /* NULL if it has no stack */
     uint32_t line;           /* that its statement is on now, or 0 */
     suspect_vec suspects;    /* in its function, and of its kind */
+    suspect_vec likeliest;   /* of those, for the fields that the other side should touch too */
 };
 
 enum clue {
@@ -23,6 +29,11 @@ struct search {
     suspect_vec suspects;
     known_site_vec *found;
 };
+
+static uint32_t line_distance(uint32_t a, uint32_t b)
+{
+    return a > b ? a - b : b - a;
+}
 
 /* --- What a side may be. */
 
@@ -51,7 +62,7 @@ static uint32_t find_line(const struct function_scanner *scanner, const struct s
                       : NULL;
         uint32_t line = suspect->frame.line;
         if ((text ? text == statement : line == reported) &&
-            (!found || abs((int)(line - reported)) < abs((int)(found - reported))))
+            (!found || line_distance(line, reported) < line_distance(found, reported)))
             found = line;
     }
     return found;
@@ -77,6 +88,18 @@ static void add_callees(const struct search *search, struct side *side)
     }
 }
 
+/* A compiler may credit a store to the line beside its own. */
+static void find_likeliest(struct side *side)
+{
+    const uint32_t distances[] = {0, 1, UINT32_MAX};
+    for (size_t i = 0; i < ARRAY_SIZE(distances) && !side->likeliest.count; i++) {
+        vec_for_each (suspect, &side->suspects) {
+            if (line_distance(suspect->frame.line, side->line ?: side->own->line) <= distances[i])
+                vec_push(&side->likeliest, *suspect);
+        }
+    }
+}
+
 static struct side find_side(const struct search *search, const struct access *access)
 {
     struct side side = {.access = access};
@@ -91,6 +114,7 @@ static struct side find_side(const struct search *search, const struct access *a
     side.line = find_line(search->scanner, &side);
     if (side.line && stack_may_lack_own_frame(&access->stack))
         add_callees(search, &side);
+    find_likeliest(&side);
     return side;
 }
 
@@ -109,11 +133,8 @@ static unsigned clues_for(const struct suspect *suspect, const struct side *side
                           const struct side *other)
 {
     unsigned clues = side->line && suspect->frame.line == side->line ? CLUE_LINE : 0;
-    vec_for_each (partner, &other->suspects) {
-        /* A compiler may credit a store to the line beside its own. */
-        bool is_there = other->line ? partner->frame.line == other->line
-                                    : abs((int)(partner->frame.line - other->own->line)) <= 1;
-        if (is_there && touch_same_field(&suspect->instruction, &partner->instruction))
+    vec_for_each (partner, &other->likeliest) {
+        if (touch_same_field(&suspect->instruction, &partner->instruction))
             return clues | CLUE_FIELD;
     }
     return clues;
@@ -128,30 +149,45 @@ static bool add_site(const struct search *search, const struct suspect *suspect,
     return added.site;
 }
 
-/* For a statement that takes no probe, the nearest access that does tells whether it runs. */
-static void add_witness(const struct search *search, const struct suspect *statement,
-                        struct known_site added)
+/* Whether `witness` can have run only if `statement` has too, or is about to. */
+static bool implies_run(const struct listing *code, uint64_t witness, uint64_t statement)
 {
-    suspect_vec around = {0};
-    suspects_add_function(&around, search->module, statement->function);
-    size_t middle = 0;
-    while (around.items[middle].frame.address != statement->frame.address)
-        middle++;
-    added.weight = CODE_CLASS_STANDARD_LIBRARY;
-    added.role = ROLE_WITNESS;
-    for (size_t step = 2; step < 2 * around.count; step++) {
-        size_t at = step % 2 ? middle + step / 2 : middle - step / 2;
-        if (at < around.count && add_site(search, &around.items[at], added))
-            break;
+    listing_for_each (step, code) {
+        bool jumps = step.flow == FLOW_BRANCH || step.flow == FLOW_JUMP;
+        bool may_leave = (jumps || step.flow == FLOW_STOP) && step.address >= witness &&
+                         step.address < statement;
+        bool comes_from_outside = step.address < statement || step.address >= witness;
+        if (may_leave ||
+            (jumps && comes_from_outside && step.target > statement && step.target <= witness))
+            return false;
     }
-    vec_free(&around);
+    return true;
 }
 
-/* Other callers run it too, so it cannot stand for the side. */
+/* For a statement that takes no probe, another access may tell that it runs. */
+static bool add_witness(const struct search *search, const struct suspect *statement,
+                        struct known_site added)
+{
+    struct listing code = code_of(search->module->image, statement->function);
+    suspect_vec around = {0};
+    suspects_add_function(&around, search->module, statement->function);
+    bool is_added = false;
+    for (size_t i = 0; i < around.count && !is_added; i++) {
+        const struct suspect *other = &around.items[i];
+        is_added =
+            llabs((int64_t)(other->frame.address - statement->frame.address)) <= NEAR_BYTES &&
+            implies_run(&code, other->instruction.address, statement->instruction.address) &&
+            add_site(search, other, added);
+    }
+    vec_free(&around);
+    return is_added;
+}
+
 static void add_library_sites(const struct search *search, const struct side *side,
                               struct known_site added)
 {
     added.weight = CODE_CLASS_DEPENDENCY;
+    added.is_in_library = true;
     for (const struct frame *frame = side->access->stack.items; frame < side->own; frame++) {
         struct function_key key = function_key_of(frame);
         vec_for_each (suspect, &search->suspects) {
@@ -162,33 +198,43 @@ static void add_library_sites(const struct search *search, const struct side *si
     }
 }
 
-/*
- * A line may have an access only by chance, now that the statement has moved. So unless the field
- * fits too, the rest of the function gets some holds.
+/* The classes serve as weights. A line may have an access only by chance, now that code has moved.
  */
+static enum code_class weight_of(unsigned clues, unsigned best, bool is_near)
+{
+    if (best ? clues == best || (best == CLUE_LINE && clues) : is_near)
+        return CODE_CLASS_OWN;
+    return !best || clues || is_near ? CODE_CLASS_DEPENDENCY : CODE_CLASS_STANDARD_LIBRARY;
+}
+
 static void add_side(const struct search *search, const struct side *side, const struct side *other,
                      struct known_site added)
 {
     add_library_sites(search, side, added);
+    AUTO_FREE unsigned *clues = xcalloc(side->suspects.count, sizeof(*clues));
     unsigned best = 0;
-    vec_for_each (suspect, &side->suspects)
-        best = MAX(best, clues_for(suspect, side, other));
-
-    const struct suspect *statement = NULL;
-    bool has_site = false;
-    added.line = side->line;
-    vec_for_each (suspect, &side->suspects) {
-        unsigned clues = clues_for(suspect, side, other);
-        bool is_near = lines_are_near(suspect->frame.line, side->line ?: side->own->line);
-        if (best == (CLUE_LINE | CLUE_FIELD) && !(clues & CLUE_FIELD))
-            continue;
-        added.role = clues == best ? ROLE_SIDE : ROLE_NONE;
-        added.weight = clues ? CODE_CLASS_OWN : !!best + !is_near;
-        has_site |= add_site(search, suspect, added) && clues == best;
-        statement = clues == best ? suspect : statement;
+    for (size_t i = 0; i < side->suspects.count; i++) {
+        clues[i] = clues_for(&side->suspects.items[i], side, other);
+        best = MAX(best, clues[i]);
     }
-    if (statement && !has_site)
-        add_witness(search, statement, added);
+
+    bool is_told = false;
+    added.line = side->line;
+    for (size_t i = 0; i < side->suspects.count; i++) {
+        const struct suspect *suspect = &side->suspects.items[i];
+        bool is_near =
+            line_distance(suspect->frame.line, side->line ?: side->own->line) <= NEAR_LINES;
+        added.role = clues[i] == best ? ROLE_SIDE : ROLE_NONE;
+        added.weight = weight_of(clues[i], best, is_near);
+        if (best != (CLUE_LINE | CLUE_FIELD) || clues[i] & CLUE_FIELD)
+            is_told |= add_site(search, suspect, added) && clues[i] == best;
+    }
+    added.role = ROLE_WITNESS;
+    added.weight = CODE_CLASS_STANDARD_LIBRARY;
+    for (size_t i = 0; i < side->suspects.count && !is_told; i++)
+        is_told = clues[i] == best && add_witness(search, &side->suspects.items[i], added);
+    if (!is_told && side->suspects.count)
+        vec_push(search->found, added);
 }
 
 void known_sites_find(const race_vec *known, struct function_scanner *scanner,
@@ -203,8 +249,10 @@ void known_sites_find(const race_vec *known, struct function_scanner *scanner,
                 add_side(&search, &sides[i], &sides[!i],
                          (struct known_site){.race = race, .side = i});
         }
-        vec_free(&sides[0].suspects);
-        vec_free(&sides[1].suspects);
+        for (uint32_t i = 0; i < 2; i++) {
+            vec_free(&sides[i].suspects);
+            vec_free(&sides[i].likeliest);
+        }
     }
     vec_free(&search.suspects);
 }

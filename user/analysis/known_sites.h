@@ -8,14 +8,8 @@
 
 #include "program/function_scan.h"
 
-/* As far as a fix usually moves a statement within its function. */
-static inline bool lines_are_near(uint32_t a, uint32_t b)
-{
-    return a - b <= 8 || b - a <= 8;
-}
-
 struct known_site {
-    struct site *site;
+    struct site *site; /* NULL for a statement that is there, and has no witness either */
     uint32_t race, side;
     uint32_t line;          /* of the side's statement, or 0 if that was not found */
     enum code_class weight; /* by how likely it is to be the very access */
@@ -24,6 +18,7 @@ struct known_site {
         ROLE_SIDE,    /* its runs and holds are the side's */
         ROLE_WITNESS, /* only its runs are */
     } role;
+    bool is_in_library; /* which other callers run too */
 };
 
 typedef VEC(struct known_site) known_site_vec;

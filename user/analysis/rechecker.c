@@ -37,8 +37,21 @@ void rechecker_aim(struct rechecker *rechecker, struct function_scanner *scanner
         side->sites += known->role == ROLE_SIDE;
         side->is_found |= known->role != ROLE_NONE;
         side->line = known->line ?: side->line;
-        policy_aim_at(rechecker->policy, known->site, known->weight);
+        if (known->site)
+            policy_aim_at(rechecker->policy, known->site, known->weight);
     }
+    vec_remove_if(known, &rechecker->sites, !known->site);
+}
+
+bool rechecker_may_find(const struct rechecker *rechecker)
+{
+    vec_for_each (result, rechecker->results) {
+        for (const struct recheck_side *side = result->sides; side < result->sides + 2; side++) {
+            if (side->is_found || strstr(side->frame.module ?: "", ".so"))
+                return true;
+        }
+    }
+    return false;
 }
 
 static void count(const struct rechecker *rechecker, const struct known_site *known)
@@ -70,44 +83,59 @@ void rechecker_free(struct rechecker *rechecker)
 
 enum fit {
     FIT_NONE,
-    FIT_FUNCTION, /* at a line to which the statement may have moved */
-    FIT_LINE,
+    FIT_ELSEWHERE, /* in its function, though its statement seems to be on another line */
+    FIT_LIKELY,
+    FIT_EXACT,
 };
 
-static enum fit fit_of_frame(const struct recheck_side *side, const struct frame *frame)
+/* Of each side of one known race, to each access of an overlap. */
+struct fits {
+    enum fit of[2][2];
+};
+
+static enum fit fit_by_name(const struct recheck_side *side, const struct access *seen)
 {
-    struct function_key known = function_key_of(&side->frame), seen = function_key_of(frame);
-    if (!function_keys_match(&known, &seen))
+    if (!recheck_side_is_known(side))
+        return FIT_EXACT;
+    const struct frame *frame = stack_own_frame(&seen->stack);
+    if (side->line && frame->line != side->line)
         return FIT_NONE;
-    if (frame->line == (side->line ?: side->frame.line))
-        return FIT_LINE;
-    return !side->line || lines_are_near(frame->line, side->line) ? FIT_FUNCTION : FIT_NONE;
+    struct function_key known = function_key_of(&side->frame), key = function_key_of(frame);
+    return !function_keys_match(&known, &key) ? FIT_NONE : side->line ? FIT_EXACT : FIT_LIKELY;
 }
 
-static enum fit fit_of_side(const struct recheck_side *side, const frame_vec *reported,
-                            const frame_vec *seen)
+static enum fit fit_by_site(const struct known_site *known)
 {
-    if (!reported->count)
-        return FIT_LINE;
-    const struct frame *own = stack_own_frame(seen);
-    bool may_be_caller = stack_may_lack_own_frame(reported) && own < vec_last(seen);
-    return fit_of_frame(side, own) ?: may_be_caller ? fit_of_frame(side, own + 1) : FIT_NONE;
+    if (known->role == ROLE_WITNESS)
+        return FIT_NONE;
+    return known->role == ROLE_SIDE          ? FIT_EXACT
+           : known->weight == CODE_CLASS_OWN ? FIT_LIKELY
+                                             : FIT_ELSEWHERE;
 }
 
-static enum fit fit_of(const struct rechecker *rechecker, const struct recheck *result,
-                       const struct access seen[2])
+/* One for each known race. The caller frees them. */
+static struct fits *find_fits(const struct rechecker *rechecker, const struct overlap *overlap,
+                              struct site *const sites[2])
 {
-    const struct access *reported =
-        rechecker->known->items[result - rechecker->results->items].accesses;
-    enum fit best = FIT_NONE;
-    for (int first = 0; first < 2; first++) {
-        enum fit one = fit_of_side(&result->sides[0], &reported[0].stack, &seen[first].stack);
-        enum fit other =
-            one ? fit_of_side(&result->sides[1], &reported[1].stack, &seen[!first].stack)
-                : FIT_NONE;
-        best = MAX(best, MIN(one, other));
+    struct fits *fits = xcalloc(rechecker->results->count, sizeof(*fits));
+    for (int seen = 0; seen < 2; seen++) {
+        for (size_t race = 0; race < rechecker->results->count; race++) {
+            for (int side = 0; side < 2; side++)
+                fits[race].of[side][seen] = fit_by_name(
+                    &rechecker->results->items[race].sides[side], &overlap->accesses[seen]);
+        }
+        vec_for_each (known, &rechecker->sites) {
+            enum fit *fit = &fits[known->race].of[known->side][seen];
+            if (known->site == sites[seen] && !known->is_in_library)
+                *fit = MAX(*fit, fit_by_site(known));
+        }
     }
-    return best;
+    return fits;
+}
+
+static enum fit best_of(const struct fits *fits)
+{
+    return MAX(MIN(fits->of[0][0], fits->of[1][1]), MIN(fits->of[0][1], fits->of[1][0]));
 }
 
 static bool is_still_wanted(const struct rechecker *rechecker, const struct site *site)
@@ -129,21 +157,23 @@ static void settle(struct rechecker *rechecker, uint32_t race)
 }
 
 /* Two known races may be in the same two functions, and only one of them fixed. */
-void rechecker_note_overlap(struct rechecker *rechecker, const struct overlap *overlap)
+void rechecker_note_overlap(struct rechecker *rechecker, const struct overlap *overlap,
+                            struct site *const sites[2])
 {
-    const struct access *accesses = overlap->accesses;
-    enum verdict verdict = overlap->judgement.verdict;
-    enum fit best = FIT_FUNCTION;
-    vec_for_each (result, rechecker->results)
-        best = MAX(best, fit_of(rechecker, result, accesses));
-    vec_for_each (result, rechecker->results) {
-        if (recheck_result(result) == RECHECK_STILL_THERE ||
-            fit_of(rechecker, result, accesses) != best)
+    if (!rechecker->known)
+        return;
+    AUTO_FREE struct fits *fits = find_fits(rechecker, overlap, sites);
+    enum fit best = FIT_ELSEWHERE;
+    for (size_t race = 0; race < rechecker->results->count; race++)
+        best = MAX(best, best_of(&fits[race]));
+    for (size_t race = 0; race < rechecker->results->count; race++) {
+        struct recheck *result = &rechecker->results->items[race];
+        if (recheck_result(result) == RECHECK_STILL_THERE || best_of(&fits[race]) != best)
             continue;
         result->race_id = identity_id(&overlap->keys);
-        result->verdict = verdict;
-        if (verdict == VERDICT_CONFIRMED)
-            settle(rechecker, result - rechecker->results->items);
+        result->verdict = best == FIT_ELSEWHERE ? VERDICT_POSSIBLE : overlap->judgement.verdict;
+        if (result->verdict == VERDICT_CONFIRMED)
+            settle(rechecker, race);
     }
 }
 
@@ -159,15 +189,10 @@ static bool is_side(const struct rechecker *rechecker, const struct site *site, 
 
 void rechecker_note_wait(struct rechecker *rechecker, const struct near_miss *near_miss)
 {
-    uint32_t counted = UINT32_MAX;
     vec_for_each (held, &rechecker->sites) {
-        if (held->site != near_miss->site || held->role != ROLE_SIDE)
-            continue;
-        for (size_t i = 0; i < near_miss->partner_count && held->race != counted; i++) {
-            if (!is_side(rechecker, near_miss->partners[i], held->race, !held->side))
-                continue;
-            rechecker->results->items[held->race].waits++;
-            counted = held->race;
-        }
+        bool has_waited = false;
+        for (size_t i = 0; held->site == near_miss->site && i < near_miss->partner_count; i++)
+            has_waited |= is_side(rechecker, near_miss->partners[i], held->race, !held->side);
+        side_of(rechecker, held)->waits += has_waited && held->role == ROLE_SIDE;
     }
 }

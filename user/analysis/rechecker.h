@@ -22,9 +22,12 @@ void rechecker_free(struct rechecker *rechecker);
 /* For a module that the policy has just been given. */
 void rechecker_aim(struct rechecker *rechecker, struct function_scanner *scanner,
                    struct module *module);
+/* Whether some side is in the program, or in a library that it may yet load. */
+bool rechecker_may_find(const struct rechecker *rechecker);
 void rechecker_forget(struct rechecker *rechecker, const struct module *module);
 
-/* For one that is not dropped or suppressed. */
-void rechecker_note_overlap(struct rechecker *rechecker, const struct overlap *overlap);
+/* For one that is not dropped. Either of its sites may be NULL. */
+void rechecker_note_overlap(struct rechecker *rechecker, const struct overlap *overlap,
+                            struct site *const sites[2]);
 /* For one whose partners came just as the hold had ended. */
 void rechecker_note_wait(struct rechecker *rechecker, const struct near_miss *near_miss);

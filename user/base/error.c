@@ -48,3 +48,11 @@ void error_free(struct error *error)
         free(error->text);
     free(error);
 }
+
+void error_keep_first(struct error **kept, struct error *error)
+{
+    if (*kept)
+        error_free(error);
+    else
+        *kept = error;
+}

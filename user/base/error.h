@@ -15,6 +15,8 @@ struct error *error_from_errno(const char *format, ...)
 
 const char *error_text(const struct error *error);
 void error_free(struct error *error);
+/* Takes `error`, which may be NULL, and frees it if there is one already. */
+void error_keep_first(struct error **kept, struct error *error);
 
 /* Returns from the calling function if `call` fails. */
 #define TRY(call)                      \

@@ -85,6 +85,7 @@ static void explain_sites(const struct question *question)
                                   .runs = site->runs,
                                   .holds = site->holds};
         explain(question, site->frame.module_address, &site->frame, known);
+        question->explainer->lacks_names |= !question->image && !site->frame.function;
     }
     vec_for_each (entry, &question->log->entries) {
         bool was_probed = entry->kind == LOGGED_PROBED_STORE || entry->kind == LOGGED_PROBED_LOAD;
@@ -169,9 +170,12 @@ struct error *explainer_write(struct explainer *explainer, FILE *out)
         return error_new("--explain: '%s' matches no code in what was sampled; give FILE:LINE of a "
                          "statement, or a function. Stripped code needs --debug-dir",
                          explainer->wanted);
-    escape_print_line(out, "No store of %s was seen to run.", explainer->wanted);
+    escape_print_line(out,
+                      explainer->lacks_names ? "The recording alone cannot tell of %s."
+                                             : "No store of %s was seen to run.",
+                      explainer->wanted);
     escape_print_line(
-        out, "  That build of %s is no longer there to tell why; give it with --debug-dir.",
+        out, "  That build of %s is no longer there to say more; give it with --debug-dir.",
         explainer->missing);
     return NULL;
 }

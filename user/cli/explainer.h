@@ -15,6 +15,7 @@ struct explainer {
     explanation lines;
     size_t logs;
     const char *missing; /* a module that could not be read */
+    bool lacks_names;    /* for some of the sites that ran in such a one */
 };
 
 void explainer_add(struct explainer *explainer, const struct site_log *log);

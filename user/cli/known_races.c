@@ -22,8 +22,12 @@ static bool is_same_place(const struct access *a, const struct access *b)
 static void add_pair(race_vec *known, struct access accesses[2])
 {
     struct race added = {.accesses = {accesses[0], accesses[1]}};
-    for (int side = 0; side < 2; side++)
+    for (int side = 0; side < 2; side++) {
         accesses[side] = access_without_stacks(&accesses[side]);
+        frame_vec *stack = &added.accesses[side].stack;
+        if (stack->count && !stack_own_frame(stack)->function && !stack_own_frame(stack)->module)
+            stack->count = 0;
+    }
     bool is_new = added.accesses[0].stack.count || added.accesses[1].stack.count;
     for (size_t i = 0; is_new && i < 2 * known->count; i++) {
         const struct access *other = known->items[i / 2].accesses;
@@ -43,6 +47,10 @@ static void add_races(race_vec *known, race_vec *races)
         add_pair(known, race->accesses);
         for (size_t i = 1; i < race->sightings.count; i++) {
             struct sighting *sighting = &race->sightings.items[i];
+            /* It has only its innermost frames, and a library's does not say whose call it was. */
+            if (frame_is_in_library(&sighting->frames[0]) ||
+                frame_is_in_library(&sighting->frames[1]))
+                continue;
             for (int side = 0; side < 2; side++)
                 vec_push(&sighting->accesses[side].stack, sighting->frames[side]);
             add_pair(known, sighting->accesses);
@@ -108,6 +116,9 @@ struct error *known_races_read(const char *path, race_vec *known)
     /* No UTF-8 text begins as a recording does. */
     bool is_recording = ungetc(getc(file), file) == (unsigned char)RECORDING_MAGIC[0];
     TRY(is_recording ? read_recording(file, path, known) : read_text(file, path, known));
+    if (!known->count)
+        return error_new(
+            "--recheck: no race in %s names its code; give reports with function names", path);
     if (known->count > MOST_RECHECKS)
         return error_new("--recheck: %s brings the races to more than %d; give fewer at a time",
                          path, MOST_RECHECKS);

@@ -29,14 +29,6 @@ static void draft_print(struct draft *draft, struct printer *printer, FILE *stre
         printer_print(printer, stream, draft->text);
 }
 
-static void keep_first(struct record_output *output, struct error *error)
-{
-    if (output->error)
-        error_free(error);
-    else
-        output->error = error;
-}
-
 static void erase_status(struct record_output *output)
 {
     if (output->status_on_screen)
@@ -75,7 +67,7 @@ void record_output_race(void *context, const struct race *race, enum race_change
     struct record_output *output = context;
     struct tree_seat *seat = output->company.seat;
     struct draft draft;
-    keep_first(output, recording_write_race(output->writer, race));
+    error_keep_first(&output->error, recording_write_race(output->writer, race));
     if ((seat && !is_worth_showing(seat, race, change)) || !draft_open(&draft))
         return;
     const struct run_info *info = &output->run->info;
@@ -92,7 +84,8 @@ void record_output_race(void *context, const struct race *race, enum race_change
 static void save_progress(struct record_output *output)
 {
     const struct run *run = output->run;
-    keep_first(output, recording_write_progress(output->writer, &run->races, &run->stats));
+    error_keep_first(&output->error,
+                     recording_write_progress(output->writer, &run->races, &run->stats));
 }
 
 void record_output_progress(struct record_output *output, int64_t now_ns)
@@ -135,11 +128,11 @@ struct error *record_output_close(struct record_output *output)
     bool began = output->writer;
     if (began) {
         save_progress(output);
-        keep_first(output, write_conclusions(output->writer, output->run));
+        error_keep_first(&output->error, write_conclusions(output->writer, output->run));
     }
-    keep_first(output, recording_finish(output->writer));
+    error_keep_first(&output->error, recording_finish(output->writer));
     erase_status(output);
-    keep_first(output, printer_finish(output->printer));
+    error_keep_first(&output->error, printer_finish(output->printer));
     if (began && !output->company.seat)
         summary_write(stderr, output->run);
     return output->error;

@@ -19,7 +19,7 @@
 #include "tree/descendants.h"
 
 /* Of the budget. */
-#define FOLLOWER_SHARE 0.2 /* on each CPU */
+#define FOLLOWER_SHARE 0.2
 #define LOOKING_SHARE 0.1
 #define SAVING_SHARE 0.05
 
@@ -49,8 +49,9 @@ static bool has_own_news(struct tree_run *tree)
     const struct tree_samplers *samplers = &tree->samplers;
     struct stats *stats = &tree->run.stats;
     /* A server's other workers run the same code, but each test is another. */
+    stats->processes_missed = samplers->lost;
     if (tree->options->command)
-        stats->processes_missed = samplers->found - samplers->sampled - samplers->unfit;
+        stats->processes_missed += samplers->found - samplers->sampled - samplers->unfit;
     stats->elapsed_ns = samplers->sampled ? 0 : tree->reviewed_ns - tree->began_ns;
     return !samplers->sampled || stats->processes_missed || stats->unfollowed_ns;
 }
@@ -228,16 +229,20 @@ static struct error *follow(struct tree_run *tree)
 
 /* --- The end. */
 
-static void add_run(void *digest, struct run *run)
+struct read_back {
+    struct digest digest;
+    struct error *error;
+};
+
+static void on_run(void *reading, struct run *run)
 {
-    digest_add(digest, run);
+    digest_add(&((struct read_back *)reading)->digest, run);
 }
 
-static void ignore_fault(void *digest, enum recording_fault fault, struct error *error)
+static void on_fault(void *reading, enum recording_fault fault, struct error *error)
 {
-    (void)digest;
     (void)fault;
-    error_free(error);
+    error_keep_first(&((struct read_back *)reading)->error, error);
 }
 
 static void write_tree_summary(const struct tree_run *tree)
@@ -253,15 +258,14 @@ static void write_tree_summary(const struct tree_run *tree)
 
 static int conclude(const struct tree_run *tree)
 {
-    struct digest digest = {0};
-    bundle_read(&tree->bundle,
-                &(struct recording_visitor){add_run, ignore_fault, .context = &digest});
-    digest_finish(&digest);
-    summary_write_digest(stderr, &digest);
+    struct read_back reading = {0};
+    bundle_read(&tree->bundle, &(struct recording_visitor){on_run, on_fault, .context = &reading});
+    digest_finish(&reading.digest);
+    summary_write_digest(stderr, &reading.digest);
     write_tree_summary(tree);
-    int status = status_of_digest(&digest, &tree->options->fail_on);
-    digest_free(&digest);
-    return status;
+    int status = status_of_digest(&reading.digest, &tree->options->fail_on);
+    digest_free(&reading.digest);
+    return reading.error ? command_fail(EXIT_FAILED, reading.error) : status;
 }
 
 static struct error *end(struct tree_run *tree)

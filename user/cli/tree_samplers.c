@@ -86,9 +86,9 @@ static bool is_affordable(const struct tree_samplers *tree, const char *program)
 enum greeting tree_samplers_greet(const void *context, pid_t pid)
 {
     AUTO_FREE char *program = program_of(pid);
-    if (!program || !is_chosen(context, pid, program))
+    if (program && !is_chosen(context, pid, program))
         return GREETING_IGNORE;
-    return is_affordable(context, program) ? GREETING_STOP : GREETING_TELL;
+    return program && is_affordable(context, program) ? GREETING_STOP : GREETING_TELL;
 }
 
 static bool still_runs(const struct member *member)
@@ -121,13 +121,11 @@ static struct member *add_member(struct tree_samplers *tree, pid_t pid, const ch
 
 /* --- A sampler's beginning and end. */
 
-static void keep_first(struct error **kept, struct error *error)
-{
-    if (*kept)
-        error_free(error);
-    else
-        *kept = error;
-}
+enum holding {
+    NOT_HELD,
+    HELD_AT_THREAD, /* by the follower */
+    HELD_AT_ENTRY,  /* the command itself, which the options must then fit */
+};
 
 static void release(struct tree_samplers *tree, pid_t pid)
 {
@@ -141,8 +139,8 @@ static void charge(struct tree_samplers *tree, struct tree_sampler *sampler, int
     sampler->charged_ns = cost_ns;
 }
 
-static struct error *start_sampler(struct tree_samplers *tree, struct member *member, pid_t holder,
-                                   bool is_held)
+static struct error *start_sampler(struct tree_samplers *tree, struct member *member,
+                                   enum holding holding)
 {
     struct tree_sampler *sampler = tree->samplers;
     while (sampler->child.pid)
@@ -150,14 +148,15 @@ static struct error *start_sampler(struct tree_samplers *tree, struct member *me
     struct tree_seat *seat = seat_of(tree, sampler);
     *seat = (struct tree_seat){
         .doorbell = tree->doorbell,
-        .holder = holder,
-        .is_held = is_held,
+        .holder = tree->follower ? follower_pid(tree->follower) : 0,
+        .is_held = holding != NOT_HELD,
         .is_root = member->pid == tree->root,
         .shown = &tree->shared->shown,
         .portion = 1 / (double)(tree->running + 1),
     };
     member->state = MEMBER_SAMPLED;
-    *sampler = (struct tree_sampler){.target = *member, .is_held = is_held, .busy_ns = clock_now()};
+    *sampler = (struct tree_sampler){
+        .target = *member, .is_held = holding != NOT_HELD, .busy_ns = clock_now()};
 
     struct record_options options = *tree->options;
     options.command = NULL;
@@ -165,7 +164,7 @@ static struct error *start_sampler(struct tree_samplers *tree, struct member *me
     options.start_ticks = 0;
     options.duration_ns = 0;
     options.sampler.ends_at_exec = true; /* the next program is a newcomer like any other */
-    options.sampler.is_one_of_many = holder != getpid() || options.sampler.known_races;
+    options.sampler.is_one_of_many = holding != HELD_AT_ENTRY || options.sampler.known_races;
     TRY(bundle_open_part(tree->bundle, &seat->recording));
     TRY(record_child_start(&options, (struct record_company){tree->print_lock, seat}, STDERR_FILENO,
                            &sampler->child));
@@ -176,28 +175,9 @@ static struct error *start_sampler(struct tree_samplers *tree, struct member *me
     return NULL;
 }
 
-static void sample(struct tree_samplers *tree, struct member *member, bool is_held)
+static void sample(struct tree_samplers *tree, struct member *member, enum holding holding)
 {
-    pid_t holder = tree->follower ? follower_pid(tree->follower) : 0;
-    keep_first(&tree->failure, start_sampler(tree, member, holder, is_held));
-}
-
-void tree_samplers_add(struct tree_samplers *tree, pid_t pid)
-{
-    AUTO_FREE char *program = program_of(pid);
-    if (program)
-        add_member(tree, pid, program);
-}
-
-void tree_samplers_take_newcomer(struct tree_samplers *tree, struct newcomer newcomer)
-{
-    AUTO_FREE char *program = program_of(newcomer.pid);
-    struct member *member = program ? add_member(tree, newcomer.pid, program) : NULL;
-    tree->found += !program;
-    if (newcomer.is_stopped && member && is_affordable(tree, member->program))
-        sample(tree, member, true);
-    else if (newcomer.is_stopped)
-        release(tree, newcomer.pid);
+    error_keep_first(&tree->failure, start_sampler(tree, member, holding));
 }
 
 static void note_beginning(struct tree_samplers *tree, struct tree_sampler *sampler)
@@ -208,8 +188,7 @@ static void note_beginning(struct tree_samplers *tree, struct tree_sampler *samp
     if (sampler->target.was_sampled || !seat_of(tree, sampler)->has_begun)
         return;
     sampler->target.was_sampled = true;
-    tree->sampled++;
-    tree->has_news = true;
+    tree->has_news |= !tree->sampled++;
 }
 
 /* The root's failure is the run's, unless it has just gone. Any other process is one of many. */
@@ -221,12 +200,13 @@ static void note_failure(struct tree_samplers *tree, const struct tree_sampler *
     if (!began && !seat->is_unfit && !still_runs(target))
         return;
     if (seat->is_root && !seat->is_unfit) {
-        keep_first(&tree->failure, error_new("%s", why));
+        error_keep_first(&tree->failure, error_new("%s", why));
         return;
     }
     tree->unfit += seat->is_unfit;
+    tree->lost += began;
     if (!began)
-        keep_first(&tree->refusal, error_new("%s", why));
+        error_keep_first(&tree->refusal, error_new("%s", why));
     if (!seat->is_unfit)
         escape_print_line(stderr, "racewatch: warning: %s %s (pid %d): %s",
                           began ? "stopped sampling" : "skipped", target->program, target->pid,
@@ -241,7 +221,7 @@ static void reap(struct tree_samplers *tree, struct tree_sampler *sampler)
     tree->running--;
     note_beginning(tree, sampler);
     charge(tree, sampler, seat->cost_ns ?: USUAL_LOADING);
-    keep_first(&tree->failure, bundle_end_part(tree->bundle, seat->recording));
+    error_keep_first(&tree->failure, bundle_end_part(tree->bundle, seat->recording));
     tree->is_ending |= outcome.halted;
     if (outcome.status == EXIT_FAILED)
         note_failure(tree, sampler, outcome.began);
@@ -254,13 +234,46 @@ static void reap(struct tree_samplers *tree, struct tree_sampler *sampler)
     publish_room(tree);
 }
 
+void tree_samplers_add(struct tree_samplers *tree, pid_t pid)
+{
+    AUTO_FREE char *program = program_of(pid);
+    if (program)
+        add_member(tree, pid, program);
+}
+
+/* After an exec, which its sampler may have yet to notice. */
+static void forget_process(struct tree_samplers *tree, pid_t pid)
+{
+    for_each_sampler (sampler, tree) {
+        if (!sampler->child.pid || sampler->target.pid != pid)
+            continue;
+        record_child_signal(&sampler->child, SIGTERM);
+        sampler->is_held = false;
+        reap(tree, sampler);
+    }
+    vec_remove_if(member, &tree->members, member->pid == pid);
+}
+
+void tree_samplers_take_newcomer(struct tree_samplers *tree, struct newcomer newcomer)
+{
+    if (newcomer.is_stopped)
+        forget_process(tree, newcomer.pid);
+    AUTO_FREE char *program = program_of(newcomer.pid);
+    struct member *member = program ? add_member(tree, newcomer.pid, program) : NULL;
+    tree->found += !program;
+    if (newcomer.is_stopped && member && is_affordable(tree, member->program))
+        sample(tree, member, HELD_AT_THREAD);
+    else if (newcomer.is_stopped)
+        release(tree, newcomer.pid);
+}
+
 struct error *tree_samplers_take_root(struct tree_samplers *tree)
 {
     AUTO_FREE char *program = program_of(tree->root);
     struct member *member = program ? add_member(tree, tree->root, program) : NULL;
     if (!member)
         return NULL;
-    TRY(start_sampler(tree, member, getpid(), true));
+    TRY(start_sampler(tree, member, HELD_AT_ENTRY));
     const struct tree_seat *seat = seat_of(tree, tree->samplers);
     while (tree->running && !seat->has_begun) {
         struct pollfd fds[MOST_TARGETS + 1];
@@ -307,7 +320,7 @@ static void admit_waiting(struct tree_samplers *tree)
 {
     for (struct member *member; (member = busiest_waiting(tree));) {
         if (still_runs(member))
-            sample(tree, member, false);
+            sample(tree, member, NOT_HELD);
         else
             vec_swap_remove(&tree->members, member - tree->members.items);
     }

@@ -44,10 +44,10 @@ struct tree_samplers {
     struct tree_sampler samplers[MOST_TARGETS];
     size_t running;
 
-    size_t found, sampled, unfit; /* processes */
-    bool is_ending, has_news;     /* the latter for the recording */
-    struct error *failure;        /* of the whole run */
-    struct error *refusal;        /* the first */
+    size_t found, sampled, unfit, lost; /* processes; those lost were sampled for a while */
+    bool is_ending, has_news;           /* the latter for the recording */
+    struct error *failure;              /* of the whole run */
+    struct error *refusal;              /* the first */
 };
 
 struct error *tree_samplers_open(struct tree_samplers *tree);

@@ -2,8 +2,7 @@
 
 #include "base/util.h"
 
-/* Were the sides not ordered, an arrival would be four times as likely in a hold as just after. */
-#define WAITS_TO_TELL 3
+#define WAITS_TO_TELL 2 /* one may be chance */
 
 bool recheck_side_is_known(const struct recheck_side *side)
 {
@@ -22,9 +21,11 @@ enum recheck_result recheck_result(const struct recheck *recheck)
     return sides[0].holds || sides[1].holds ? RECHECK_NOT_SEEN : RECHECK_NOT_EXERCISED;
 }
 
+/* A side that takes no lock may still wait for one just before, so one direction says nothing. */
 bool recheck_is_ordered(const struct recheck *recheck)
 {
-    return recheck_result(recheck) == RECHECK_NOT_SEEN && recheck->waits >= WAITS_TO_TELL;
+    return recheck_result(recheck) == RECHECK_NOT_SEEN &&
+           MIN(recheck->sides[0].waits, recheck->sides[1].waits) >= WAITS_TO_TELL;
 }
 
 size_t rechecks_count(const recheck_vec *rechecks, enum recheck_result result)
@@ -42,20 +43,24 @@ static bool is_same_side(const struct recheck_side *a, const struct recheck_side
            a->frame.module_address == b->frame.module_address;
 }
 
+static int progress_of(const struct recheck *recheck)
+{
+    const struct recheck_side *sides = recheck->sides;
+    return sides[0].is_found + sides[1].is_found + !!sides[0].runs + !!sides[1].runs;
+}
+
+/* One side in one process, and the other in another, have not been exercised. */
 static void add(struct recheck *sum, const struct recheck *added)
 {
-    for (int i = 0; i < 2; i++) {
-        struct recheck_side *side = &sum->sides[i];
-        side->line = side->is_found ? side->line : added->sides[i].line;
-        side->is_found |= added->sides[i].is_found;
-        side->sites = MAX(side->sites, added->sides[i].sites);
-        side->runs = count_sum(side->runs, added->sides[i].runs);
-        side->holds = count_sum(side->holds, added->sides[i].holds);
-    }
-    sum->waits = count_sum(sum->waits, added->waits);
-    if (added->race_id && (!sum->race_id || added->verdict > sum->verdict)) {
-        sum->race_id = added->race_id;
-        sum->verdict = added->verdict;
+    enum recheck_result own = recheck_result(sum), other = recheck_result(added);
+    if (own == RECHECK_NOT_SEEN && other == RECHECK_NOT_SEEN) {
+        for (int i = 0; i < 2; i++) {
+            sum->sides[i].runs = count_sum(sum->sides[i].runs, added->sides[i].runs);
+            sum->sides[i].holds = count_sum(sum->sides[i].holds, added->sides[i].holds);
+            sum->sides[i].waits = count_sum(sum->sides[i].waits, added->sides[i].waits);
+        }
+    } else if (other < own || (other == own && progress_of(added) > progress_of(sum))) {
+        *sum = *added;
     }
 }
 

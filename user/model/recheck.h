@@ -11,20 +11,21 @@ struct recheck_side {
     struct frame frame;
 
     bool is_found;  /* in this build */
-    uint64_t sites; /* at which it can be held; with none, `runs` are of the code next to it */
+    uint64_t sites; /* at which it can be held; with none, `runs` are of a witness beside it */
     uint32_t line;  /* of those; 0 if the statement was not found, and they are its function's */
     uint64_t runs, holds;
+    uint64_t waits; /* holds that the other side seems to have waited out */
 };
 
 struct recheck {
     struct recheck_side sides[2];
     uint64_t race_id; /* of the race that it was seen as, or 0 */
     enum verdict verdict;
-    uint64_t waits; /* holds at one side that the other seems to have waited out */
 };
 
 typedef VEC(struct recheck) recheck_vec;
 
+/* Of several processes, the first of these stands. */
 enum recheck_result {
     RECHECK_STILL_THERE,
     RECHECK_POSSIBLE, /* seen, and not confirmed */

@@ -39,7 +39,7 @@
     X(forks)                /* seen running the target's code; brief ones are mostly missed */     \
     X(single_thread_ns)     /* not sampled, as the target had one thread, and had forked */        \
     X(trees)                /* 1 in the recording that a tree has beside those of its processes */ \
-    X(processes_missed)     /* a command's that had threads, and were not sampled */               \
+    X(processes_missed)     /* of a tree, with threads, and not sampled to their end */            \
     X(unfollowed_ns)        /* in which its new processes could only be looked for */              \
     X(target_cpu_ns)                                                                               \
     X(budget_ns)     /* what the budget allowed */                                                 \

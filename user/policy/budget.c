@@ -10,6 +10,8 @@ static double weight_of(const struct budget *budget, enum account account)
         CLAMP(worths[ACCOUNT_SPIN] * SPIN_WEIGHT_FOR_WORTH, LEAST_SPIN_WEIGHT, MOST_SPIN_WEIGHT);
     if (account == ACCOUNT_SPIN)
         return spin;
+    if (account == ACCOUNT_PARK && budget->knows_races)
+        return spin * KNOWN_RACE_PARK_RATIO;
     if (account == ACCOUNT_PARK)
         return spin * CLAMP(worths[ACCOUNT_PARK] / (worths[ACCOUNT_SPIN] ?: 1), LEAST_PARK_RATIO,
                             MOST_PARK_RATIO);

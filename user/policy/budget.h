@@ -27,6 +27,7 @@ struct budget {
     double share;
     double pace; /* income in each nanosecond of late */
     enum survey_stage stage;
+    bool knows_races;             /* to recheck, so that any park is worth making */
     bool is_between_spells;       /* of watching, in which a hold is worth far more */
     double worths[ACCOUNT_COUNT]; /* of the latest holds, as odds.h reckons it */
     int64_t earned_ns, debt_ns;

@@ -49,10 +49,12 @@ static void rank(const struct hold_queue *queue, const struct site *site)
     site->history->spin_worth = odds_worth(site, spin_ns(queue, site));
     site->history->park_worth =
         useful_ns > queue->longest_spin_ns ? odds_worth(site, useful_ns) : 0;
-    if (awaits_rare_partner(queue, site)) {
-        site->history->spin_worth = 0;
-        site->history->park_worth = odds_worth_of_known_race(site);
-    }
+    if (!site->is_aimed_at)
+        return;
+    bool parks = useful_ns > queue->longest_spin_ns && !site->is_locked;
+    site->history->spin_worth =
+        awaits_rare_partner(queue, site) ? 0 : odds_worth_of_known_race(site);
+    site->history->park_worth = parks ? odds_worth_of_known_race(site) : 0;
 }
 
 /* In a short test it may have few runs left, and so cannot wait for the evidence to single it out.
@@ -104,7 +106,7 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
         const struct site_history *history = *each;
         float worth = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
         worth *= history->site->is_aimed_at ? 1 : share_in_function(history->site);
-        if (explores && (!history->site->is_load || history->site->is_aimed_at))
+        if (explores && !history->site->is_load && !history->site->is_aimed_at)
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
             most = worth;

@@ -80,9 +80,8 @@ static const double weights[] = {
 
 float odds_worth_of_known_race(const struct site *site)
 {
-    double weight =
-        weights[site->code_class] * (site_seems_unlocked(site) ? 1 : LOCKED_SIDE_FACTOR);
-    return (float)(weight / site->history->holds);
+    double weight = weights[site->code_class] / OWN_WEIGHT;
+    return (float)(weight * weight * weight / (1 + site->history->holds));
 }
 
 float odds_worth(const struct site *site, int64_t hold_ns)

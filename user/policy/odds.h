@@ -22,7 +22,7 @@ unsigned site_words(const struct site *site);
 double odds_of_partner(const struct site *site, int64_t hold_ns);
 /* Of such a hold, for its cost. */
 float odds_worth(const struct site *site, int64_t hold_ns);
-/* Of a long one, where a partner is known to exist: such sites take turns. */
+/* Where a partner is known to exist, a hold in vain says little: such sites take turns. */
 float odds_worth_of_known_race(const struct site *site);
 
 /* Until a near miss is noted, nobody came. */

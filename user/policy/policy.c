@@ -53,6 +53,7 @@ struct policy *policy_create(const struct policy_setup *setup)
         .count = setup->watches,
         .no_uprobes = setup->no_uprobes,
     };
+    meter->budget.knows_races = setup->is_confined;
     /* Beside uprobes there is only the watch on a variable, which finds sites for them. */
     meter->watch_account = setup->no_uprobes || !setup->watches ? ACCOUNT_SPIN : ACCOUNT_SURVEY;
     return policy;

@@ -33,6 +33,7 @@
 #define MOST_SPIN_WEIGHT 5
 #define LEAST_PARK_RATIO 0.15 /* to spins: that of their worths, within this and the next */
 #define MOST_PARK_RATIO 2
+#define KNOWN_RACE_PARK_RATIO 4
 #define BEHIND_WEIGHT 14        /* the survey's, while code that is known to run waits for probes */
 #define FOLLOWING_WEIGHT 3      /* while what it calls, or loads, do */
 #define SWEEP_WEIGHT 0.7        /* while the program's own code is still being swept */

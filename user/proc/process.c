@@ -286,10 +286,17 @@ bool process_has_shadow_stack(const struct process *process)
     return memmem(features, strcspn(features, "\n"), "shstk", strlen("shstk")) != NULL;
 }
 
+/* In a tree, our parent holds the command at its entry point. */
+static bool is_ours(const struct process *process, pid_t tracer)
+{
+    return tgkill(getpid(), tracer, 0) == 0 ||
+           (process->holder && (tgkill(process->holder, tracer, 0) == 0 || tracer == getppid()));
+}
+
 pid_t process_foreign_tracer(const struct process *process)
 {
     pid_t tracer = read_tracer(process);
-    while (tracer && tgkill(getpid(), tracer, 0) != 0 && tgkill(process->holder, tracer, 0) != 0) {
+    while (tracer && !is_ours(process, tracer)) {
         /* It may be a thread of ours that has just gone, but then it traces no longer. */
         pid_t still = read_tracer(process);
         if (still == tracer)

@@ -10,6 +10,7 @@ static void encode_side(byte_vec *out, const char *key, const struct recheck_sid
     field_put_number(out, "line", side->line);
     field_put_number(out, "runs", side->runs);
     field_put_number(out, "holds", side->holds);
+    field_put_number(out, "waits", side->waits);
     field_end_group(out, group);
 }
 
@@ -23,6 +24,7 @@ static struct recheck_side decode_side(struct fields fields)
         .line = field_number(fields, "line"),
         .runs = field_number(fields, "runs"),
         .holds = field_number(fields, "holds"),
+        .waits = field_number(fields, "waits"),
     };
 }
 
@@ -34,7 +36,6 @@ void encode_rechecks(byte_vec *out, const recheck_vec *rechecks)
             encode_side(out, side_keys[side], &recheck->sides[side]);
         field_put_number(out, "race_id", recheck->race_id);
         field_put_number(out, "confirmed", recheck->verdict == VERDICT_CONFIRMED);
-        field_put_number(out, "waits", recheck->waits);
         field_end_group(out, group);
     }
 }
@@ -50,6 +51,5 @@ void decode_rechecks(struct fields fields, recheck_vec *rechecks)
                                .race_id = field_number(each, "race_id"),
                                .verdict = field_number(each, "confirmed") ? VERDICT_CONFIRMED
                                                                           : VERDICT_POSSIBLE,
-                               .waits = field_number(each, "waits"),
                            });
 }

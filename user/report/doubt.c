@@ -5,6 +5,7 @@
 /* docs/found-nothing.md gives these. */
 #define FEWEST_HOLDS 10
 #define ENOUGH_HOLDS 100
+#define PARK_WORTH 5
 
 static struct doubt doubt_without_holds(const struct stats *stats)
 {
@@ -37,8 +38,9 @@ struct doubt doubt_of(const struct stats *stats, const recheck_vec *rechecks)
     if (stats->processes_missed || stats->unfollowed_ns)
         return (struct doubt){"some of the command's processes may have gone unsampled",
                               "Raise --budget, or narrow the choice with --name or --skip"};
-    if (in_time < FEWEST_HOLDS ||
-        (in_time < ENOUGH_HOLDS && 2 * stats->stores_held < stats->stores_run))
+    uint64_t worth = count_sum(in_time, MIN(stats->holds_parked, ENOUGH_HOLDS) * (PARK_WORTH - 1));
+    if (worth < FEWEST_HOLDS ||
+        (worth < ENOUGH_HOLDS && stats->stores_held < stats->stores_run / 2))
         return (struct doubt){
             "there were too few holds to say much",
             "Record for longer or repeat the tests, raise --budget, or use --focus"};

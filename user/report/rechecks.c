@@ -37,11 +37,12 @@ static char *where_now(const struct recheck_side *side)
 static char *fate_of(const struct recheck_side *side)
 {
     if (!side->is_found)
-        return xstrdup(": no longer in the binary, as an access that can be sampled");
+        return xstrdup(": no longer in the binary");
+    if (!side->sites)
+        return xstrdup(side->runs ? ": ran, and cannot be held"
+                                  : ": takes no probe, and was not seen to run");
     if (!side->runs)
         return xstrdup(": never ran");
-    if (!side->sites)
-        return xstrdup(": cannot be held, and the code next to it ran");
     return side->holds ? xasprintf(": ran, and was held %s", figure_count(side->holds, "time").text)
                        : xstrdup(": ran, and was never held");
 }
@@ -64,8 +65,7 @@ static void write_recheck(FILE *out, const struct recheck *recheck)
     if (recheck->race_id)
         fprintf(out, ": race %016" PRIx64, recheck->race_id);
     if (recheck_is_ordered(recheck))
-        fprintf(out, ", and now ordered: one side waited for the other's hold to end %s",
-                figure_count(recheck->waits, "time").text);
+        fputs(", and now ordered: each side was seen to wait for the other", out);
     fputc('\n', out);
     for (int side = 0; side < 2; side++)
         write_side(out, &recheck->sides[side], recheck->race_id);

@@ -104,11 +104,13 @@ static struct function_key native_key(char *name)
         part = take_last(&name, ':');
     if (name && part[0] == 'h' && strlen(part) == strlen("h0123456789abcdef"))
         part = take_last(&name, ':');
-    bool is_closure = strstr(part, "{closure");
+    bool is_closure = strstr(part, "{closure") || strstr(part, "$closure$");
     if (is_closure || strcmp(part, "operator") == 0)
         return (struct function_key){.name = hash_of(is_closure ? "closure" : part),
                                      .is_anonymous = true};
-    return (struct function_key){.name = hash_of(part), .scope = hash_of(take_last(&name, ':'))};
+    const char *scope = take_last(&name, ':'); /* a `$` is Rust's older way to write brackets */
+    return (struct function_key){.name = hash_of(part),
+                                 .scope = strchr(scope, '$') ? 0 : hash_of(scope)};
 }
 
 struct function_key function_key_of_name(const char *name, bool is_go)
@@ -137,27 +139,32 @@ bool function_keys_match(const struct function_key *a, const struct function_key
     return is_same_file || (!a->is_anonymous && !a->scope == !b->scope && a->package == b->package);
 }
 
-static bool is_library_frame(const struct frame *frame)
+bool frame_is_in_library(const struct frame *frame)
 {
-    static const char *const folders[] = {"/include/c++/", "/rustc/", "sanitizer", "compiler-rt/",
-                                          "/bits/"};
-    static const char *const functions[] = {
-        "__*",    "std::*", "operator new*", "operator delete*", "memcpy", "memmove",
-        "memset", "memcmp", "free",          "realloc",          NULL};
+    static const char *const folders[] = {"/include/c++/", "/bits/",         "/rustc/",
+                                          "/rustlib/src/", "/libsanitizer/", "compiler-rt/"};
+    static const char *const functions[] = {"__*", "std::*", NULL};
     if (is_go_frame(frame) && frame->function)
         return go_is_standard(frame->function);
     for (size_t i = 0; frame->file && i < ARRAY_SIZE(folders); i++) {
         if (strstr(frame->file, folders[i]))
             return true;
     }
-    return name_is_in(frame->function, functions) ||
+    return (!frame->file && name_is_in(frame->function, functions)) ||
            (frame->module && starts_with(basename(frame->module), "libtsan"));
+}
+
+/* clang links its own memcpy() and the like into the program, without their lines. */
+static bool is_interceptor(const frame_vec *stack, const struct frame *frame)
+{
+    return frame == stack->items && stack->count > 1 && frame->function && !frame->file &&
+           frame[1].file;
 }
 
 const struct frame *stack_own_frame(const frame_vec *stack)
 {
     vec_for_each (frame, stack) {
-        if (!is_library_frame(frame))
+        if (!frame_is_in_library(frame) && !is_interceptor(stack, frame))
             return frame;
     }
     return stack->items;

@@ -21,10 +21,9 @@ struct function_key function_key_of_name(const char *name, bool is_go);
 struct function_key function_key_of(const struct frame *frame);
 bool function_keys_match(const struct function_key *a, const struct function_key *b);
 
-/*
- * The innermost frame that is not a standard library's or a sanitizer's, or if there is none, the
- * first. The stack must not be empty.
- */
+/* A standard library's, or a sanitizer's. */
+bool frame_is_in_library(const struct frame *frame);
+/* The innermost that is not, or else the first. The stack must not be empty. */
 const struct frame *stack_own_frame(const frame_vec *stack);
 /* Some releases of Go's detector leave out the function that calls sync/atomic. */
 bool stack_may_lack_own_frame(const frame_vec *stack);

@@ -196,7 +196,8 @@ struct error *exec_session_aim(struct exec_session *session)
 {
     TRY(modules_check_executable(&session->modules, session->setup.process));
     const struct sampler_options *options = session->setup.options;
-    if (options->known_races && options->is_one_of_many && !session->findings.rechecker.sites.count)
+    if (options->known_races && options->is_one_of_many &&
+        !rechecker_may_find(&session->findings.rechecker))
         return error_new("no race to recheck is in this program");
     function_ref_vec focus = {0};
     struct error *error = focus_find(&session->scanner, &focus);

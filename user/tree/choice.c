@@ -17,11 +17,27 @@ static const char *const compilers[] = {
     "^sccache$",  "^ccache$", "^git$",     "/git-core/",
 };
 
+/* A main thread that has ended leaves the link to the others. */
+static char *read_link(pid_t pid)
+{
+    AUTO_FREE char *link = xasprintf("/proc/%d/exe", pid);
+    AUTO_FREE char *folder = xasprintf("/proc/%d/task", pid);
+    char *path = procfs_link(AT_FDCWD, link);
+    tid_vec tids = {0};
+    if (!path)
+        procfs_list_ids(AT_FDCWD, folder, &tids);
+    for (size_t i = 0; !path && i < tids.count; i++) {
+        AUTO_FREE char *other = xasprintf("%s/%d/exe", folder, tids.items[i]);
+        path = procfs_link(AT_FDCWD, other);
+    }
+    vec_free(&tids);
+    return path;
+}
+
 char *program_of(pid_t pid)
 {
     static const char deleted[] = " (deleted)";
-    AUTO_FREE char *link = xasprintf("/proc/%d/exe", pid);
-    char *path = procfs_link(AT_FDCWD, link);
+    char *path = read_link(pid);
     if (path && ends_with(path, deleted))
         path[strlen(path) - strlen(deleted)] = '\0';
     return path;

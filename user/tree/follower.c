@@ -28,6 +28,7 @@
 struct follower {
     struct follower_request request;
     pid_t pid;
+    int64_t began_ns;
     int newcomers[2]; /* a pipe */
     int doorbell;
     _Atomic int failure; /* of its start: 0 or an errno */
@@ -48,7 +49,8 @@ struct listener {
     int cpu;
     struct task_log log;
     unsigned stops;
-    int64_t credit_ns, earned_until_ns, cpu_ns;
+    int64_t credit_ns, own_cpu_ns;
+    int64_t earned_until_ns, earned_on_ns; /* the time, and that of the tree on this CPU */
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `stop` is declared here
@@ -111,7 +113,9 @@ static void greet(struct listener *listener, pid_t pid)
 static void read_log(struct listener *listener)
 {
     for (struct task_entry entry; task_log_take(&listener->log, &entry);) {
-        if (entry.kind == TASK_BEGAN)
+        if (entry.kind == TASK_LOST)
+            listener->follower->deaf_ns += MILLISECOND;
+        else if (entry.kind == TASK_BEGAN)
             set_has_threads(listener->follower, entry.pid, false);
         else if (entry.kind == TASK_STARTED_THREAD &&
                  !set_has_threads(listener->follower, entry.pid, true))
@@ -119,24 +123,34 @@ static void read_log(struct listener *listener)
     }
 }
 
+static void earn(struct listener *listener)
+{
+    int64_t now_ns = clock_now(), used_ns = task_log_cpu_ns(&listener->log);
+    int64_t part_of_clock_ns =
+        MIN(now_ns - listener->earned_until_ns, SAVING_TIME) / sysconf(_SC_NPROCESSORS_ONLN);
+    int64_t base_ns = CLAMP(used_ns - listener->earned_on_ns, part_of_clock_ns, SAVING_TIME);
+    listener->credit_ns += (int64_t)(listener->follower->request.share * (double)base_ns);
+    listener->earned_until_ns = now_ns;
+    listener->earned_on_ns = used_ns;
+}
+
 /* A server that forks or starts a thread for each request would pay for every waking. */
 static void pay(struct listener *listener)
 {
     struct follower *follower = listener->follower;
-    int64_t now_ns = clock_now(), cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    int64_t cost_ns = cpu_ns - listener->cpu_ns + WAKING_COST;
-    double share = follower->request.share;
-    listener->credit_ns += (int64_t)(share * (double)(now_ns - listener->earned_until_ns));
-    listener->credit_ns = MIN(listener->credit_ns, (int64_t)(share * SAVING_TIME)) - cost_ns;
-    listener->earned_until_ns = now_ns;
-    listener->cpu_ns = cpu_ns;
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cost_ns = cpu_ns - listener->own_cpu_ns + WAKING_COST;
+    listener->own_cpu_ns = cpu_ns;
+    listener->credit_ns -= cost_ns;
     follower->cost_ns += cost_ns;
+    if (listener->credit_ns < 0)
+        earn(listener);
     if (listener->credit_ns >= 0 || listener->stops)
         return;
+    follower->deaf_ns += DEAF_TIME;
     task_log_pause(&listener->log, true);
     clock_sleep(DEAF_TIME);
     task_log_pause(&listener->log, false);
-    follower->deaf_ns += DEAF_TIME;
 }
 
 static void *listen_on_cpu(void *context)
@@ -144,13 +158,24 @@ static void *listen_on_cpu(void *context)
     struct listener *listener = context;
     affinity_pin(listener->cpu);
     struct pollfd log = {.fd = listener->log.fd, .events = POLLIN};
-    while (!(log.revents & POLLHUP) || listener->stops) {
+    while (log.fd >= 0 || listener->stops) {
         poll(&log, 1, listener->stops ? 1 : -1);
+        log.fd = log.revents & POLLHUP ? -1 : log.fd;
         read_log(listener);
         end_stops(listener);
         pay(listener);
     }
     return NULL;
+}
+
+static void end_all_stops(struct follower *follower)
+{
+    follower->is_ending = true;
+    int64_t deadline_ns = clock_now() + SECOND;
+    for_each_stop (stop, follower) {
+        while (stop->pid && clock_now() < deadline_ns)
+            clock_sleep(MILLISECOND);
+    }
 }
 
 /* Returns 0 or an errno. */
@@ -176,12 +201,16 @@ static int start_listeners(struct follower *follower)
 static _Noreturn void run_follower(struct follower *follower, pid_t parent)
 {
     prctl(PR_SET_NAME, "rw-follower");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGCONT);
     setsid();
     follower->failure = start_listeners(follower);
     eventfd_write(follower->doorbell, 1);
     while (getppid() == parent)
-        pause();
+        sigwaitinfo(&all, NULL);
+    end_all_stops(follower);
     _exit(0);
 }
 
@@ -199,6 +228,7 @@ static int spawn(struct follower *follower)
     if (pid < 0)
         return errno;
     follower->pid = pid;
+    follower->began_ns = clock_now();
     poll(&(struct pollfd){.fd = follower->doorbell, .events = POLLIN}, 1,
          LONGEST_STOP / MILLISECOND);
     return follower->failure;
@@ -228,12 +258,7 @@ void follower_stop(struct follower *follower)
 {
     if (!follower)
         return;
-    follower->is_ending = true;
-    int64_t deadline_ns = clock_now() + SECOND;
-    for_each_stop (stop, follower) {
-        while (stop->pid && clock_now() < deadline_ns)
-            clock_sleep(MILLISECOND);
-    }
+    end_all_stops(follower);
     if (follower->pid) {
         kill(follower->pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(follower->pid, NULL, 0));
@@ -275,5 +300,7 @@ int64_t follower_cost_ns(const struct follower *follower)
 
 int64_t follower_deaf_ns(const struct follower *follower)
 {
-    return follower->deaf_ns;
+    siginfo_t end = {0};
+    waitid(P_PID, follower->pid, &end, WEXITED | WNOHANG | WNOWAIT);
+    return end.si_pid ? clock_now() - follower->began_ns : follower->deaf_ns;
 }

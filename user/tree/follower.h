@@ -2,7 +2,7 @@
  * Catches each descendant of a command as it starts its second thread. Until then nothing in it can
  * race, so shells and most compilers are never touched.
  *
- * The command gets a perf event for each CPU, which counts nothing, is inherited, and logs forks,
+ * The command gets a perf event for each CPU, which is inherited, and logs forks,
  * execs and new threads. A process of ours, rw-follower, reads each log from a real-time thread on
  * that very CPU. So it runs in place of the thread that is in clone(), and can stop the process
  * before either thread has gone on. If the follower dies, the kernel lets the process go.
@@ -26,7 +26,7 @@ enum greeting {
 struct follower_request {
     pid_t command;      /* which must not have forked yet */
     bool knows_command; /* it is not to be greeted before an exec */
-    double share;       /* of each CPU; past that, the follower misses processes for a while */
+    double share;       /* as a budget is; past it, the follower misses processes for a while */
     /* Runs in the follower's threads, and must not sleep. */
     enum greeting (*greet)(const void *context, pid_t pid);
     const void *context;
@@ -49,5 +49,5 @@ void follower_release(struct follower *follower, pid_t pid);
 
 pid_t follower_pid(const struct follower *follower);
 int64_t follower_cost_ns(const struct follower *follower);
-/* For which some CPU's log was not read, for lack of budget. */
+/* For which some CPU's log was not read, for lack of budget or as the follower had been killed. */
 int64_t follower_deaf_ns(const struct follower *follower);

@@ -22,7 +22,7 @@ bool task_log_open(struct task_log *log, pid_t pid, int cpu)
     struct perf_event_attr attributes = {
         .size = sizeof(attributes),
         .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
         .inherit = 1,
         .exclude_kernel = 1,
         .task = 1,
@@ -57,10 +57,18 @@ bool task_log_take(struct task_log *log, struct task_entry *entry)
     *entry = (struct task_entry){.kind = TASK_OTHER, .pid = (pid_t)record.pid};
     if (record.header.type == PERF_RECORD_FORK)
         entry->kind = record.pid == record.parent_pid ? TASK_STARTED_THREAD : TASK_BEGAN;
+    else if (record.header.type == PERF_RECORD_LOST)
+        entry->kind = TASK_LOST;
     else if (record.header.type == PERF_RECORD_COMM &&
              (record.header.misc & PERF_RECORD_MISC_COMM_EXEC))
         entry->kind = TASK_BEGAN;
     return true;
+}
+
+int64_t task_log_cpu_ns(const struct task_log *log)
+{
+    int64_t cpu_ns = 0;
+    return read(log->fd, &cpu_ns, sizeof(cpu_ns)) == sizeof(cpu_ns) ? cpu_ns : 0;
 }
 
 void task_log_pause(const struct task_log *log, bool is_paused)

@@ -9,6 +9,7 @@
 
 #define SHARE_FOR_A_SAMPLER 0.005 /* with less, most would go on its waking */
 #define FEWEST_SAMPLERS 2
+#define LEAST_LEFT 0.5 /* after following, which pays for a burst with its own savings */
 #define LEAST_PORTION 0.02
 
 void tree_budget_init(struct tree_budget *budget, double share, bool is_launched)
@@ -37,7 +38,7 @@ void tree_budget_review(struct tree_budget *budget, int64_t elapsed_ns, int64_t 
     budget->balance_ns = MIN(budget->balance_ns + (int64_t)income_ns, budget->advance_ns);
 
     /* Each earns on its own process, and they share what the clock adds to that. */
-    double left = 1 - (double)following_ns / income_ns;
+    double left = MAX(1 - (double)following_ns / income_ns, LEAST_LEFT);
     for (struct tree_usage *usage = usages; usage < usages + count; usage++) {
         double own_ns = (double)usage->target_cpu_ns + (double)(base_ns - used_ns) / (double)count;
         double portion = left * own_ns / (double)MAX(elapsed_ns, usage->target_cpu_ns);

@@ -56,17 +56,7 @@ function processTable(processes) {
   ]);
 }
 
-function blindness({overlaps, holds, holds_late: late}) {
-  if (overlaps || holds > late) return null;
-  if (holds) {
-    return 'Every hold ended before its watchpoints were armed, so no race could have been seen. ' +
-      'Record for longer, or raise --max-pause.';
-  }
-  return 'Nothing was held, so no race could have been seen. ' +
-    'Put the target under load, record for longer, or raise --budget.';
-}
-
-function warnings({complete, races, stats, left_out: leftOut}) {
+function warnings({complete, inconclusive, stats, left_out: leftOut}) {
   const omission = (count, noun, why) => count > 0 && `Left out: ${plural(count, noun)} ${why}.`;
   return [
     !complete && 'A recording is incomplete, so races may be missing.',
@@ -74,6 +64,6 @@ function warnings({complete, races, stats, left_out: leftOut}) {
     omission(leftOut.in_baseline, 'race', 'that the baseline has'),
     omission(leftOut.filtered, 'race', 'that the filters do not match'),
     omission(stats.races_suppressed, 'race', 'that the suppressions name'),
-    races.length === 0 && blindness(stats),
+    inconclusive && `The run is inconclusive: ${inconclusive}.`,
   ].filter(Boolean).map((text) => warning(text));
 }
