@@ -61,7 +61,7 @@ test: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all targets $(UNIT_TESTS) $(SANITIZED_PROGRAMS)
 	@scripts/test $(UNIT_TESTS) $(wildcard tests/e2e/*.bats)
 
-QUICK_TESTS := $(filter-out $(addprefix $(BUILD)/tests/unit/,proc/% watchdog/% probe/% tree/follower%),$(UNIT_TESTS))
+QUICK_TESTS := $(filter-out $(addprefix $(BUILD)/tests/unit/,proc/% watchdog/% probe/%),$(UNIT_TESTS))
 
 test-quick:
 	@$(MAKE) $(SUBMAKE_FLAGS) $(QUICK_TESTS)

@@ -12,15 +12,17 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from sampler import Sampler
+from sampler import RACEWATCH, Sampler
 from tables import Comparison, interval, print_header, print_row
 from workloads import WORKLOADS, Instance, Slice, Workload
 
 TURN_SECONDS = 0.025
 LOADING_TURN_SECONDS = 0.75  # a freeze makes the kernel's BPF verifier start again
 WARMING_SECONDS = 1.5
+START_UP_SECONDS = 11
 
 
 def cgroup_root() -> Path:
@@ -85,8 +87,21 @@ def half_time_budget(percent: float, cores: float) -> float:
     return percent * max(cores, 1) / 2 / max(cores / 2, 1)
 
 
-def compare(workload: Workload, percent: float, seconds: float) -> Comparison:
+def compare_launched(workload: Workload, percent: float, seconds: float) -> Comparison:
+    """After its start-up, which has an advance. Only the throughput is of use."""
+    record = f"{RACEWATCH} record -o /dev/null --budget {half_time_budget(percent, 1):.3f}% --"
+    workloads = [replace(workload, command=f"{record} {workload.command}"), workload]
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        twins = [stack.enter_context(closing(Twin(each, Path(name)))) for each in workloads]
+        alternate(twins, for_seconds(START_UP_SECONDS))
+        treated, plain = alternate(twins, for_seconds(2 * seconds))
+        return Comparison(treated, [plain])
+
+
+def compare(workload: Workload, percent: float, seconds: float, tree: str | None) -> Comparison:
     """From racewatch's start to its exit; a budget of 0 is the control."""
+    if percent and tree == "launched":
+        return compare_launched(workload, percent, seconds)
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         twins = [stack.enter_context(closing(Twin(workload, Path(name)))) for _ in range(2)]
         random.shuffle(twins)
@@ -96,7 +111,7 @@ def compare(workload: Workload, percent: float, seconds: float) -> Comparison:
             return Comparison(treated, [plain])
 
         budget = half_time_budget(percent, warm.cpu_seconds / warm.seconds)
-        options = f"-d {2 * seconds} --budget {budget:.3f}%"
+        options = f"-d {2 * seconds} --budget {budget:.3f}%{' --children' if tree else ''}"
         sampler = Sampler(twins[0].instance.pid, options, Path(name), twins[0].cgroup)
         for twin in twins:
             twin.take_turn(seconds=LOADING_TURN_SECONDS)
@@ -116,6 +131,7 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--seconds", type=float, default=10, help="that each twin runs in a round")
+    parser.add_argument("--tree", choices=["attached", "launched"], help="follow its descendants")
     options = parser.parse_args()
 
     # The turns must end on time, and what is started from here must not inherit that.
@@ -123,7 +139,7 @@ def main() -> None:
     print_header("workload", "budget", "throughput lost", "CPU added", "cost reported")
     for name in options.workloads:
         rounds = [
-            [compare(WORKLOADS[name], percent, options.seconds) for percent in options.budgets]
+            [compare(WORKLOADS[name], percent, options.seconds, options.tree) for percent in options.budgets]
             for _ in range(options.rounds)
         ]
         for percent, comparisons in zip(options.budgets, zip(*rounds)):
@@ -131,8 +147,8 @@ def main() -> None:
                 name,
                 f"{percent:g}%" if percent else "control",
                 interval([each.throughput_lost() for each in comparisons]),
-                interval([each.cpu_added() for each in comparisons]),
-                interval([each.reported_cost for each in comparisons]) if percent else "",
+                "" if options.tree else interval([each.cpu_added() for each in comparisons]),
+                interval([each.reported_cost for each in comparisons]) if percent and not options.tree else "",
             )
 
 

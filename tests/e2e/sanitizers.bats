@@ -79,6 +79,23 @@ launch_go_until_it_exits() {
     assert_clean_exit "$RACE_FOUND"
 }
 
+recheck_the_workers_of_a_server() {
+    mv "$RECORDING" go.data
+    start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -o "$RECORDING" --budget 100% -- "$TARGETS/prefork" racy 5
+    RACEWATCH_PID=$STARTED_PID
+    wait_for 'confirmed != []'
+    kill -TERM "$RACEWATCH_PID"
+    assert_clean_exit "$RACE_FOUND"
+
+    start_target prefork racy 600
+    start_process "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" record -o again.data --budget 100% -d 60s \
+        --recheck "$RECORDING" -p "$TARGET_PID" --children
+    RACEWATCH_PID=$STARTED_PID
+    assert_clean_exit "$RACE_FOUND"
+    run -66 "${RACEWATCH_WRAPPER[@]}" "$RACEWATCH" report --explain count_request again.data
+    mv go.data "$RECORDING"
+}
+
 run_everything() {
     hold_park_suspend_and_leave
     RACEWATCH_UPROBES=tracefs hold_park_suspend_and_leave
@@ -86,6 +103,7 @@ run_everything() {
     follow_forks
     free_an_unloaded_library
     launch_go_until_it_exits
+    recheck_the_workers_of_a_server
 }
 
 @test "ASan and UBSan find nothing in whole runs, or in their reports" {

@@ -140,12 +140,12 @@ is_stopped_or_traced() {
 }
 
 @test "--name and --skip choose the programs" {
-    local both='"$0"/counter correct & "$0"/heap correct & sleep 1; kill $(jobs -p); wait'
+    local both='"$0"/counter correct & "$0"/memset correct & sleep 1; kill $(jobs -p); wait'
     run -0 "$RACEWATCH" record -o "$RECORDING" -- bash -c "$both" "$TARGETS"
-    assert_report '.processes | map(.executable | sub(".*/"; "")) | sort == ["counter", "heap"]'
-    run -0 "$RACEWATCH" record -o "$RECORDING" --name '^heap$' -- bash -c "$both" "$TARGETS"
-    assert_report '.run.executable | endswith("/heap")'
-    run -0 "$RACEWATCH" record -o "$RECORDING" --skip '^heap$' -- bash -c "$both" "$TARGETS"
+    assert_report '.processes | map(.executable | sub(".*/"; "")) | sort == ["counter", "memset"]'
+    run -0 "$RACEWATCH" record -o "$RECORDING" --name '^memset$' -- bash -c "$both" "$TARGETS"
+    assert_report '.run.executable | endswith("/memset")'
+    run -0 "$RACEWATCH" record -o "$RECORDING" --skip '^memset$' -- bash -c "$both" "$TARGETS"
     assert_report '.run.executable | endswith("/counter")'
 }
 

@@ -110,6 +110,12 @@ static void ignore_fault(void *digest, enum recording_fault fault, struct error 
     error_free(error);
 }
 
+/* It is enough that it is decoded. */
+static void ignore_site_log(void *digest, const struct site_log *log)
+{
+    (void)digest, (void)log;
+}
+
 void fuzz(const uint8_t *data, size_t size)
 {
     bool is_whole = size >= 2 && memcmp(data, RECORDING_MAGIC, 2) == 0;
@@ -119,8 +125,8 @@ void fuzz(const uint8_t *data, size_t size)
     struct digest digest = {0};
     /* Twice, so that everything is merged too. */
     for (int round = 0; round < 2; round++)
-        recording_read_each(path,
-                            &(struct recording_visitor){add_run, ignore_fault, .context = &digest});
+        recording_read_each(
+            path, &(struct recording_visitor){add_run, ignore_fault, &digest, ignore_site_log});
     digest_finish(&digest);
     if (digest.origins.count)
         check_reports(&digest, size % 128);

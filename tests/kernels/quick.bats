@@ -156,3 +156,11 @@ has_no_uprobe_events() {
     wait_until 30 text_is_unchanged
     stop_target
 }
+
+@test "the workers of a command are caught as they start their threads, and their race is confirmed" {
+    start_tool "$RACEWATCH" record -o "$RECORDING" "${EMULATED[@]}" --halt-on-race -- env "$TARGETS/prefork" racy 600
+    wait_for_report 'confirmed != [] and .complete'
+    kill -TERM "$STARTED_PID"
+    wait_for_exit "$STARTED_PID"
+    assert_status "$RACE_FOUND"
+}

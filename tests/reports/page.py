@@ -158,7 +158,7 @@ class Blind(PageTest):
 
     def test_it_says_that_nothing_could_have_been_seen(self) -> None:
         self.assertEqual(self.find("h1").text, "No data races seen")
-        self.assertIn("Nothing was held", self.find("#warnings").text)
+        self.assertIn("inconclusive: nothing was held", self.find("#warnings").text)
         self.assertFalse(self.find("#races").is_displayed())
         self.assertIn("sleep", self.find("#processes").text)
         self.assertNotRegex(self.find("body").text, "NaN|undefined|null")

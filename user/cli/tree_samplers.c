@@ -10,6 +10,7 @@
 #include "base/intern.h"
 #include "base/util.h"
 #include "cli/commands.h"
+#include "proc/procfs.h"
 #include "tree/choice.h"
 
 #define USUAL_LOADING (200 * MILLISECOND) /* charged in advance, or many would start at once */
@@ -319,7 +320,9 @@ static struct member *busiest_waiting(struct tree_samplers *tree)
 static void admit_waiting(struct tree_samplers *tree)
 {
     for (struct member *member; (member = busiest_waiting(tree));) {
-        if (still_runs(member))
+        struct task_stat stat;
+        if (still_runs(member) && procfs_thread_stat(member->pid, member->pid, &stat) &&
+            stat.threads > 1)
             sample(tree, member, NOT_HELD);
         else
             vec_swap_remove(&tree->members, member - tree->members.items);

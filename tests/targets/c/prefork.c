@@ -12,7 +12,7 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool is_racy;
-static long requests;
+long requests;
 
 static NOINLINE void count_request(void)
 {
@@ -45,7 +45,7 @@ static void start_worker(int64_t lifetime_ns)
     int64_t end_ns = clock_now() + lifetime_ns;
     pthread_t threads[] = {spawn(serve, end_ns), spawn(serve, end_ns)};
     join_all(threads, ARRAY_SIZE(threads));
-    _exit(requests == 0);
+    _exit(0);
 }
 
 int main(int argc, char **argv)

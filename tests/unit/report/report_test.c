@@ -193,8 +193,23 @@ static void no_races_differs_from_saw_nothing(void **state)
     AUTO_FREE char *late =
         PRINTED(summary_write, &(struct run){.stats = {.holds = 3, .holds_late = 3}});
     assert_contains(late, "every hold ended before");
-    AUTO_FREE char *quiet = PRINTED(summary_write, &(struct run){.stats.holds = 3});
-    assert_null(strstr(quiet, "Warning"));
+    const struct stats little[] = {
+        {.holds = 9},
+        {.holds = 99, .stores_run = 50, .stores_held = 20},
+        {.holds = 500, .holds_late = 495},
+        {.holds = 500, .processes_missed = 1},
+        {.holds = 500, .unfollowed_ns = 1},
+    };
+    const struct stats enough[] = {
+        {.holds = 10}, {.holds = 2, .holds_parked = 2}, {.holds = 100, .stores_run = 5000}};
+    for (size_t i = 0; i < ARRAY_SIZE(little); i++) {
+        AUTO_FREE char *text = PRINTED(summary_write, &(struct run){.stats = little[i]});
+        assert_contains(text, "The run is inconclusive. ");
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(enough); i++) {
+        AUTO_FREE char *text = PRINTED(summary_write, &(struct run){.stats = enough[i]});
+        assert_null(strstr(text, "Warning"));
+    }
 }
 
 static void the_status_line_fits_any_width(void **state)

@@ -1,5 +1,6 @@
 #include "runtime/go_values.h"
 
+#include "runtime/code.h"
 #include "runtime/go.h"
 #include "runtime/native.h"
 #include "unit/symbols/native_fixture.h"
@@ -113,6 +114,41 @@ static void a_lone_word_may_be_held_as_it_is_read_but_no_word_of_a_value(void **
     assert_int_equal(count_loads(*state, "flag.(*stringValue).Set"), 0);
 }
 
+/* Counts the loads that may be held, and test a word for zero just before one `gap` bytes on is
+ * read. */
+static size_t count_tests_for_zero(struct image *image, int gap)
+{
+    size_t count = 0, function_count;
+    const struct function *functions = image_functions(image, &function_count);
+    for (size_t i = 0; i < function_count; i++) {
+        if (!starts_with(functions[i].name ?: "", "net/") || functions[i].is_go_assembly)
+            continue;
+        struct scan scan = {0};
+        go_value_vec values = values_of(image, &functions[i], &scan);
+        struct listing code = code_of(image, &functions[i]);
+        vec_for_each (load, &scan.loads) {
+            const struct instruction *test = &load->instruction;
+            struct instruction branch, next;
+            count += test->operation == OPERATION_COMPARE && !test->inputs && !test->constant &&
+                     test->extent.size == 8 &&
+                     listing_decode(&code, instruction_end(test), &branch) &&
+                     branch.flow == FLOW_BRANCH &&
+                     listing_decode(&code, instruction_end(&branch), &next) && next.reads &&
+                     next.extent.size == 8 && next.extent.base == test->extent.base &&
+                     next.extent.displacement == test->extent.displacement + gap;
+        }
+        vec_free(&values);
+        scan_free(&scan);
+    }
+    return count;
+}
+
+static void a_test_for_nil_may_be_held_but_not_that_of_a_length(void **state)
+{
+    assert_true(count_tests_for_zero(*state, 8) > 0);
+    assert_int_equal(count_tests_for_zero(*state, -8), 0);
+}
+
 static int open_program(void **state)
 {
     *state = open_path("/usr/bin/caddy");
@@ -132,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_probe_ahead_of_a_value_is_on_an_instruction_that_bears_it),
         cmocka_unit_test(padding_in_a_function_with_a_switch_splits_no_value),
         cmocka_unit_test(a_lone_word_may_be_held_as_it_is_read_but_no_word_of_a_value),
+        cmocka_unit_test(a_test_for_nil_may_be_held_but_not_that_of_a_length),
     };
     return cmocka_run_group_tests(tests, open_program, close_program);
 }

@@ -39,11 +39,20 @@ static void code_class_follows_the_name_and_then_the_file(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(runtime); i++)
         assert_int_equal(code_class_of(runtime[i], true), CODE_CLASS_RUNTIME);
 
-    const char *standard[] = {"_ZNSt6vectorIiSaIiEE9push_backEOi", "_ZN4core3fmt5write17h0E"};
+    const char *standard[] = {"_ZNSt6vectorIiSaIiEE9push_backEOi", "_ZN4core3fmt5write17h0E",
+                              "_ZN4test8run_test17h0E", "_ZN9_$LT$alloc..sync..Arc$GT$4drop17h0E",
+                              "_RNvMs0_CsiC82uA1mdeC_7getoptsNtB5_7Options7optflag"};
     for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
         assert_int_equal(code_class_of(standard[i], true), CODE_CLASS_STANDARD_LIBRARY);
 
-    const char *others[] = {"main", "free_item", "item_free", "_ZN6Server4stopEv", NULL};
+    const char *others[] = {"main",
+                            "free_item",
+                            "item_free",
+                            "_ZN6Server4stopEv",
+                            "_ZN4test3runEv",
+                            "_ZN7testing3run17h0E",
+                            "_RNvCs1_5store3put",
+                            NULL};
     for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
         assert_int_equal(code_class_of(others[i], true), CODE_CLASS_OWN);
         assert_int_equal(code_class_of(others[i], false), CODE_CLASS_DEPENDENCY);

@@ -103,6 +103,7 @@ function evidence(race, period) {
     element('div.lead',
       element('p', race.kind_words && `Looks like ${race.kind_words}.`),
       element('a', {href: link, title: 'Link to this race'}, element('code', link))),
+    race.test && element('p', 'Test: ', element('code', race.test)),
     race.reason && warning(element('strong', 'Not confirmed: '), race.reason),
     race.accesses.some((access) => access.volatile) &&
       warning('The variable is volatile, which is not atomic and orders nothing.'),
