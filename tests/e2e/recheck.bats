@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # record --recheck, with the detectors' own reports; and report --explain.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 
 load helpers
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A process and its descendants.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's, or an inner shell's
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 
 load helpers
 

@@ -174,7 +174,7 @@ static struct error *check_ratio(struct reader *reader)
 
 static struct error *read_records(struct reader *reader, struct run *run)
 {
-    uint32_t kind;
+    uint32_t kind = 0;
     struct fields fields;
     if (!next_record(reader, &kind, &fields) || kind != RECORD_RUN) {
         TRY(check_ratio(reader));

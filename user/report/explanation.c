@@ -39,10 +39,8 @@ static const char *reason_for(const struct explained *line)
         [STAGE_NOT_SCANNED] =
             "The sweep had not come this far. Record for longer, or use --coverage or --focus.",
         [STAGE_RUNTIME] = "It is a runtime's or an allocator's code, which is never probed.",
-        [STAGE_UNSAFE] = "Its function is not safe to probe. An access there is still caught while "
-                         "its partner is held.",
-        [STAGE_NO_SITE] = "It has no store that can be sampled, or the options left it out. A load "
-                          "is sampled only if a store leads to it: ask about the code that writes.",
+        [STAGE_UNSAFE] = "Its function is not safe to probe, so only its partners can be held.",
+        [STAGE_NO_SITE] = "It has no store that can be sampled, or the options left it out.",
         [STAGE_NOT_PROBED] = "Its turn for a probe never came. Record for longer, or use --focus.",
         [STAGE_NOT_RUN] =
             "It did not run while it had a probe. Give it load; --focus keeps its probe in.",

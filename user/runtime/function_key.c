@@ -82,10 +82,10 @@ static struct function_key go_key(char *name)
 /* A return type may go before it, and qualifiers after. */
 static char *bare_name(char *name)
 {
-    static const char *const qualifiers[] = {"", "const", "volatile", "&", "&&", NULL};
+    static const char *const qualifiers[] = {"const", "volatile", "&", "&&", NULL};
     char *bare = name;
     for (char *word; (word = strsep(&name, " "));)
-        bare = name_is_in(word, qualifiers) ? bare : word;
+        bare = !*word || name_is_in(word, qualifiers) ? bare : word;
     return bare;
 }
 
