@@ -5,9 +5,8 @@
 #include "base/util.h"
 #include "runtime/code.h"
 
-#define NEAR_LINES 8 /* as far as a fix usually moves a statement within its function */
-
-#define NEAR_BYTES 256
+#define NEAR_LINES 8   /* as far as a fix usually moves a statement within its function */
+#define NEAR_BYTES 256 /* within which a witness is looked for */
 
 /* The search for one side. */
 struct side {
@@ -198,8 +197,7 @@ static void add_library_sites(const struct search *search, const struct side *si
     }
 }
 
-/* The classes serve as weights. A line may have an access only by chance, now that code has moved.
- */
+/* Now that code has moved, a line may have an access only by chance. */
 static enum code_class weight_of(unsigned clues, unsigned best, bool is_near)
 {
     if (best ? clues == best || (best == CLUE_LINE && clues) : is_near)

@@ -1,5 +1,4 @@
-/* `report --explain`: looks a line or a function up in what recordings have noted of their sites.
- */
+/* `report --explain`: looks a line or a function up in what recordings say of their sites. */
 #pragma once
 
 #include "base/error.h"

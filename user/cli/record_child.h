@@ -16,6 +16,5 @@ struct error *record_child_start(const struct record_options *options,
 bool record_child_reap(struct record_child *child, struct record_outcome *outcome);
 
 void record_child_signal(const struct record_child *child, int number);
-/* After SIGTSTP. A SIGCONT that reached it while it was still taking its probes out would be lost.
- */
+/* After SIGTSTP. A SIGCONT that came while it was still taking its probes out would be lost. */
 void record_child_await_stop(const struct record_child *child);

@@ -176,11 +176,6 @@ static struct error *start_sampler(struct tree_samplers *tree, struct member *me
     return NULL;
 }
 
-static void sample(struct tree_samplers *tree, struct member *member, enum holding holding)
-{
-    error_keep_first(&tree->failure, start_sampler(tree, member, holding));
-}
-
 static void note_beginning(struct tree_samplers *tree, struct tree_sampler *sampler)
 {
     if (sampler->is_held)
@@ -263,7 +258,7 @@ void tree_samplers_take_newcomer(struct tree_samplers *tree, struct newcomer new
     struct member *member = program ? add_member(tree, newcomer.pid, program) : NULL;
     tree->found += !program;
     if (newcomer.is_stopped && member && is_affordable(tree, member->program))
-        sample(tree, member, HELD_AT_THREAD);
+        error_keep_first(&tree->failure, start_sampler(tree, member, HELD_AT_THREAD));
     else if (newcomer.is_stopped)
         release(tree, newcomer.pid);
 }
@@ -323,7 +318,7 @@ static void admit_waiting(struct tree_samplers *tree)
         struct task_stat stat;
         if (still_runs(member) && procfs_thread_stat(member->pid, member->pid, &stat) &&
             stat.threads > 1)
-            sample(tree, member, NOT_HELD);
+            error_keep_first(&tree->failure, start_sampler(tree, member, NOT_HELD));
         else
             vec_swap_remove(&tree->members, member - tree->members.items);
     }

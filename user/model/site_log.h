@@ -21,7 +21,7 @@ struct logged_entry {
 
 /* One that has run. */
 struct logged_site {
-    struct frame frame; /* `module_address`, and if they were at hand, its function and line */
+    struct frame frame; /* `module_address`, and in Go its function and line */
     bool is_load, is_shared, has_raced;
     bool is_private; /* it touched only its goroutine's stack, or nothing that was wanted */
     bool is_retired;

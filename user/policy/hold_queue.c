@@ -57,8 +57,7 @@ static void rank(const struct hold_queue *queue, const struct site *site)
     site->history->park_worth = parks ? odds_worth_of_known_race(site) : 0;
 }
 
-/* In a short test it may have few runs left, and so cannot wait for the evidence to single it out.
- */
+/* In a short test it may have few runs left, and cannot wait for evidence to single it out. */
 static bool is_new(const struct hold_queue *queue, const struct site *site)
 {
     return queue->is_starting && site->code_class != CODE_CLASS_STANDARD_LIBRARY &&

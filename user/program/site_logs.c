@@ -1,12 +1,10 @@
 #include "program/site_logs.h"
 
-#include "base/clock.h"
 #include "base/util.h"
 #include "program/store.h"
 #include "symbols/identity.h"
 
 #define MOST_LOGS 256 /* a server may load its plugins again and again */
-#define NAMING_TIME (20 * MILLISECOND)
 
 static void add_site(struct site_log *log, const struct site *site)
 {
@@ -42,14 +40,13 @@ static void add_function(struct site_log *log, const struct module *module, size
         add_site(log, &function->sites[i]);
 }
 
-/* The binary may be gone by the time of the report, as that of `go test` is. */
+/* `go test` removes its binaries before there can be a report, and Go's tables cost little. */
 static void name_sites(struct site_log *log, const struct module *module)
 {
-    int64_t deadline_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) + NAMING_TIME;
     frame_vec frames = {0};
     vec_for_each (site, &log->sites) {
-        if (clock_read(CLOCK_THREAD_CPUTIME_ID) > deadline_ns)
-            break;
+        if (!image_function_at(module->image, site->frame.module_address)->is_go)
+            continue;
         frames.count = 0;
         image_symbolize(module->image, site->frame.module_address, false, &frames);
         site->frame = frames.items[0];
