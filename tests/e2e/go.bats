@@ -65,6 +65,8 @@ reports_the_tree_race() {
 @test "a read every 2 s is held, and meets its busy writers" {
     start_target shapes rare-reader racy
     expect_race 150
+    # Once in some dozens of runs, the read happens to come while a writer is held.
+    if report_is 'confirmed[0].accesses[1].kind == "write"'; then expect_race 150; fi
     assert_report 'confirmed[0].accesses | map([.kind, .stack[0].line]) == [["write", $w], ["read", $r]]' \
         --argjson w "$(marked_line go/rarereader.go write)" --argjson r "$(marked_line go/rarereader.go read)"
     [[ $output =~ Previous\ read\ at\ 0x[0-9a-f]+\ by\ goroutine\ [0-9]+: ]]

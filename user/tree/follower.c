@@ -37,7 +37,7 @@ struct follower {
     struct stop {
         _Atomic pid_t pid; /* 0 if it is free */
         atomic_bool is_over;
-        struct listener *listener; /* the rest is the follower's own */
+        struct listener *_Atomic listener; /* which alone may touch the rest */
         park_vec threads;
         int64_t deadline_ns;
     } stops[MOST_STOPS];
