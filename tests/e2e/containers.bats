@@ -211,8 +211,12 @@ furnish_pod() {
     start_container_target app app --user 1000 -- churn
     record_inside "$TARGET_PID" --pid host --caps "$RACEWATCH_CAPABILITIES" -- --no-uprobes
     assert_report 'confirmed != [] and all(.races[].accesses[]; .created_at == [])'
-    record_inside "$TARGET_PID" --pid host --caps "$RACEWATCH_CAPABILITIES" \
-        --edit '.mounts += [{destination: "/sys/kernel/tracing", type: "tracefs", source: "tracefs"}]' \
-        -- --no-uprobes
+    # At this rate, the start of only most threads is kept.
+    for _ in 1 2 3 4; do
+        record_inside "$TARGET_PID" --pid host --caps "$RACEWATCH_CAPABILITIES" \
+            --edit '.mounts += [{destination: "/sys/kernel/tracing", type: "tracefs", source: "tracefs"}]' \
+            -- --no-uprobes
+        if report_is 'any(.races[].accesses[]; .created_at != [])'; then break; fi
+    done
     assert_report 'any(.races[].accesses[]; .created_at != [])'
 }

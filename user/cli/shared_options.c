@@ -33,8 +33,8 @@ struct error *parse_fail_on(const char *list, struct fail_on *fail_on)
         if (strcmp(word, "inconclusive") == 0)
             fail_on->inconclusive = true;
         else if (!verdict_named(word, &fail_on->verdict))
-            return error_new("--fail-on: '%s' is not a verdict; use confirmed or possible, and "
-                             "inconclusive beside either",
+            return error_new("--fail-on: '%s' is neither inconclusive nor a verdict; use confirmed "
+                             "or possible",
                              word);
     }
     return NULL;

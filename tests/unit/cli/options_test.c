@@ -174,7 +174,7 @@ static void record_explains_bad_usage(void **state)
     assert_refused(WORDS("--skip=a", "-p1"), "--children");
     assert_refused(WORDS("--name=a", "--no-children", "--", "server"), "leave out the command");
     assert_refused(WORDS("--launch-pauses=1s", "-p1"), "for a command");
-    assert_refused(WORDS("--fail-on=possible,never"), "'never' is not");
+    assert_refused(WORDS("--fail-on=possible,never"), "'never' is neither");
     assert_refused(WORDS("--name=^*"), "every process");
     assert_refused(WORDS("--cgroup="), "every process");
     assert_refused(WORDS("--name=a", "--start-time=5"), "the process of -p");
