@@ -145,7 +145,10 @@ class Instance:
     def take_slice(self) -> Slice:
         """What has happened since the last call."""
         print(file=self.processes[-1].stdin, flush=True)
-        operations, p99_ns = map(int, self.answer().split())
+        # A racewatch that has started the workload prints its races there too.
+        while not (counts := re.fullmatch(r"(\d+) (\d+)\n", self.answer())):
+            continue
+        operations, p99_ns = map(int, counts.groups())
         (began, used), self.mark = self.mark, (time.monotonic(), self.cpu_seconds())
         return Slice(self.mark[0] - began, operations, p99_ns / 1e6, self.mark[1] - used)
 

@@ -91,7 +91,7 @@ static bool is_root_the_subject(const struct tree_run *tree)
     const struct record_options *options = tree->options;
     AUTO_FREE char *program = program_of(tree->root.child);
     return program && program_is_chosen(&options->names, &options->skipped, program, true) &&
-           !modules_executable_is_launcher(tree->root.process);
+           !program_is_interpreter(program) && !modules_executable_is_launcher(tree->root.process);
 }
 
 static struct error *follow_command(struct tree_run *tree)

@@ -58,6 +58,12 @@ static bool any_matches(const char *const *patterns, size_t count, const char *p
     return false;
 }
 
+bool program_is_interpreter(const char *path)
+{
+    static const char *const interpreters[] = {"^python", "^perl", "^ruby", "^php"};
+    return any_matches(interpreters, ARRAY_SIZE(interpreters), path);
+}
+
 bool program_is_chosen(const pattern_vec *names, const pattern_vec *skipped, const char *path,
                        bool is_root)
 {
