@@ -7,7 +7,7 @@
 #include <sys/user.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "proc/follow/perf_ring.h"
 
 #define RING_SIZE (4 * PAGE_SIZE)
 
@@ -38,13 +38,10 @@ bool task_log_open(struct task_log *log, pid_t pid, int cpu)
     return log->ring != MAP_FAILED;
 }
 
-/* Records are made of 8-byte words, none of which wraps around. */
 static struct record take_record(struct perf_event_mmap_page *ring)
 {
-    const char *data = (const char *)ring + PAGE_SIZE;
     struct record record;
-    for (size_t at = 0; at < sizeof(record); at += sizeof(uint64_t))
-        memcpy((char *)&record + at, data + (ring->data_tail + at) % RING_SIZE, sizeof(uint64_t));
+    perf_ring_copy(ring, ring->data_tail, &record, sizeof(record));
     __atomic_store_n(&ring->data_tail, ring->data_tail + record.header.size, __ATOMIC_RELEASE);
     return record;
 }

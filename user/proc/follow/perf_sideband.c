@@ -7,7 +7,7 @@
 #include <sys/user.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "proc/follow/perf_ring.h"
 
 #define RING_SIZE PAGE_SIZE
 #define MAPPED_SIZE (PAGE_SIZE + RING_SIZE)
@@ -55,16 +55,6 @@ void perf_sideband_close(struct perf_sideband *sideband)
     sideband->ring = NULL;
 }
 
-static struct record record_at(const struct perf_sideband *sideband, uint64_t position)
-{
-    const char *data = (const char *)sideband->ring + PAGE_SIZE;
-    struct record record;
-    size_t offset = position % RING_SIZE, before_wrap = MIN(sizeof(record), RING_SIZE - offset);
-    memcpy(&record, data + offset, before_wrap);
-    memcpy((char *)&record + before_wrap, data, sizeof(record) - before_wrap);
-    return record;
-}
-
 static void note(const struct record *record, struct sideband_news *news)
 {
     if (record->header.type == PERF_RECORD_MMAP) /* a JIT's memory is named "//anon" */
@@ -87,7 +77,8 @@ struct sideband_news perf_sideband_read(struct perf_sideband *sideband)
     bool ended = has_hung_up(sideband); /* first, as this poll takes the wake-up from the next */
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
     for (uint64_t position = ring->data_tail; position < head;) {
-        struct record record = record_at(sideband, position);
+        struct record record;
+        perf_ring_copy(ring, position, &record, sizeof(record));
         note(&record, &news);
         position += record.header.size;
     }
