@@ -5,10 +5,19 @@
 
 load helpers
 
-# log_of SHAPE: what -race says of it goes to SHAPE.log.
+# first_report SHAPE TEXT...: a report of -race for which `grep TEXT...` holds goes to SHAPE.log.
+first_report() {
+    for _ in {1..200}; do
+        GORACE=halt_on_error=1 timeout 60 "$TARGETS/shapes-race" "$1" racy -background=false >"$1.log" 2>&1 || true
+        grep -q 'WARNING: DATA RACE' "$1.log"
+        ! grep -qz "${@:2}" "$1.log" || return 0
+    done
+    fail "-race never began with such a report"
+}
+
+# `lazy` has a second race, on the object that it publishes, and -race may meet that one first.
 log_of() {
-    GORACE=halt_on_error=1 timeout 60 "$TARGETS/shapes-race" "$1" racy -background=false >"$1.log" 2>&1 || true
-    grep -q 'WARNING: DATA RACE' "$1.log"
+    first_report "$1" -v newJobTagger
 }
 
 # is_still_there SHAPE OPTIONS...: the run ends by itself as soon as it is.
@@ -49,6 +58,14 @@ is_still_there() {
     [[ ${stderr:-} == *": never ran"*"noSuchFunction setter.go:21: no longer in the binary"*"inconclusive"* ]]
     assert_report '[.rechecks[].result] == ["not exercised", "not exercised"] and .stats.holds == 0'
     run -67 "$RACEWATCH" report --fail-on inconclusive "$RECORDING"
+}
+
+@test "an object's set-up, which ends before another thread can reach it, is not exercised" {
+    first_report lazy newJobTagger
+    start_target shapes lazy racy
+    record_for 1 --recheck lazy.log --fail-on inconclusive
+    assert_status 67
+    assert_report '[.rechecks[].result] == ["not exercised"]'
 }
 
 # later_build SED-SCRIPT: builds ./later, with setter.go changed.
