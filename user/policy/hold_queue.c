@@ -11,12 +11,21 @@ static int64_t longest_hold_ns(const struct hold_queue *queue, const struct site
     return MIN(queue->max_pause_ns, site->never_park ? queue->longest_spin_ns : INT64_MAX);
 }
 
+static bool can_park(const struct hold_queue *queue, const struct site *site)
+{
+    return longest_hold_ns(queue, site) > queue->longest_spin_ns;
+}
+
+static bool is_suspect(const struct hold_queue *queue, const struct site *site)
+{
+    return !site->is_aimed_at && can_park(queue, site) && odds_is_suspect(site);
+}
+
 /* It is known to race, and short holds have not shown that. A lock would keep its partner away. */
 static bool awaits_rare_partner(const struct hold_queue *queue, const struct site *site)
 {
     return site->is_aimed_at && site->history->holds >= SHORT_HOLDS_OF_A_KNOWN_RACE &&
-           site->code_class == CODE_CLASS_OWN && !site->is_locked &&
-           longest_hold_ns(queue, site) > queue->longest_spin_ns;
+           site->code_class == CODE_CLASS_OWN && !site->is_locked && can_park(queue, site);
 }
 
 /*
@@ -78,6 +87,15 @@ static float share_in_function(const struct site *site)
     return site->history->has_raced ? 1 : 1 / (1 + (float)others / SITES_TO_HALVE);
 }
 
+/* A suspect's is not ranked ahead of time, since parks at others change it. */
+static float worth_of(const struct hold_queue *queue, const struct site *site, enum account account)
+{
+    if (is_suspect(queue, site))
+        return account == ACCOUNT_PARK ? odds_worth_of_suspect(site) : 0;
+    float worth = account == ACCOUNT_PARK ? site->history->park_worth : site->history->spin_worth;
+    return site->is_aimed_at ? worth : worth * share_in_function(site);
+}
+
 struct site *hold_queue_next_new(const struct hold_queue *queue)
 {
     const struct site_history *next = NULL;
@@ -101,10 +119,12 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
     bool explores = account == ACCOUNT_SPIN && ++queue->picks % PICKS_TO_EXPLORE == 0;
     struct site *next = NULL;
     float most = 0;
+    queue->suspicion = 0;
     vec_for_each (each, &queue->histories) {
         const struct site_history *history = *each;
-        float worth = account == ACCOUNT_PARK ? history->park_worth : history->spin_worth;
-        worth *= history->site->is_aimed_at ? 1 : share_in_function(history->site);
+        float worth = worth_of(queue, history->site, account);
+        if (is_suspect(queue, history->site))
+            queue->suspicion = MAX(queue->suspicion, odds_worth_of_suspect(history->site));
         if (explores && !history->site->is_load && !history->site->is_aimed_at)
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
@@ -137,8 +157,10 @@ static struct permit one_hold(const struct hold_queue *queue, const struct site 
 static void choose_runs(struct hold_queue *queue, const struct site *site, struct permit *permit)
 {
     const struct site_history *history = site->history;
-    permit->takes_shared = site->is_load && history->as_partner == 0 &&
-                           history->odds.near_misses == 0 && !site->is_aimed_at;
+    bool has_no_partner = history->as_partner == 0 && history->odds.near_misses == 0;
+    permit->takes_shared = is_suspect(queue, site)
+                               ? history->seen.shared_hits > 0
+                               : site->is_load && has_no_partner && !site->is_aimed_at;
     permit->takes_foreign = site_writes_foreign(site) && !site_is_rare(site) &&
                             random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
     if (permit->takes_shared || permit->takes_foreign)
@@ -173,9 +195,10 @@ static void plan_holds(const struct site *site, struct permit *permit)
 }
 
 /* A rare site keeps its permit for long, so either account may have credit when it runs. */
-static bool may_park_unasked(const struct site *site)
+static bool may_park_unasked(const struct hold_queue *queue, const struct site *site)
 {
-    return site_is_rare(site) &&
+    return site_is_rare(site) && !queue->is_starting &&
+           site->history->park_worth >= queue->suspicion &&
            (site_is_shared(site) || site->history->holds >= LOOKS_BEFORE_A_PARK);
 }
 
@@ -195,14 +218,15 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
     const struct site_history *history = site->history;
     if (account == ACCOUNT_SPIN && is_new(queue, site))
         return new_permit(queue, site);
-    bool may_park = account == ACCOUNT_PARK || (may_park_unasked(site) && !queue->is_starting);
-    struct permit permit =
-        one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
+    bool may_park = account == ACCOUNT_PARK || may_park_unasked(queue, site);
+    int64_t park_ns =
+        is_suspect(queue, site) ? longest_hold_ns(queue, site) : useful_hold_ns(queue, site);
+    struct permit permit = one_hold(queue, site, may_park ? park_ns : spin_ns(queue, site));
     if (account == ACCOUNT_SPIN)
         queue->worths[ACCOUNT_SPIN] = history->spin_worth;
     /* Whichever account picked the site, a park is paid from its own. */
     if (permit.hold_ns > queue->longest_spin_ns)
-        queue->worths[ACCOUNT_PARK] = history->park_worth;
+        queue->worths[ACCOUNT_PARK] = MAX(history->park_worth, queue->suspicion);
     permit.word = history->holds;
     choose_runs(queue, site, &permit);
     if (may_park)
@@ -223,6 +247,8 @@ struct permit hold_queue_first_permit(struct hold_queue *queue, const struct sit
         return (struct permit){0};
     /* Most of those only set an object up, and a test that is held long may run out of time. */
     int64_t hold_ns = queue->is_starting && !site->is_global ? queue->first_run_ns : INT64_MAX;
+    if (site->is_load && !site->is_aimed_at)
+        hold_ns = MIN(hold_ns, site->is_locked ? ORDINARY_HOLD : FIRST_LOAD_HOLD);
     struct permit permit = one_hold(queue, site, MIN(hold_ns, longest_hold_ns(queue, site)));
     permit.word = random_next(&queue->random);
     /* One that runs soon will run again, and can wait for its turn. */
@@ -259,6 +285,8 @@ void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned hol
     site->module->functions[site->function].sites_held += holds && !site->history->holds;
     site->history->holds += holds;
     site->history->recent_holds += holds;
+    if (site->history->locked_writer && held_ns / MAX(holds, 1) > queue->longest_spin_ns)
+        site->history->locked_writer->history->readers_parks++;
     unsigned looks = site->history->partner_gap_ns ? MIN(holds, 1) : holds;
     odds_note_holds(site, holds, held_ns / MAX(holds, 1),
                     queue->look_ns && !site->never_park ? looks : 0);
@@ -273,9 +301,13 @@ void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site
     rank(queue, site);
 }
 
-void hold_queue_note_partner(const struct hold_queue *queue, struct site *site, int64_t gap_ns)
+void hold_queue_note_partner(const struct hold_queue *queue, struct site *site, struct site *held)
 {
-    odds_note_partner(site, gap_ns);
+    bool may_suspect = held && can_park(queue, site) && odds_may_suspect(site, held);
+    if (may_suspect)
+        site->history->locked_writer = held;
+    /* The sooner that has its looks, the better, however slow the store is. */
+    odds_note_partner(site, held && !may_suspect ? site_gap_ns(held) : 0);
     rank(queue, site);
 }
 

@@ -20,17 +20,14 @@ static bool has_other_writers(const struct site *site)
            (site_words(site) <= MOST_HOLDS || site->history->holds < MOST_HOLDS);
 }
 
-static double chance_by_its_hits(const struct site *site)
+/* With no sign of another thread. */
+static double chance_if_alone(const struct site *site)
 {
     const struct observation *seen = &site->history->seen;
-    if (has_other_writers(site) && seen->near_hits)
-        return MAX((double)seen->near_hits / (double)(seen->hits + 1), PARTNER_CHANCE);
-    if (site_writes_foreign(site))
-        return PARTNER_CHANCE;
-    if (has_other_writers(site) || (site->is_global && !site->is_load))
-        return SHARED_CHANCE;
     if (site->is_load)
         return site_gap_ns(site) >= RARE_LOAD_GAP ? RARE_LOAD_CHANCE : PRIVATE_CHANCE;
+    if (site->is_global)
+        return SHARED_CHANCE;
     if (seen->hits < HITS_TO_TELL)
         return UNKNOWN_CHANCE;
     if (seen->private_hits == seen->hits)
@@ -38,9 +35,36 @@ static double chance_by_its_hits(const struct site *site)
     return seen->repeat_hits || site->is_locked ? UNKNOWN_CHANCE : FRESH_CHANCE;
 }
 
+/* How far so many of its hits are a sign of anything, from 0 to 1. */
+static double strength_of(const struct site *site, uint64_t hits)
+{
+    return MIN((double)hits / (double)site->history->seen.hits / TELLING_SHARE, 1);
+}
+
+static double chance_of_other_writers(const struct site *site)
+{
+    const struct observation *seen = &site->history->seen;
+    if (!has_other_writers(site))
+        return 0;
+    double chance = seen->near_hits ? PARTNER_CHANCE : SHARED_CHANCE;
+    return MAX(chance * strength_of(site, seen->shared_hits),
+               (double)seen->near_hits / (double)(seen->hits + 1));
+}
+
+/* A store that is not rare can wait for such a run, however few they are. */
+static double chance_in_foreign_object(const struct site *site)
+{
+    if (!site_writes_foreign(site))
+        return 0;
+    uint64_t hits = site->history->seen.foreign_hits;
+    return PARTNER_CHANCE * (site_is_rare(site) ? strength_of(site, hits) : 1);
+}
+
 static double guessed_chance(const struct site *site)
 {
-    return MAX(chance_by_its_hits(site), site->history->as_partner);
+    double by_hits = MAX(chance_of_other_writers(site), chance_in_foreign_object(site));
+    double otherwise = MAX(chance_if_alone(site), site->history->as_partner);
+    return MAX(by_hits, otherwise);
 }
 
 double odds_of_partner(const struct site *site, int64_t hold_ns)
@@ -84,6 +108,27 @@ float odds_worth_of_known_race(const struct site *site)
     return (float)(weight * weight * weight / (1 + site->history->holds));
 }
 
+bool odds_may_suspect(const struct site *site, const struct site *held)
+{
+    return site->is_load && site_seems_unlocked(site) && held->module == site->module &&
+           !held->is_load && !site_seems_unlocked(held) && site_gap_ns(held) >= SLOW_GAP &&
+           !held->history->has_raced;
+}
+
+bool odds_is_suspect(const struct site *site)
+{
+    const struct site_history *history = site->history;
+    return history->locked_writer && odds_may_suspect(site, history->locked_writer) &&
+           history->holds >= LOOKS_BEFORE_A_PARK &&
+           history->odds.near_misses < history->odds.looks * SUSPECT_MOST_NEAR;
+}
+
+float odds_worth_of_suspect(const struct site *site)
+{
+    double doubt = 1 + site->history->locked_writer->history->readers_parks;
+    return (float)(weights[site->code_class] / (doubt * doubt));
+}
+
 float odds_worth(const struct site *site, int64_t hold_ns)
 {
     double doubt = 1 + site->history->odds.exposure;
@@ -100,7 +145,8 @@ void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, unsigne
     struct odds *odds = &site->history->odds;
     double words = site_words(site);
     odds->exposure += (float)(holds * odds_of_partner(site, hold_ns) / words);
-    odds->looks += (float)((looks ?: BLIND_LOOK * MAX(holds, 1)) / words);
+    double each_look = site_writes_foreign(site) && !site_is_rare(site) ? FOREIGN_LOOK : 1;
+    odds->looks += (float)((looks ? looks * each_look : BLIND_LOOK * MAX(holds, 1)) / words);
 }
 
 void odds_note_near_miss(struct site *site, int64_t gap_ns)
@@ -117,8 +163,7 @@ void odds_note_partner(struct site *site, int64_t gap_ns)
     site->history->as_partner = MAX(site->history->as_partner, (float)chance);
 }
 
-/* A load that races with one writer takes no lock, and so may race with others. Globals have few.
- */
+/* A load that races with one writer takes no lock, and may race with others. Globals have few. */
 void odds_note_overlap(struct site *site, enum overlap_result result)
 {
     struct odds *odds = &site->history->odds;

@@ -9,6 +9,10 @@
  * shown by now. If they have shown no new race, the others are probably waiting for a lock.
  *
  * Both fall with each hold in vain, and neither ever reaches zero.
+ *
+ * One kind of pair escapes this. A reader often takes the writer's lock just before it reads
+ * without it, so a hold at the store only keeps it waiting. If the store is slow, nobody comes in a
+ * look at the load either. Such a load is a suspect, whose race only a long park can show.
  */
 #pragma once
 
@@ -24,6 +28,13 @@ double odds_of_partner(const struct site *site, int64_t hold_ns);
 float odds_worth(const struct site *site, int64_t hold_ns);
 /* Where a partner is known to exist, a hold in vain says little: such sites take turns. */
 float odds_worth_of_known_race(const struct site *site);
+
+/* Whether `site`, having come to the address of `held`, looks like the load of such a pair. */
+bool odds_may_suspect(const struct site *site, const struct site *held);
+/* Whether its own looks have borne that out. */
+bool odds_is_suspect(const struct site *site);
+/* It falls with the parks at all the suspects of one store. */
+float odds_worth_of_suspect(const struct site *site);
 
 /* Until a near miss is noted, nobody came. */
 void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, unsigned looks);

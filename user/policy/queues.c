@@ -99,7 +99,7 @@ void queues_note_near_miss(struct queues *queues, const struct near_miss *near_m
     for (size_t i = near_miss->partner_count; i-- > 0;) {
         struct site *partner = near_miss->partners[i];
         note_running(queues, partner);
-        hold_queue_note_partner(&queues->holds, partner, site_gap_ns(site));
+        hold_queue_note_partner(&queues->holds, partner, site);
         count_stage(queues->stats, partner);
         site->history->meets_unlocked |= site_seems_unlocked(partner);
         if (partner != site && partner->module == site->module) {
@@ -122,7 +122,7 @@ void queues_note_writer(struct queues *queues, struct site *site)
 {
     site->code_class = CODE_CLASS_OWN;
     note_running(queues, site);
-    hold_queue_note_partner(&queues->holds, site, 0);
+    hold_queue_note_partner(&queues->holds, site, NULL);
 }
 
 void queues_release(struct queues *queues, struct site *site, enum urgency urgency)

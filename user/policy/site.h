@@ -47,7 +47,9 @@ struct site_history {
     int64_t partner_gap_ns; /* how soon another thread came, of late; 0 if none has */
     struct site *partner;   /* where the latest did, if that is a site of the same module */
     float as_partner;       /* the chance of meeting a site to whose address it came; 0 if none */
-    bool meets_unlocked;    /* a partner of its own seems to take no lock */
+    struct site *locked_writer; /* of a suspect (odds.h), in the same module */
+    uint32_t readers_parks;     /* of such a writer: those at its suspects */
+    bool meets_unlocked;        /* a partner of its own seems to take no lock */
     bool has_raced;
     bool leads_to_readers; /* it waits in readers.h */
     uint8_t stage;         /* under which it is counted, in queues.c */

@@ -168,8 +168,11 @@
 #define PRIVATE_CHANCE 0.0005
 #define HALF_NEAR_GAP (500 * MICROSECOND) /* a near miss that comes so late counts for half */
 #define HITS_TO_TELL 6
-#define GUESS_LOOKS 0.35f /* that the guess counts for */
-#define BLIND_LOOK 0.25   /* that a permit counts for, if it ends without a look */
+#define GUESS_LOOKS 0.35f     /* that the guess counts for */
+#define BLIND_LOOK 0.25       /* that a permit counts for, if it ends without a look */
+#define FOREIGN_LOOK 0.25     /* and a look at one of many objects, most of which may be idle */
+#define TELLING_SHARE 0.25    /* of its hits; a few seem shared merely as memory is used again */
+#define SUSPECT_MOST_NEAR 0.1 /* near misses for a look; with more, short holds will do */
 #define KNOWN_WRITER_EXPOSURE 0.25f
 #define MOST_BLIND_GAIN 8 /* in the chance, from a long hold */
 #define PICKS_TO_EXPLORE 16
@@ -192,7 +195,8 @@
 #define NEW_SHARED_HOLDS 6  /* the same, if it is shared */
 #define SHORT_HOLDS_OF_A_KNOWN_RACE 4 /* after which it gets only the longest */
 #define PARTNER_GAPS 2
-#define LOOKS_BEFORE_A_PARK 2              /* unless the site is known to share */
+#define FIRST_LOAD_HOLD (PARTNER_GAPS * LEADING_GAP) /* enough for the store that led to it */
+#define LOOKS_BEFORE_A_PARK 2                        /* unless the site is known to share */
 #define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */
 #define MOST_HOLDS 4          /* on one permit: a probe in and out costs as much as a hold */
 #define MOST_LOOKS 8          /* on one permit, at the words of a wide store */

@@ -128,7 +128,7 @@ static void the_unlocked_side_of_a_pair_goes_first_and_a_locked_pair_last(void *
     for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
         observe(&queue, &sites[i], &busy);
     sites[1].history->meets_unlocked = true;
-    hold_queue_note_partner(&queue, &sites[2], MILLISECOND);
+    hold_queue_note_partner(&queue, &sites[2], &sites[1]);
     int taken[3] = {0};
     give_permits(&queue, 60, sites, (int64_t[]){MILLISECOND, MILLISECOND, MILLISECOND}, taken);
     assert_true(taken[1] > 2 * taken[0] && taken[2] > 2 * taken[1]);
@@ -145,7 +145,7 @@ static void a_load_is_held_only_where_a_store_was_seen_until_it_is_a_partner(voi
     struct permit later = hold_queue_permit(&queue, &load, ACCOUNT_SPIN);
     assert_true(first.takes_shared && first.delay_ns == FOR_EVER);
     assert_true(later.takes_shared && later.delay_ns == FOR_EVER);
-    hold_queue_note_partner(&queue, &load, MILLISECOND);
+    hold_queue_note_partner(&queue, &load, NULL);
     assert_int_equal(hold_queue_permit(&queue, &load, ACCOUNT_SPIN).delay_ns, 0);
     hold_queue_free(&queue);
 }
@@ -297,12 +297,14 @@ static void a_busy_reader_of_a_rare_store_is_not_the_side_to_hold(void **state)
 {
     (void)state;
     struct hold_queue queue = queue_for(MILLISECOND);
-    struct site of_rare = {.is_load = true}, of_busy = {.is_load = true}, other = {0};
+    struct site of_rare = {.is_load = true}, of_busy = {.is_load = true}, other = {0}, seldom = {0};
     observe(&queue, &of_rare, &busy);
     observe(&queue, &of_busy, &busy);
     observe(&queue, &other, &busy);
-    hold_queue_note_partner(&queue, &of_rare, SECOND);
-    hold_queue_note_partner(&queue, &of_busy, MILLISECOND);
+    observe(&queue, &seldom, &rare);
+    site_change(&seldom, SITE_RETIRES);
+    hold_queue_note_partner(&queue, &of_rare, &seldom);
+    hold_queue_note_partner(&queue, &of_busy, &other);
     assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &of_busy);
     site_change(&of_busy, SITE_RETIRES);
     assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &other);
@@ -336,6 +338,77 @@ static void a_rare_site_has_looks_before_it_is_parked_on_the_off_chance(void **s
     hold_queue_free(&queue);
 }
 
+/* It has come to the address of the store, and nobody has come in its own looks. */
+static void follow_writer(struct hold_queue *queue, struct site *load, struct site *store)
+{
+    observe(queue, load, &busy);
+    hold_queue_note_partner(queue, load, store);
+    hold_queue_charge(queue, load, 2, 2 * MILLISECOND);
+}
+
+static void only_an_unlocked_reader_of_a_slow_locked_store_gets_the_longest_park(void **state)
+{
+    (void)state;
+    for (int sort = 0; sort < 16; sort++) {
+        bool is_slow = sort & 1, has_raced = sort & 2;
+        struct hold_queue queue = queue_for(200 * MILLISECOND);
+        struct site store = {.is_locked = sort & 4},
+                    load = {.is_load = true, .is_locked = sort & 8};
+        observe(&queue, &store, is_slow ? &rare : &busy);
+        follow_writer(&queue, &load, &store);
+        if (has_raced)
+            hold_queue_note_overlap(&queue, &store, OVERLAP_NEW_RACE);
+        bool is_parked = is_slow && !has_raced && store.is_locked && !load.is_locked;
+        assert_int_equal(hold_queue_next(&queue, ACCOUNT_PARK) == &load, is_parked);
+        assert_int_equal(hold_queue_permit(&queue, &load, ACCOUNT_PARK).hold_ns,
+                         is_parked ? queue.max_pause_ns : MILLISECOND);
+        hold_queue_free(&queue);
+    }
+}
+
+/* Until a rare store that has nothing to do with them has its turn. */
+static int parks_at_suspects(size_t count)
+{
+    struct hold_queue queue = queue_for(200 * MILLISECOND);
+    struct site store = {.is_locked = true}, other = {0}, loads[10];
+    observe(&queue, &store, &rare);
+    observe(&queue, &other, &rare);
+    for (size_t i = 0; i < count; i++) {
+        loads[i] = (struct site){.is_load = true};
+        follow_writer(&queue, &loads[i], &store);
+    }
+    hold_queue_charge(&queue, &other, 2, 2 * MILLISECOND);
+
+    int parks = 0;
+    for (struct site *site; (site = hold_queue_next(&queue, ACCOUNT_PARK))->is_load; parks++) {
+        assert_in_range(parks, 0, 100);
+        assert_in_range(hold_queue_permit(&queue, &other, ACCOUNT_SPIN).hold_ns, 1, MILLISECOND);
+        hold_queue_charge(&queue, site, 1, queue.max_pause_ns);
+    }
+    hold_queue_free(&queue);
+    return parks;
+}
+
+static void parks_in_vain_at_the_readers_of_a_store_count_against_them_all(void **state)
+{
+    (void)state;
+    assert_true(parks_at_suspects(1) > 1);
+    assert_int_equal(parks_at_suspects(10), parks_at_suspects(1));
+}
+
+static void a_few_shared_hits_among_many_say_less_than_a_large_share(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site reused = {0}, shared = {0};
+    observe(&queue, &reused,
+            &(struct observation){.hits = 100, .shared_hits = 1, .watched_ns = SECOND});
+    observe(&queue, &shared,
+            &(struct observation){.hits = 100, .shared_hits = 40, .watched_ns = SECOND});
+    assert_true(shared.history->spin_worth > 4 * reused.history->spin_worth);
+    hold_queue_free(&queue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -355,6 +428,9 @@ int main(void)
         cmocka_unit_test(a_busy_reader_of_a_rare_store_is_not_the_side_to_hold),
         cmocka_unit_test(holds_spread_over_functions_before_they_spread_in_one),
         cmocka_unit_test(a_rare_site_has_looks_before_it_is_parked_on_the_off_chance),
+        cmocka_unit_test(only_an_unlocked_reader_of_a_slow_locked_store_gets_the_longest_park),
+        cmocka_unit_test(parks_in_vain_at_the_readers_of_a_store_count_against_them_all),
+        cmocka_unit_test(a_few_shared_hits_among_many_say_less_than_a_large_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
