@@ -87,11 +87,8 @@ static float share_in_function(const struct site *site)
     return site->history->has_raced ? 1 : 1 / (1 + (float)others / SITES_TO_HALVE);
 }
 
-/* A suspect's is not ranked ahead of time, since parks at others change it. */
-static float worth_of(const struct hold_queue *queue, const struct site *site, enum account account)
+static float ranked_worth(const struct site *site, enum account account)
 {
-    if (is_suspect(queue, site))
-        return account == ACCOUNT_PARK ? odds_worth_of_suspect(site) : 0;
     float worth = account == ACCOUNT_PARK ? site->history->park_worth : site->history->spin_worth;
     return site->is_aimed_at ? worth : worth * share_in_function(site);
 }
@@ -122,9 +119,13 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
     queue->suspicion = 0;
     vec_for_each (each, &queue->histories) {
         const struct site_history *history = *each;
-        float worth = worth_of(queue, history->site, account);
-        if (is_suspect(queue, history->site))
-            queue->suspicion = MAX(queue->suspicion, odds_worth_of_suspect(history->site));
+        float worth = ranked_worth(history->site, account);
+        if (is_suspect(queue, history->site)) {
+            /* It is not ranked ahead of time, since parks at other suspects change its worth. */
+            float suspicion = odds_worth_of_suspect(history->site);
+            queue->suspicion = MAX(queue->suspicion, suspicion);
+            worth = account == ACCOUNT_PARK ? suspicion : 0;
+        }
         if (explores && !history->site->is_load && !history->site->is_aimed_at)
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
@@ -161,8 +162,8 @@ static void choose_runs(struct hold_queue *queue, const struct site *site, struc
     permit->takes_shared = is_suspect(queue, site)
                                ? history->seen.shared_hits > 0
                                : site->is_load && has_no_partner && !site->is_aimed_at;
-    permit->takes_foreign = site_writes_foreign(site) && !site_is_rare(site) &&
-                            random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
+    permit->takes_foreign =
+        site_can_await_foreign(site) && random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
     if (permit->takes_shared || permit->takes_foreign)
         permit->delay_ns = FOR_EVER;
 

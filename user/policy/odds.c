@@ -8,6 +8,11 @@ bool site_is_rare(const struct site *site)
     return site_gap_ns(site) >= RARE_GAP;
 }
 
+bool site_can_await_foreign(const struct site *site)
+{
+    return site_writes_foreign(site) && !site_is_rare(site);
+}
+
 unsigned site_words(const struct site *site)
 {
     return CLAMP(site->size / 8, 1, MOST_WORDS);
@@ -145,7 +150,7 @@ void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, unsigne
     struct odds *odds = &site->history->odds;
     double words = site_words(site);
     odds->exposure += (float)(holds * odds_of_partner(site, hold_ns) / words);
-    double each_look = site_writes_foreign(site) && !site_is_rare(site) ? FOREIGN_LOOK : 1;
+    double each_look = site_can_await_foreign(site) ? FOREIGN_LOOK : 1;
     odds->looks += (float)((looks ? looks * each_look : BLIND_LOOK * MAX(holds, 1)) / words);
 }
 

@@ -19,6 +19,8 @@
 #include "policy/orders.h"
 
 bool site_is_rare(const struct site *site);
+/* It runs often enough to be held only when it writes in another thread's object. */
+bool site_can_await_foreign(const struct site *site);
 /* A hold watches one, and so tells only so much of a wide store. */
 unsigned site_words(const struct site *site);
 
