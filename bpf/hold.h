@@ -65,16 +65,16 @@ static __always_inline void slot_choose_watched(struct rw_slot *slot, __u64 numb
 }
 
 static __always_inline void hold_begin(struct rw_slot *slot, const struct access *access,
-                                       __u64 length_ns)
+                                       __u64 length_ns, enum rw_phase phase)
 {
     slot->tid = current_tid();
     slot->goroutine = access->goroutine;
-    slot->hits = slot->partner_count = slot->touch_count = 0;
+    slot->hits = slot->partner_count = 0;
     slot->length_ns = length_ns;
     slot->began_ns = bpf_ktime_get_ns();
     __sync_fetch_and_add(&shared.holds, 1);
     barrier_compiler();
-    STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), RW_SPINNING));
+    STORE(slot->state, RW_STATE(RW_SERIAL(slot->state), phase));
 }
 
 struct spin {
@@ -205,7 +205,8 @@ static __always_inline void catch_partner(__u32 number, __u64 state, const struc
 
     barrier_compiler();
     __u64 now = LOAD(slot->state);
-    snapshot->holder_past = snapshot->armed_first || (RW_PHASE(now) == RW_PARKED && !slot->lead);
+    snapshot->holder_past =
+        snapshot->armed_first || slot->trigger_ip || (RW_PHASE(now) == RW_PARKED && !slot->lead);
     if (still_holds(number, now) && RW_SERIAL(LOAD(slot->state)) == RW_SERIAL(state))
         bpf_ringbuf_submit(snapshot, BPF_RB_NO_WAKEUP);
     else

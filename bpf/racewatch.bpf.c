@@ -4,7 +4,7 @@
  * and another touches the same bytes before it is let go, then nothing orders the two: the first
  * ran no code that could have synchronised. That is an overlap, and these programs collect them.
  *
- * A slot is one debug register in each of the target's threads. It holds a thread in one of two
+ * A slot is one debug register in each of the target's threads. It holds a thread in one of three
  * ways:
  *
  * Uprobe hold. A uprobe fires before the access, claims a free slot, rings the loader on another
@@ -16,17 +16,29 @@
  * Watch. The loader arms an address first, and a thread that hits it spins in the trap, just after
  * its access. No code is patched, but interrupts are off, so the hold is short.
  *
+ * Handover. The first of those, ahead of a store's lock, turns into the second (see handover.h).
+ *
  * A uprobe's program can be preempted at any instruction, so nothing here is kept for each CPU, not
  * even its stack (see stack.h). The others run with interrupts off.
  *
  * Nothing here judges an overlap, and nothing here writes to the target.
  */
+#include "handover.h"
 #include "hold.h"
 #include "stack.h"
 #include "survey.h"
 #include "workers.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+static __always_inline bool conflicts(const struct rw_slot *slot, const struct rw_site *site,
+                                      const struct access *access)
+{
+    if (slot->trigger_ip)
+        return handover_is_met(slot, site, access);
+    return !(slot->is_load && site->is_load) && access->address < slot->address + slot->size &&
+           slot->address < access->address + access->size;
+}
 
 /* Two threads that are both at a probe need no watchpoint to meet. */
 static __always_inline void meet_holders(const struct rw_site *site, const struct access *access)
@@ -37,9 +49,8 @@ static __always_inline void meet_holders(const struct rw_site *site, const struc
         struct rw_slot *slot = &shared.slots[number];
         __u64 state = LOAD(slot->state);
         barrier_compiler();
-        if (slot->role == RW_ROLE_UPROBE && !(slot->is_load && site->is_load) &&
-            access->address < slot->address + slot->size &&
-            slot->address < access->address + access->size && still_holds(number, state)) {
+        if (slot->role == RW_ROLE_UPROBE && conflicts(slot, site, access) &&
+            still_holds(number, state)) {
             met = number;
             met_state = state;
         }
@@ -68,7 +79,8 @@ static __always_inline bool any_slot_spins(void)
 {
     for (__u32 number = 0; number < RW_SLOTS; number++) {
         const struct rw_slot *slot = &shared.slots[number];
-        if (RW_PHASE(LOAD(slot->state)) == RW_SPINNING && slot->length_ns <= RW_SPIN_MAX_NS)
+        __u32 phase = RW_PHASE(LOAD(slot->state));
+        if ((phase == RW_SPINNING || phase == RW_AWAITING) && slot->length_ns <= RW_SPIN_MAX_NS)
             return true;
     }
     return false;
@@ -81,14 +93,14 @@ static __always_inline void credit_workers(__u64 began_ns)
     __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - ended_ns);
 }
 
-static __always_inline void use_permit(struct rw_site *site, const struct access *access,
-                                       const struct pt_regs *regs)
+/* Returns the slot that it has claimed for the access, and paid for; or else RW_SLOTS. */
+static __always_inline __u32 use_permit(struct rw_site *site, const struct access *access,
+                                        __u64 length_ns)
 {
-    __u64 length_ns = affordable_hold_ns(site);
     if (!length_ns || current_is_alone()) {
         __sync_fetch_and_add(
             length_ns ? &shared.holds_without_partner : &shared.holds_without_credit, 1);
-        return;
+        return RW_SLOTS;
     }
     bool parks = length_ns > RW_SPIN_MAX_NS;
     __u32 slots = (parks && site->spares_slot) || site->needs_look ? RW_SLOTS - 1 : RW_SLOTS;
@@ -98,7 +110,7 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
         number++;
     if (number == slots) {
         __sync_fetch_and_add(&shared.holds_without_slot, 1);
-        return;
+        return RW_SLOTS;
     }
 
     __sync_fetch_and_add(parks ? &shared.park_credit_ns : &shared.spin_credit_ns, -length_ns);
@@ -109,10 +121,24 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     site->skip = site->spacing;
 
     struct rw_slot *slot = slot_at(number);
-    __u64 serial = RW_SERIAL(slot->state);
     slot->address = access->address;
     slot->size = access->size;
     slot->site_ip = access->registers[RW_IP];
+    slot->touch_count = 0;
+    slot_choose_watched(slot, site->word++);
+    /* An arming thread woken on this CPU would wait behind the spin. */
+    slot->armer = ~bpf_get_smp_processor_id() & 1;
+    return number;
+}
+
+static __always_inline void hold_at_probe(__u32 number, struct rw_site *site,
+                                          const struct access *access, const struct pt_regs *regs,
+                                          __u64 length_ns)
+{
+    struct rw_slot *slot = slot_at(number);
+    __u64 serial = RW_SERIAL(slot->state);
+    bool parks = length_ns > RW_SPIN_MAX_NS;
+    slot->trigger_ip = 0;
     slot->resume_ip = slot->site_ip + site->resume_offset;
     if (site->resumes_through_slot)
         slot->resume_ip = read_word(slot->resume_ip);
@@ -126,13 +152,10 @@ static __always_inline void use_permit(struct rw_site *site, const struct access
     slot->look_ns = look_ns;
     if (!site->needs_look)
         site->look_us = 0;
-    slot_choose_watched(slot, site->word++);
     holder_note(&slot->holder, site, regs);
 
-    /* An arming thread woken on this CPU would wait behind the spin. */
-    slot->armer = ~bpf_get_smp_processor_id() & 1;
     __u32 doorbell = number * 2 + slot->armer;
-    hold_begin(slot, access, length_ns);
+    hold_begin(slot, access, length_ns, RW_SPINNING);
     __u64 began_ns = slot->began_ns;
     ring_doorbell(doorbell);
     hold_spin(number, serial, access, length_ns < ARMER_WAIT_NS ? length_ns : ARMER_WAIT_NS);
@@ -159,6 +182,32 @@ static __always_inline bool permit_takes(struct rw_site *site, const struct acce
         return false;
     return !is_early || (access->is_shared && site->takes_shared) ||
            (access->is_foreign && site->takes_foreign);
+}
+
+/* Whether this is the hit to hold. */
+static __always_inline bool permit_is_due(struct rw_site *site, const struct access *access)
+{
+    if (!permit_takes(site, access))
+        return false;
+    if (!site->skip)
+        return LOAD(site->holds_left);
+    site->skip--;
+    return false;
+}
+
+static __always_inline void come_to_lock(__u32 batch, const struct rw_site *lock,
+                                         struct access *access)
+{
+    struct rw_handover *handover = handover_of(batch);
+    struct rw_site *store = bpf_map_lookup_elem(&sites, &(__u32){batch * RW_BATCH_SITES});
+    __u64 reader_ip = LOAD(handover->reader_ip);
+    if (!store || !store->hands_over || !reader_ip ||
+        !handover_predict(handover, lock, store, access) || !permit_is_due(store, access))
+        return;
+    __u64 length_ns = affordable_hold_ns(store);
+    __u32 number = length_ns <= RW_SPIN_MAX_NS ? use_permit(store, access, length_ns) : RW_SLOTS;
+    if (number < RW_SLOTS)
+        handover_await(number, access, reader_ip, length_ns);
 }
 
 static __always_inline void send_stack(struct rw_site *site, const struct access *access)
@@ -198,7 +247,8 @@ int on_store(struct pt_regs *regs)
     holders_forget_current();
     __u64 cookie = bpf_get_attach_cookie(regs);
     /* A second mapping of the file is probed too. Its hits may find no site, but they count. */
-    bool allowed = count_hit((__u32)cookie / RW_BATCH_SITES);
+    __u32 batch = (__u32)cookie / RW_BATCH_SITES;
+    bool allowed = count_hit(batch);
     struct rw_site *site = find_site(cookie, regs->rip);
     if (!site)
         return 0;
@@ -215,34 +265,51 @@ int on_store(struct pt_regs *regs)
         send_stack(site, &access);
         return 0;
     }
+    if (site->is_lock) {
+        if (allowed)
+            come_to_lock(batch, site, &access);
+        return 0;
+    }
     if (!survey_access(site, &access))
         return 0;
     meet_holders(site, &access);
-    if (!permit_takes(site, &access))
+    if (site->hands_over) {
+        handover_learn(handover_of(batch), &access);
         return 0;
-
-    if (site->skip)
-        site->skip--;
-    else if (allowed && LOAD(site->holds_left))
-        use_permit(site, &access, regs);
+    }
+    if (!permit_is_due(site, &access) || !allowed)
+        return 0;
+    __u64 length_ns = affordable_hold_ns(site);
+    __u32 number = use_permit(site, &access, length_ns);
+    if (number < RW_SLOTS)
+        hold_at_probe(number, site, &access, regs, length_ns);
     return 0;
 }
 
+/* For a slot that the current thread has claimed. */
 static __always_inline void hold_in_trap(__u32 number, const struct access *access)
 {
     struct rw_slot *slot = slot_at(number);
-    if (slot->trigger_ip != access->registers[RW_IP])
-        return;
-    if (LOAD(shared.spin_credit_ns) <= 0 || !slot_claim(slot))
-        return;
     __u64 length_ns = shared.max_pause_ns < RW_TRAP_HOLD_NS ? shared.max_pause_ns : RW_TRAP_HOLD_NS;
     __u64 serial = RW_SERIAL(slot->state);
     __sync_fetch_and_add(&shared.spin_credit_ns, -length_ns);
-    slot->site.holds++;
     slot->holder.task = 0;
-    hold_begin(slot, access, length_ns);
+    hold_begin(slot, access, length_ns, RW_SPINNING);
     hold_spin(number, serial, access, length_ns);
-    STORE(slot->state, RW_STATE(serial, RW_FREE));
+    if (slot->role == RW_ROLE_WATCH)
+        STORE(slot->state, RW_STATE(serial, RW_FREE));
+    else
+        ring_doorbell(number * 2 + slot->armer);
+}
+
+static __always_inline bool watch_claim(struct rw_slot *slot, const struct access *access)
+{
+    slot->last_ip = access->registers[RW_IP];
+    if (slot->trigger_ip != access->registers[RW_IP] || LOAD(shared.spin_credit_ns) <= 0 ||
+        !slot_claim(slot))
+        return false;
+    slot->site.holds++;
+    return true;
 }
 
 static __always_inline void learn_address(struct rw_slot *slot, struct access *access)
@@ -273,19 +340,23 @@ static __always_inline int on_debug_trap(struct bpf_perf_event_data *trap, __u32
     }
 
     bool allowed = count_hit(RW_SLOT_HIT_LIMIT(number));
+    bool is_claimed = false;
     if (slot->role == RW_ROLE_BREAKPOINT) {
         learn_address(slot, &access);
     } else if (trap->addr != access.address) {
         return 0; /* a thread that was being created has inherited an older aim */
+    } else if (slot->role == RW_ROLE_UPROBE && slot->trigger_ip) {
+        is_claimed = handover_claim(number, state, &access);
     } else if (still_holds(number, state)) {
         note_touch(number, &access);
         catch_partner(number, state, &access);
     } else if (slot->role == RW_ROLE_UPROBE) {
         note_touch(number, &access);
     } else if (allowed) {
-        slot->last_ip = access.registers[RW_IP];
-        hold_in_trap(number, &access);
+        is_claimed = watch_claim(slot, &access);
     }
+    if (is_claimed)
+        hold_in_trap(number, &access);
     return 0;
 }
 

@@ -53,17 +53,34 @@ static __always_inline __u64 goid_of(__u64 actor)
     return lives ? read_word(actor + shared.go.g_goid) : 0;
 }
 
+static __always_inline __u64 actor_of(const struct access *access)
+{
+    return access->goroutine ?: bpf_get_current_pid_tgid();
+}
+
+/* 0 if the site does not write through a pointer. */
+static __always_inline __u64 pointer_of(const struct rw_site *site, const struct access *access)
+{
+    return site->extent.base == RW_ZERO ? 0 : access->address - site->extent.displacement;
+}
+
+static __always_inline bool object_is_foreign(const struct rw_site *site,
+                                              const struct access *access)
+{
+    __u64 pointer = pointer_of(site, access);
+    const struct busy_object *object = entry_for(&busy_objects, BUSY_OBJECTS, pointer);
+    return object && pointer && object->pointer == pointer && object->actor != actor_of(access) &&
+           object->goid == goid_of(object->actor);
+}
+
 static __always_inline void recall_object(struct rw_site *site, struct access *access,
                                           const struct recent_store *store)
 {
-    __u64 pointer = access->address - site->extent.displacement;
-    struct busy_object *object = entry_for(&busy_objects, BUSY_OBJECTS, pointer);
-    if (!object || site->extent.base == RW_ZERO)
-        return;
-    access->is_foreign = object->pointer == pointer && object->actor != store->actor &&
-                         object->goid == goid_of(object->actor);
+    access->is_foreign = object_is_foreign(site, access);
     site->foreign_hits += access->is_foreign;
-    if (store->streak >= BUSY_STREAK)
+    __u64 pointer = pointer_of(site, access);
+    struct busy_object *object = entry_for(&busy_objects, BUSY_OBJECTS, pointer);
+    if (object && store->streak >= BUSY_STREAK)
         *object = (struct busy_object){pointer, store->actor, goid_of(store->actor)};
 }
 
@@ -75,7 +92,7 @@ static __always_inline void recall_stores(struct rw_site *site, struct access *a
         return;
     struct recent_store now = {
         .address = access->address,
-        .actor = access->goroutine ?: bpf_get_current_pid_tgid(),
+        .actor = actor_of(access),
         .time_ns = bpf_ktime_get_ns(),
         .ip = access->registers[RW_IP],
     };

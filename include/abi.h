@@ -29,10 +29,12 @@ struct rw_site {
     __u32 hold_us, fallback_us;
     __u16 look_us, word;
     __u8 holds_left, skip, spacing, takes_shared, takes_foreign, spares_slot, needs_look;
+    __u8 hands_over;
 
     __u8 is_load, is_call;
     __u8 resumes_through_slot; /* `resume_offset` leads to a word that says where */
     __u8 never_park;           /* a thread that stopped after it would leave a value half written */
+    __u8 is_lock;              /* it is ahead of the lock of its batch's first site */
     __u8 wants_stack;          /* hold nothing, and send the stack once */
     __u8 reports_callee;       /* hold nothing, and send where `extent` points each time */
 
@@ -45,6 +47,15 @@ struct rw_site {
     __u16 private_hits; /* on the goroutine's stack, on nothing, or outside the wanted range */
     __u64 address;      /* of the latest shared hit, or else of the first that was not private */
     __u32 tids[2];      /* the last two threads to make such a hit */
+};
+
+/* Of a batch that has a store and its lock. See bpf/handover.h. */
+struct rw_handover {
+    __u64 reader_ip; /* what follows the load; the rest is learned from hits */
+    __u64 store_ip;
+    __u64 lock;   /* the latest mutex that a thread came to */
+    __s64 offset; /* from a mutex to what was stored under it; 0 until that has been seen */
+    __u32 tid;    /* of that thread */
 };
 
 /* Nothing in the kernel limits a probe, so passing `limit` raises an alarm. */
@@ -69,6 +80,7 @@ enum rw_phase {
     RW_OFF,
     RW_FREE,
     RW_CLAIMED,    /* the holder is filling in the slot */
+    RW_AWAITING,   /* a writer waits ahead of its lock, for a reader to take the hold over */
     RW_SPINNING,   /* covers */
     RW_PARK_ASKED, /* covers; the holder must wait for ptrace's interrupt */
     RW_PARKING,    /* the holder is on its way from the probe to the stop */
@@ -120,7 +132,7 @@ struct rw_slot {
     __u64 partner_ips[RW_SLOT_PARTNERS];
     struct rw_touch touches[RW_LOOK_TOUCHES];
 
-    __u64 trigger_ip;    /* RW_ROLE_WATCH: hold only when the trap reports this address */
+    __u64 trigger_ip;    /* hold a thread whose trap reports this address; or 0 */
     __u64 last_ip;       /* RW_ROLE_WATCH: what the last trap reported */
     struct rw_site site; /* RW_ROLE_BREAKPOINT */
 };
@@ -142,7 +154,7 @@ struct rw_shared {
     __u64 is_blind; /* there are no watchpoints, so only a thread at another probe can be met */
 
     /* Counted by the programs. */
-    __u64 traps, samples, holds, spun_ns, events_lost;
+    __u64 traps, samples, holds, handovers_made, spun_ns, events_lost;
     __s64 worked_ns; /* by other threads during spins: see bpf/workers.h */
     __u64 holds_without_credit, holds_without_slot, holds_without_partner;
     /* Samples that landed in a long `rep movs` or `rep stos`: at full speed, and slowed. */
@@ -151,6 +163,7 @@ struct rw_shared {
 
     struct rw_slot slots[RW_SLOTS];
     struct rw_hit_limit hit_limits[RW_BATCHES + RW_SLOTS];
+    struct rw_handover handovers[RW_BATCHES];
 };
 
 enum rw_event_kind {

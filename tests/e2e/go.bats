@@ -56,6 +56,7 @@ reports_the_tree_race() {
 @test "a struct of 44 words, of which one is read" { finds structassign reloadSettings; }
 @test "an object that is closed microseconds before its last write" { finds early-close tallyBatch; }
 @test "a store that races only in the one run of fifty that is for a busy object" { finds reload applyLimit; }
+@test "a read just after the writer's lock" { finds relock swapRoute; }
 @test "an interface" { finds iface setPolicy; }
 @test "an object used after Pool.Put" { finds pool 'noteSent|prepareReply'; }
 @test "a captured loop variable" { finds loopvar fanOutSharingVariable; }

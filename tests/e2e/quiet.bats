@@ -62,6 +62,15 @@ stays_quiet() {
     assert_report '.races == [] and .stats.near_misses > 0'
 }
 
+@test "the twin whose read is under the writer's lock, through handovers" {
+    start_target shapes relock correct -background=false
+    start_racewatch --budget 60%
+    wait_for_report '.stats.handovers >= 5' 120
+    stop_racewatch
+    assert_report '.races == [] and .stats.overlaps == (.stats.dropped | add)'
+    assert_text_unchanged
+}
+
 @test "the twin of the rare setter, whose store and loads are atomic" {
     start_target shapes setter correct -background=false
     expect_quiet 5 --budget 60% --max-pause 200ms

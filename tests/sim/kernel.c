@@ -274,6 +274,7 @@ static struct result dispatch(struct kernel *kernel, const struct order *order)
                                    function_of(order->function)->size * model->scanned_byte_ns};
     case ORDER_FIND_READERS:
     case ORDER_FIND_READS:
+    case ORDER_FIND_LOCK:
         break; /* a model has no loads */
     case ORDER_ATTACH:
         return attach(kernel, order);

@@ -28,6 +28,7 @@
     X(holds_late) /* over before all the watchpoints were armed */                                 \
     X(holds_parked)                                                                                \
     X(holds_cut_short) /* parks that only stalled the program */                                   \
+    X(handovers)       /* holds that a reader took over from a writer at its lock */               \
     X(near_misses)     /* holds during or soon after which another thread came */                  \
     X(overlaps)                                                                                    \
     X(races_suppressed)                                                                            \

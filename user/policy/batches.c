@@ -129,8 +129,9 @@ static uint32_t hit_limit_of(enum purpose purpose, struct site *const *sites,
         return terms[purpose].hit_limit;
     uint32_t hits = permit->skip + 1 + (MAX(permit->holds, 1) - 1) * (permit->spacing + 1);
     hits += permit->delay_ns ? CHOOSY_HITS : 0;
-    return terms[purpose].hit_limit +
-           hits * (count > 1 ? 2 + site_runs_between(sites[1], sites[0]) : 1);
+    if (count > 1)
+        hits *= 2 + (sites[1]->is_lock ? 1 : site_runs_between(sites[1], sites[0]));
+    return terms[purpose].hit_limit + hits;
 }
 
 /* Only some runs of a slow site may matter, and it takes a second or so to see one of those. */
@@ -180,7 +181,7 @@ static void open_batch(struct batches *batches, struct batch *batch, enum purpos
     };
     for (size_t i = 0; i < count; i++) {
         vec_push(&batch->sites, sites[i]);
-        if (purpose != PURPOSE_STACK)
+        if (purpose != PURPOSE_STACK && !sites[i]->is_lock)
             queues_note_probed(batches->queues, sites[i]);
     }
     set_purpose(batches, batch, purpose);
@@ -346,6 +347,16 @@ void batches_charge_stall(struct batches *batches, int64_t stall_ns)
     }
     budget_charge_all(&batches->meter->budget, stall_ns - own_ns);
     batches->queues->stats->cost_stalls_ns += stall_ns;
+}
+
+bool batches_have_lock(const struct batches *batches, const struct site *site)
+{
+    return (*vec_last(&batches->batches[site->probe / BATCH_SITES].sites))->is_lock;
+}
+
+void batches_detach_site(struct batches *batches, const struct site *site)
+{
+    detach(batches, &batches->batches[site->probe / BATCH_SITES], OUTCOME_batch_withdrawn);
 }
 
 void batches_detach_module(struct batches *batches, const struct code_module *module)

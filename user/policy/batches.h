@@ -59,6 +59,10 @@ void batches_note_report(struct batches *batches, unsigned number,
 /* Takes out what is too dear or too much, and lets the rest stand for longer. */
 void batches_review(struct batches *batches, int64_t now_ns);
 
+/* These two are for the batch of a site that is probed. */
+bool batches_have_lock(const struct batches *batches, const struct site *site);
+void batches_detach_site(struct batches *batches, const struct site *site);
+
 /* Shares it out among the accounts whose batches stand. */
 void batches_charge_stall(struct batches *batches, int64_t stall_ns);
 void batches_detach_module(struct batches *batches, const struct code_module *module);

@@ -16,11 +16,6 @@ static bool can_park(const struct hold_queue *queue, const struct site *site)
     return longest_hold_ns(queue, site) > queue->longest_spin_ns;
 }
 
-static bool is_suspect(const struct hold_queue *queue, const struct site *site)
-{
-    return !site->is_aimed_at && can_park(queue, site) && odds_is_suspect(site);
-}
-
 /* It is known to race, and short holds have not shown that. A lock would keep its partner away. */
 static bool awaits_rare_partner(const struct hold_queue *queue, const struct site *site)
 {
@@ -116,16 +111,9 @@ struct site *hold_queue_next(struct hold_queue *queue, enum account account)
     bool explores = account == ACCOUNT_SPIN && ++queue->picks % PICKS_TO_EXPLORE == 0;
     struct site *next = NULL;
     float most = 0;
-    queue->suspicion = 0;
     vec_for_each (each, &queue->histories) {
         const struct site_history *history = *each;
         float worth = ranked_worth(history->site, account);
-        if (is_suspect(queue, history->site)) {
-            /* It is not ranked ahead of time, since parks at other suspects change its worth. */
-            float suspicion = odds_worth_of_suspect(history->site);
-            queue->suspicion = MAX(queue->suspicion, suspicion);
-            worth = account == ACCOUNT_PARK ? suspicion : 0;
-        }
         if (explores && !history->site->is_load && !history->site->is_aimed_at)
             worth += UNEXPLORED_WORTH / (1 + history->odds.looks);
         if (worth > most && may_get_permit(queue, history->site)) {
@@ -159,11 +147,10 @@ static void choose_runs(struct hold_queue *queue, const struct site *site, struc
 {
     const struct site_history *history = site->history;
     bool has_no_partner = history->as_partner == 0 && history->odds.near_misses == 0;
-    permit->takes_shared = is_suspect(queue, site)
-                               ? history->seen.shared_hits > 0
-                               : site->is_load && has_no_partner && !site->is_aimed_at;
-    permit->takes_foreign =
-        site_can_await_foreign(site) && random_next(&queue->random) % PERMITS_TO_TAKE_ANY;
+    permit->takes_shared = site->is_load && has_no_partner && !site->is_aimed_at;
+    bool takes_any = history->odds.looks > 0 && !history->partner_gap_ns &&
+                     random_next(&queue->random) % PERMITS_TO_TAKE_ANY == 0;
+    permit->takes_foreign = site_can_await_foreign(site) && !takes_any;
     if (permit->takes_shared || permit->takes_foreign)
         permit->delay_ns = FOR_EVER;
 
@@ -199,7 +186,6 @@ static void plan_holds(const struct site *site, struct permit *permit)
 static bool may_park_unasked(const struct hold_queue *queue, const struct site *site)
 {
     return site_is_rare(site) && !queue->is_starting &&
-           site->history->park_worth >= queue->suspicion &&
            (site_is_shared(site) || site->history->holds >= LOOKS_BEFORE_A_PARK);
 }
 
@@ -213,21 +199,34 @@ static struct permit new_permit(const struct hold_queue *queue, const struct sit
     return permit;
 }
 
+static struct permit handover_permit(struct hold_queue *queue, const struct site *site)
+{
+    struct permit permit = {
+        .hold_ns = MIN(useful_hold_ns(queue, site), queue->longest_spin_ns),
+        .reader = site->history->reader,
+        .word = site->history->holds,
+        .holds = HANDOVERS_IN_A_PERMIT,
+    };
+    choose_runs(queue, site, &permit);
+    return permit;
+}
+
 struct permit hold_queue_permit(struct hold_queue *queue, const struct site *site,
                                 enum account account)
 {
     const struct site_history *history = site->history;
     if (account == ACCOUNT_SPIN && is_new(queue, site))
         return new_permit(queue, site);
-    bool may_park = account == ACCOUNT_PARK || may_park_unasked(queue, site);
-    int64_t park_ns =
-        is_suspect(queue, site) ? longest_hold_ns(queue, site) : useful_hold_ns(queue, site);
-    struct permit permit = one_hold(queue, site, may_park ? park_ns : spin_ns(queue, site));
     if (account == ACCOUNT_SPIN)
         queue->worths[ACCOUNT_SPIN] = history->spin_worth;
+    if (account == ACCOUNT_SPIN && odds_need_handover(site))
+        return handover_permit(queue, site);
+    bool may_park = account == ACCOUNT_PARK || may_park_unasked(queue, site);
+    struct permit permit =
+        one_hold(queue, site, may_park ? useful_hold_ns(queue, site) : spin_ns(queue, site));
     /* Whichever account picked the site, a park is paid from its own. */
     if (permit.hold_ns > queue->longest_spin_ns)
-        queue->worths[ACCOUNT_PARK] = MAX(history->park_worth, queue->suspicion);
+        queue->worths[ACCOUNT_PARK] = history->park_worth;
     permit.word = history->holds;
     choose_runs(queue, site, &permit);
     if (may_park)
@@ -286,8 +285,6 @@ void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned hol
     site->module->functions[site->function].sites_held += holds && !site->history->holds;
     site->history->holds += holds;
     site->history->recent_holds += holds;
-    if (site->history->locked_writer && held_ns / MAX(holds, 1) > queue->longest_spin_ns)
-        site->history->locked_writer->history->readers_parks++;
     unsigned looks = site->history->partner_gap_ns ? MIN(holds, 1) : holds;
     odds_note_holds(site, holds, held_ns / MAX(holds, 1),
                     queue->look_ns && !site->never_park ? looks : 0);
@@ -302,13 +299,10 @@ void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site
     rank(queue, site);
 }
 
-void hold_queue_note_partner(const struct hold_queue *queue, struct site *site, struct site *held)
+void hold_queue_note_partner(const struct hold_queue *queue, struct site *site,
+                             const struct site *held)
 {
-    bool may_suspect = held && can_park(queue, site) && odds_may_suspect(site, held);
-    if (may_suspect)
-        site->history->locked_writer = held;
-    /* The sooner that has its looks, the better, however slow the store is. */
-    odds_note_partner(site, held && !may_suspect ? site_gap_ns(held) : 0);
+    odds_note_partner(site, held ? site_gap_ns(held) : 0);
     rank(queue, site);
 }
 

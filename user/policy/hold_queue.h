@@ -22,7 +22,6 @@ struct hold_queue {
 
     VEC(struct site_history *) histories;
     unsigned picks;
-    float suspicion;             /* the worth of the best suspect, at the latest pick */
     float worths[ACCOUNT_COUNT]; /* of the latest permit, or hold at a tripwire */
 };
 
@@ -37,7 +36,8 @@ void hold_queue_charge(struct hold_queue *queue, struct site *site, unsigned hol
                        int64_t held_ns);
 void hold_queue_note_near_miss(const struct hold_queue *queue, struct site *site, int64_t gap_ns);
 /* It came to the address of `held`, or to the user's variable if that is NULL. */
-void hold_queue_note_partner(const struct hold_queue *queue, struct site *site, struct site *held);
+void hold_queue_note_partner(const struct hold_queue *queue, struct site *site,
+                             const struct site *held);
 void hold_queue_note_overlap(const struct hold_queue *queue, struct site *site,
                              enum overlap_result result);
 

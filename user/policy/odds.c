@@ -94,8 +94,9 @@ static double locking_factor(const struct site *site)
     bool is_rarer = site_is_rare(site) || site_writes_foreign(site);
     if (history->meets_unlocked && !site->is_load)
         return is_rarer ? 1 : LOCKED_SIDE_FACTOR;
+    double most = site_writes_foreign(site) ? LOCKED_FOREIGN_CHANCE : LOCKED_CHANCE;
     if (!site->is_load && !history->partner_gap_ns)
-        return MIN(LOCKED_CHANCE / guessed_chance(site), 1);
+        return MIN(most / guessed_chance(site), 1);
     if (is_rarer)
         return LOCKED_SIDE_FACTOR;
     return site->is_locked ? LOCKED_FACTOR : MAYBE_LOCKED_FACTOR;
@@ -113,25 +114,18 @@ float odds_worth_of_known_race(const struct site *site)
     return (float)(weight * weight * weight / (1 + site->history->holds));
 }
 
-bool odds_may_suspect(const struct site *site, const struct site *held)
+/* Not for a Go value: its watchpoint could stop another reader, just as the writer goes on. */
+bool odds_suggest_handover(const struct site *held, const struct site *partner)
 {
-    return site->is_load && site_seems_unlocked(site) && held->module == site->module &&
-           !held->is_load && !site_seems_unlocked(held) && site_gap_ns(held) >= SLOW_GAP &&
-           !held->history->has_raced;
+    return partner->is_load && site_seems_unlocked(partner) && partner->module == held->module &&
+           !held->is_load && !site_seems_unlocked(held) && !held->never_park &&
+           site_gap_ns(held) >= SLOW_GAP;
 }
 
-bool odds_is_suspect(const struct site *site)
+bool odds_need_handover(const struct site *site)
 {
     const struct site_history *history = site->history;
-    return history->locked_writer && odds_may_suspect(site, history->locked_writer) &&
-           history->holds >= LOOKS_BEFORE_A_PARK &&
-           history->odds.near_misses < history->odds.looks * SUSPECT_MOST_NEAR;
-}
-
-float odds_worth_of_suspect(const struct site *site)
-{
-    double doubt = 1 + site->history->locked_writer->history->readers_parks;
-    return (float)(weights[site->code_class] / (doubt * doubt));
+    return history->lock && !history->has_raced && history->odds.exposure >= HANDOVER_EXPOSURE;
 }
 
 float odds_worth(const struct site *site, int64_t hold_ns)

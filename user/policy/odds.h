@@ -12,7 +12,7 @@
  *
  * One kind of pair escapes this. A reader often takes the writer's lock just before it reads
  * without it, so a hold at the store only keeps it waiting. If the store is slow, nobody comes in a
- * look at the load either. Such a load is a suspect, whose race only a long park can show.
+ * hold at the load either. So the store gets handovers instead (see bpf/handover.h).
  */
 #pragma once
 
@@ -31,12 +31,10 @@ float odds_worth(const struct site *site, int64_t hold_ns);
 /* Where a partner is known to exist, a hold in vain says little: such sites take turns. */
 float odds_worth_of_known_race(const struct site *site);
 
-/* Whether `site`, having come to the address of `held`, looks like the load of such a pair. */
-bool odds_may_suspect(const struct site *site, const struct site *held);
-/* Whether its own looks have borne that out. */
-bool odds_is_suspect(const struct site *site);
-/* It falls with the parks at all the suspects of one store. */
-float odds_worth_of_suspect(const struct site *site);
+/* Whether `partner`, having come to the address of `held`, looks like the load of such a pair. */
+bool odds_suggest_handover(const struct site *held, const struct site *partner);
+/* Whether holds at the store have borne that out. */
+bool odds_need_handover(const struct site *site);
 
 /* Until a near miss is noted, nobody came. */
 void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, unsigned looks);

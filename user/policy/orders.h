@@ -17,8 +17,9 @@
  */
 struct permit {
     int64_t hold_ns;
-    int64_t fallback_ns;   /* a spin to make instead of a park that has no credit; or 0 */
-    int64_t look_ns;       /* to go on watching after the first hold */
+    const struct site *reader; /* if set: hold at the store's lock, and hand over to this load */
+    int64_t fallback_ns;       /* a spin to make instead of a park that has no credit; or 0 */
+    int64_t look_ns;           /* to go on watching after the first hold */
     int64_t delay_ns;      /* before it can be used; a hit that comes sooner makes that for ever */
     bool takes_shared;     /* meanwhile: at an address that another thread has stored to */
     bool takes_foreign;    /* or in an object that another thread is busy with */
@@ -33,6 +34,7 @@ enum order_kind {
     ORDER_SCAN,          /* find the sites and callees of `function` */
     ORDER_FIND_READERS,  /* add to `found` up to `count` new loads of what the first site writes */
     ORDER_FIND_READS,    /* the same, in `function`, of what any such site writes */
+    ORDER_FIND_LOCK,     /* add to `found` the site ahead of the first one's lock, or NULL */
     ORDER_ATTACH,        /* probe `sites` as `batch`, with `permits`, until `hit_limit` */
     ORDER_ATTACH_STACK,  /* the same, to hold nothing, and send one stack */
     ORDER_PERMIT,        /* give the first of `sites`, which is probed, the first of `permits` */

@@ -1,6 +1,7 @@
 #include "policy/queues.h"
 
 #include "base/util.h"
+#include "policy/odds.h"
 
 #define LEAST_WATCHED_PART 8 /* holds on several threads can add up to more than the time */
 
@@ -91,22 +92,38 @@ static void note_running(struct queues *queues, struct site *site)
         observe(queues, site, &(struct observation){0});
 }
 
+static void note_reader(struct queues *queues, struct site *store, struct site *load)
+{
+    store->history->reader = load;
+    if (store->history->lock)
+        return;
+    site_vec found = {0};
+    order_issue(queues->probes.executor,
+                (struct order){ORDER_FIND_LOCK, .sites = &store, .found = &found});
+    store->history->lock = found.count ? found.items[0] : NULL;
+    vec_free(&found);
+}
+
 void queues_note_near_miss(struct queues *queues, const struct near_miss *near_miss)
 {
     struct site *site = near_miss->site;
     queues->stats->near_misses++;
     note_running(queues, site);
+    struct site *reader = NULL;
     for (size_t i = near_miss->partner_count; i-- > 0;) {
         struct site *partner = near_miss->partners[i];
         note_running(queues, partner);
         hold_queue_note_partner(&queues->holds, partner, site);
         count_stage(queues->stats, partner);
         site->history->meets_unlocked |= site_seems_unlocked(partner);
+        reader = odds_suggest_handover(site, partner) ? partner : reader;
         if (partner != site && partner->module == site->module) {
             site->history->partner = partner;
             partner->history->partner = partner->history->partner ?: site;
         }
     }
+    if (reader)
+        note_reader(queues, site, reader);
     hold_queue_note_near_miss(&queues->holds, site, near_miss->gap_ns);
     count_stage(queues->stats, site);
 }

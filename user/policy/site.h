@@ -47,8 +47,7 @@ struct site_history {
     int64_t partner_gap_ns; /* how soon another thread came, of late; 0 if none has */
     struct site *partner;   /* where the latest did, if that is a site of the same module */
     float as_partner;       /* the chance of meeting a site to whose address it came; 0 if none */
-    struct site *locked_writer; /* of a suspect (odds.h), in the same module */
-    uint32_t readers_parks;     /* of such a writer: those at its suspects */
+    struct site *reader, *lock; /* for handovers (odds.h), in the same module; or NULL */
     bool meets_unlocked;        /* a partner of its own seems to take no lock */
     bool has_raced;
     bool leads_to_readers; /* it waits in readers.h */
@@ -70,6 +69,7 @@ struct site {
     bool is_global;  /* or was seen to touch one */
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
+    bool is_lock;    /* it is probed only beside a store's permit, and is otherwise retired */
     bool is_lasting; /* a call whose probe is to stay after its first hit */
 
     uint8_t state;

@@ -162,17 +162,18 @@
 #define SHARED_CHANCE 0.05    /* also for globals, which may be shared with readers alone */
 #define RARE_LOAD_CHANCE 0.03 /* its permit costs no hold unless it does read a shared address */
 #define RARE_LOAD_GAP (10 * MILLISECOND)
-#define LOCKED_CHANCE 0.035 /* the most for a store that seems locked */
+#define LOCKED_CHANCE 0.035        /* the most for a store that seems locked */
+#define LOCKED_FOREIGN_CHANCE 0.07 /* an object's owner often reads it without the lock */
 #define UNKNOWN_CHANCE 0.012
 #define FRESH_CHANCE 0.004 /* it has never touched one address twice */
 #define PRIVATE_CHANCE 0.0005
 #define HALF_NEAR_GAP (500 * MICROSECOND) /* a near miss that comes so late counts for half */
 #define HITS_TO_TELL 6
-#define GUESS_LOOKS 0.35f     /* that the guess counts for */
-#define BLIND_LOOK 0.25       /* that a permit counts for, if it ends without a look */
-#define FOREIGN_LOOK 0.25     /* and a look at one of many objects, most of which may be idle */
-#define TELLING_SHARE 0.25    /* of its hits; a few seem shared merely as memory is used again */
-#define SUSPECT_MOST_NEAR 0.1 /* near misses for a look; with more, short holds will do */
+#define GUESS_LOOKS 0.35f       /* that the guess counts for */
+#define BLIND_LOOK 0.25         /* that a permit counts for, if it ends without a look */
+#define FOREIGN_LOOK 0.25       /* and a look at one of many objects, most of which may be idle */
+#define TELLING_SHARE 0.25      /* of its hits; a few seem shared merely as memory is used again */
+#define HANDOVER_EXPOSURE 0.25f /* at which a reader seems to be waiting for the lock */
 #define KNOWN_WRITER_EXPOSURE 0.25f
 #define MOST_BLIND_GAIN 8 /* in the chance, from a long hold */
 #define PICKS_TO_EXPLORE 16
@@ -198,7 +199,8 @@
 #define FIRST_LOAD_HOLD (PARTNER_GAPS * LEADING_GAP) /* enough for the store that led to it */
 #define LOOKS_BEFORE_A_PARK 2                        /* unless the site is known to share */
 #define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */
-#define MOST_HOLDS 4          /* on one permit: a probe in and out costs as much as a hold */
+#define MOST_HOLDS 4 /* on one permit: a probe in and out costs as much as a hold */
+#define HANDOVERS_IN_A_PERMIT 2
 #define MOST_LOOKS 8          /* on one permit, at the words of a wide store */
 #define PERMITS_TO_TAKE_ANY 4 /* one in so many does not wait for a foreign object */
 #define MOST_SKIPPED 16       /* hits, each of which costs a trap */

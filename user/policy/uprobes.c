@@ -136,17 +136,22 @@ static bool permit(struct uprobes *uprobes, struct site *site, enum account acco
     struct batches *batches = &uprobes->batches;
     struct queues *queues = batches->queues;
     struct permit permits[2] = {hold_queue_permit(&queues->holds, site, account)};
+    struct site *lock = permits->reader ? site->history->lock : NULL;
+    if (site->state == SITE_STANDING && lock && !batches_have_lock(batches, site)) {
+        batches_detach_site(batches, site); /* the two go in together, once it is out */
+        return false;
+    }
     if (site->state == SITE_STANDING) {
         site_change(site, SITE_GETS_PERMIT);
         order_issue(batches->executor,
                     (struct order){ORDER_PERMIT, .sites = &site, .permits = permits, .count = 1});
         return true;
     }
-    if (pages_reserve(&uprobes->pages, site) &&
+    if (pages_reserve(&uprobes->pages, site) && (!lock || pages_reserve(&uprobes->pages, lock)) &&
         batches_make_room(batches, PURPOSE_PERMIT, now_ns)) {
-        struct site *sites[] = {site, partner_to_probe(uprobes, site)};
+        struct site *sites[] = {site, lock ?: partner_to_probe(uprobes, site)};
         size_t count = sites[1] ? 2 : 1;
-        if (sites[1])
+        if (sites[1] && !lock)
             permits->skip /= 1 + site_runs_between(sites[1], site);
         for (size_t i = 0; i < count; i++)
             site_change(sites[i], SITE_GETS_PROBE);

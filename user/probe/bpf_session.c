@@ -141,6 +141,7 @@ static void read_counts(const struct bpf_session *bpf, struct stats *stats)
     stats->holds_late = counts->late;
     stats->holds_parked = counts->parked;
     stats->holds_cut_short = counts->cut_short;
+    stats->handovers = SHARED_LOAD(shared->handovers_made);
     stats->events_lost = SHARED_LOAD(shared->events_lost);
     stats->outcomes[OUTCOME_hold_without_credit] = SHARED_LOAD(shared->holds_without_credit);
     stats->outcomes[OUTCOME_hold_without_slot] = SHARED_LOAD(shared->holds_without_slot);

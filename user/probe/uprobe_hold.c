@@ -40,6 +40,11 @@ static enum rw_phase phase_of(const struct rw_slot *slot)
     return RW_PHASE(SHARED_LOAD(slot->state));
 }
 
+static bool is_spinning(enum rw_phase phase)
+{
+    return phase == RW_SPINNING || phase == RW_AWAITING;
+}
+
 static bool advance(struct rw_slot *slot, __u64 serial, enum rw_phase from, enum rw_phase to)
 {
     return __sync_bool_compare_and_swap(&slot->state, RW_STATE(serial, from), RW_STATE(serial, to));
@@ -148,8 +153,8 @@ static bool arm_and_park(struct armer *armer, __u64 serial, struct look *look)
     struct rw_slot *slot = hold->slot;
     int64_t spin_ns = (int64_t)MIN(slot->length_ns, RW_SPIN_MAX_NS);
     bool is_armed = slot->look_ns ? arm(hold, MAX(spin_ns, LOOK_ARMING_TIME))
-                                  : phase_of(slot) == RW_SPINNING && arm(hold, spin_ns);
-    bool in_time = is_armed && phase_of(slot) == RW_SPINNING;
+                                  : is_spinning(phase_of(slot)) && arm(hold, spin_ns);
+    bool in_time = is_armed && is_spinning(phase_of(slot));
     if (in_time && !hold->setting->parks_always)
         SHARED_STORE(slot->armed_serial, serial);
     look->armed_ns = is_armed ? clock_now() : 0;
@@ -207,7 +212,7 @@ static void *run_armer(void *context)
 
     while (!hold->stopping) {
         __u64 state = SHARED_LOAD(slot->state);
-        bool begun = RW_PHASE(state) == RW_SPINNING || RW_PHASE(state) == RW_ENDED;
+        bool begun = is_spinning(RW_PHASE(state)) || RW_PHASE(state) == RW_ENDED;
         /* The second look shows that `armer` was read of that same hold. */
         if (begun && SHARED_LOAD(slot->armer) == armer->parity &&
             RW_SERIAL(SHARED_LOAD(slot->state)) == RW_SERIAL(state))

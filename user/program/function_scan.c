@@ -18,22 +18,26 @@ static struct call_effect effect_of(const void *context, uint64_t target)
                                     : go_call_effect(callee);
 }
 
-static void note_called_locked(const struct module *module, struct code_function *first)
+static void note_called_locked(const struct module *module, struct code_function *first,
+                               uint64_t call)
 {
     VEC(struct code_function *) pending = {0};
     vec_push(&pending, first);
     while (pending.count) {
         struct code_function *function = pending.items[--pending.count];
-        for (uint32_t i = 0; !function->is_called_locked && i < function->callee_count; i++)
-            vec_push(&pending, &module->code.functions[function->callees[i]]);
+        if (function->is_called_locked)
+            continue;
         function->is_called_locked = true;
+        module->entries[function - module->code.functions].locked_call = call;
+        for (uint32_t i = 0; i < function->callee_count; i++)
+            vec_push(&pending, &module->code.functions[function->callees[i]]);
     }
     vec_free(&pending);
 }
 
-static void note_callees(const struct scan *scan, const struct module *module,
-                         struct code_function *function)
+static void note_callees(const struct scan *scan, const struct module *module, uint32_t number)
 {
+    struct code_function *function = &module->code.functions[number];
     uint32_t *callees = xcalloc(scan->calls.count, sizeof(*callees)), count = 0;
     vec_for_each (call, &scan->calls) {
         const struct function *callee = image_function_at(module->image, call->instruction.target);
@@ -43,8 +47,10 @@ static void note_callees(const struct scan *scan, const struct module *module,
         if (known->code_class == CODE_CLASS_RUNTIME)
             continue;
         callees[count++] = callee - module->functions;
-        if (function->is_called_locked || locks_held_at(scan, call->instruction.address))
-            note_called_locked(module, known);
+        if (locks_held_at(scan, call->instruction.address))
+            note_called_locked(module, known, call->instruction.address);
+        else if (function->is_called_locked)
+            note_called_locked(module, known, module->entries[number].locked_call);
     }
     function->callees = xreallocarray(callees, count, sizeof(*callees));
     function->callee_count = count;
@@ -62,8 +68,7 @@ static void keep_stores(const struct function_scanner *scanner, struct module *m
         function->sites[i] = site_of_store(&stores[i], scanner->options);
 }
 
-/* False if the function is not safe to probe. */
-static bool take(struct function_scanner *scanner, struct module *module, uint32_t number)
+bool function_decode(struct function_scanner *scanner, const struct module *module, uint32_t number)
 {
     const struct function *function = &module->functions[number];
     struct scan_request request = {
@@ -76,8 +81,16 @@ static bool take(struct function_scanner *scanner, struct module *module, uint32
     if (!request.code || !scan_function(&request, &scanner->scan))
         return false;
     locks_follow(module->image, &scanner->scan);
-    note_callees(&scanner->scan, module, &module->code.functions[number]);
+    return true;
+}
 
+/* False if the function is not safe to probe. */
+static bool take(struct function_scanner *scanner, struct module *module, uint32_t number)
+{
+    const struct function *function = &module->functions[number];
+    if (!function_decode(scanner, module, number))
+        return false;
+    note_callees(&scanner->scan, module, number);
     if (function_is_hazardous(scanner->process, module, function, &scanner->scan))
         return false;
 

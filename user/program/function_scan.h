@@ -7,6 +7,9 @@ void function_scanner_free(struct function_scanner *scanner);
 
 /* Fills in a new module's `code`, if it may be probed. */
 void function_scanner_add_module(struct function_scanner *scanner, struct module *module);
+/* Only fills in the scanner's `scan`. False if the function's bytes may not all be code. */
+bool function_decode(struct function_scanner *scanner, const struct module *module,
+                     uint32_t number);
 /* Does nothing if the function has been scanned, or is the runtime's. */
 void function_scan(struct function_scanner *scanner, struct module *module, uint32_t function);
 

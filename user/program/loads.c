@@ -12,12 +12,6 @@
 #define FUNCTIONS_FOR_A_FIELD 16 /* few, as many types have a field at any one offset */
 #define FUNCTIONS_FOR_A_GLOBAL 4096
 
-/* One allocation, which is freed by way of its site. */
-struct load_site {
-    struct site site;
-    struct store store;
-};
-
 /* The same for any two accesses to one global, or to one field of any object. */
 static uint32_t field_of(uint64_t instruction, const struct rw_extent *extent)
 {
@@ -44,8 +38,7 @@ static struct site *site_of(const struct sampler_options *options, struct module
     if (load->site || !selection_admits(options, module, address))
         return load->site;
     struct instruction instruction = instruction_of(module, function, load);
-    struct load_site *made = xcalloc(1, sizeof(*made));
-    made->store = (struct store){
+    struct store store = {
         .address = address,
         .module = module,
         .extent = instruction.extent,
@@ -55,9 +48,9 @@ static struct site *site_of(const struct sampler_options *options, struct module
         .is_locked = load->is_locked,
         .is_load = true,
     };
-    made->site = site_of_store(&made->store, options);
-    vec_push(&module->code.loads, &made->site);
-    return load->site = &made->site;
+    load->site = site_create(&store, options);
+    vec_push(&module->code.loads, load->site);
+    return load->site;
 }
 
 void loads_keep(const struct sampler_options *options, const struct scan *scan,

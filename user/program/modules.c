@@ -115,6 +115,9 @@ void module_free(struct module *module)
     vec_for_each (load, &code->loads)
         free(*load);
     vec_free(&code->loads);
+    vec_for_each (lock, &module->locks)
+        free(*lock);
+    vec_free(&module->locks);
     free(module->entries);
     free(code->functions);
     free(code->patched_pages);

@@ -20,6 +20,7 @@ struct load {
 struct function_entry {
     struct store *stores; /* one for each of its sites */
     struct load *loads;
+    uint64_t locked_call; /* the address of one that leads here under a lock; or 0 */
     uint32_t load_count;
     uint8_t hookable_bytes; /* at its start, which get no probe */
     bool is_safe;           /* to probe */
@@ -48,6 +49,7 @@ struct module {
     /* These two are beside `functions`, if it may be probed. */
     struct function_entry *entries;
     struct code_module code;
+    site_vec locks; /* see program/lock_sites.h */
 
     uint64_t written_fields[512]; /* a bit for the hash of each; see program/loads.c */
 

@@ -1,5 +1,6 @@
 #include "program/sites.h"
 
+#include "base/memory.h"
 #include "program/coverage.h"
 
 /* Nearly every atomic write is shared, and correct. */
@@ -29,8 +30,20 @@ struct site site_of_store(const struct store *store, const struct sampler_option
         .is_locked = store->is_locked,
         .is_load = store->is_load,
         .is_lasting = store->reports_callee,
-        .state = options->known_races ? SITE_RETIRED : SITE_QUEUED,
+        .is_lock = store->is_lock,
+        .state = options->known_races || store->is_lock ? SITE_RETIRED : SITE_QUEUED,
         .never_park = store->never_park,
         .in_tight_loop = store->in_tight_loop,
     };
+}
+
+struct site *site_create(const struct store *store, const struct sampler_options *options)
+{
+    struct {
+        struct site site;
+        struct store store;
+    } *made = xcalloc(1, sizeof(*made));
+    made->store = *store;
+    made->site = site_of_store(&made->store, options);
+    return &made->site;
 }

@@ -10,8 +10,7 @@
 
 static void add_store(const struct function_scanner *scanner, struct store store, store_vec *found)
 {
-    if (store.address - store.lead - store.module->functions[store.function].start <
-        store.module->entries[store.function].hookable_bytes)
+    if (store_is_hookable(&store))
         return;
     store.is_locked = locks_held_at(&scanner->scan, store.address);
     uint64_t global = store.extent.base == RW_IP ? store.address + store.extent.displacement : 0;

@@ -450,12 +450,15 @@ static bool read_neighbours(const struct instruction *first, const struct instru
 static void mark_reading(const struct graph *graph, struct node *first)
 {
     struct node *last = NULL;
+    uint32_t loaded = first->instruction->changed; /* what that points to is another value */
     for (struct node *node = first + 1;
          node < graph->nodes + graph->count && node->instruction->flow != FLOW_CALL &&
          node->instruction->address - first->instruction->address <= MAX_LEAD;
          node++) {
-        if (reads_words(node) && read_neighbours(first->instruction, node->instruction))
+        if (reads_words(node) && !(loaded & REGISTER_BIT(node->instruction->extent.base)) &&
+            read_neighbours(first->instruction, node->instruction))
             last = node;
+        loaded &= ~node->instruction->changed;
     }
     for (struct node *node = first; last && node <= last; node++)
         node->is_in_reading = true;

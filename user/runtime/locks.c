@@ -104,8 +104,9 @@ static bool never_returns(const struct image *image, const struct instruction *c
 
 struct count {
     int8_t change;
-    bool never_returns; /* so what follows it is unrelated */
-    int8_t held;        /* before the step */
+    bool never_returns;               /* so what follows it is unrelated */
+    int8_t held;                      /* before the step */
+    uint32_t lock_steps[MOST_NESTED]; /* as in struct scanned, on one of the paths */
 };
 
 enum paths {
@@ -131,6 +132,9 @@ static void count_held(const struct scan *scan, struct count *counts, int8_t at_
                 if (!to || (to->held != UNREACHED && COMPARE(held, to->held) != paths))
                     continue;
                 to->held = (int8_t)held;
+                memmove(to->lock_steps, counts[i].lock_steps, sizeof(to->lock_steps));
+                if (counts[i].change > 0)
+                    to->lock_steps[held - 1] = i + 1;
                 has_changed |= to <= &counts[i];
             }
         }
@@ -161,11 +165,20 @@ void locks_follow(const struct image *image, struct scan *scan)
     for (size_t i = 0; i < scan->steps.count; i++)
         counts[i].never_returns = never_returns(image, &scan->steps.items[i].instruction);
     count_held(scan, counts, (int8_t)is_entered_locked(scan, counts), FEWEST_ON_ANY);
-    for (size_t i = 0; i < scan->steps.count; i++)
-        scan->steps.items[i].is_locked = counts[i].held > 0;
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        struct scanned *step = &scan->steps.items[i];
+        step->is_locked = counts[i].held > 0;
+        step->lock_step = step->is_locked ? counts[i].lock_steps[counts[i].held - 1] : 0;
+    }
 }
 
 bool locks_held_at(const struct scan *scan, uint64_t address)
 {
     return step_at(scan, address)->is_locked;
+}
+
+const struct scanned *locks_taken_for(const struct scan *scan, uint64_t address)
+{
+    uint32_t lock_step = step_at(scan, address)->lock_step;
+    return lock_step ? &scan->steps.items[lock_step - 1] : NULL;
 }

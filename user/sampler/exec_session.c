@@ -5,6 +5,7 @@
 #include "program/coverage.h"
 #include "program/focus.h"
 #include "program/loads.h"
+#include "program/lock_sites.h"
 #include "program/site_logs.h"
 #include "program/stack_scan.h"
 #include "program/variable.h"
@@ -45,6 +46,9 @@ static struct result dispatch(struct exec_session *session, const struct order *
         break;
     case ORDER_FIND_READS:
         loads_find_in(session->setup.options, order->function, order->count, order->found);
+        break;
+    case ORDER_FIND_LOCK:
+        vec_push(order->found, lock_site_of(&session->scanner, order->sites[0]->store));
         break;
     case ORDER_ATTACH:
     case ORDER_ATTACH_STACK:

@@ -18,6 +18,7 @@ void site_record_init(struct rw_site *record, const struct site *site)
         .base_slot = store->base_slot,
         .never_park = store->never_park,
         .is_load = store->is_load,
+        .is_lock = store->is_lock,
         .reports_callee = store->reports_callee,
     };
 }
@@ -31,6 +32,7 @@ void site_record_permit(struct rw_site *record, const struct permit *permit)
     record->takes_shared = permit->takes_shared;
     record->takes_foreign = permit->takes_foreign;
     record->needs_look = permit->needs_look;
+    record->hands_over = permit->reader != NULL;
     record->word = permit->word;
     record->skip = permit->skip;
     record->spacing = permit->spacing;

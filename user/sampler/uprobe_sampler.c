@@ -63,6 +63,22 @@ static struct rw_site *record_of(const struct uprobe_sampler *sampler, const str
     return &sampler->programs->sites[site->probe];
 }
 
+static struct rw_handover *handover_of(const struct uprobe_sampler *sampler, unsigned batch)
+{
+    return &sampler->programs->shared->handovers[batch];
+}
+
+static void give_permit(const struct uprobe_sampler *sampler, const struct site *site,
+                        const struct permit *permit)
+{
+    if (permit->reader) {
+        const struct store *load = permit->reader->store;
+        SHARED_STORE(handover_of(sampler, site->probe / RW_BATCH_SITES)->reader_ip,
+                     store_address(load) + load->resume_offset);
+    }
+    site_record_permit(record_of(sampler, site), permit);
+}
+
 static void grant_hits(struct rw_hit_limit *hit_limit, const struct order *order)
 {
     hit_limit->granted_ns = clock_now();
@@ -79,6 +95,7 @@ static struct link_result attach_link(struct uprobe_sampler *sampler, const stru
     if (process_has_ended(sampler->process))
         return (struct link_result){.failure = ESRCH};
 
+    *handover_of(sampler, order->batch) = (struct rw_handover){0};
     for (size_t i = 0; i < order->count; i++) {
         const struct site *site = order->sites[i];
         const struct store *store = site->store;
@@ -89,7 +106,7 @@ static struct link_result attach_link(struct uprobe_sampler *sampler, const stru
         addresses[i] = store_probe_address(store);
         struct rw_site *record = record_of(sampler, site);
         site_record_init(record, site);
-        site_record_permit(record, &order->permits[i]);
+        give_permit(sampler, site, &order->permits[i]);
         record->wants_stack = order->kind == ORDER_ATTACH_STACK;
     }
     grant_hits(hit_limit_of(sampler, order->batch), order);
@@ -151,7 +168,7 @@ static void raise_limit(struct rw_hit_limit *hit_limit, uint32_t hits)
 struct result uprobe_sampler_execute(struct uprobe_sampler *sampler, const struct order *order)
 {
     if (order->kind == ORDER_PERMIT)
-        site_record_permit(record_of(sampler, order->sites[0]), order->permits);
+        give_permit(sampler, order->sites[0], order->permits);
     else if (order->kind == ORDER_RAISE_LIMIT)
         raise_limit(hit_limit_of(sampler, order->batch), order->hit_limit);
     else if (order->kind == ORDER_DETACH)

@@ -88,8 +88,7 @@ static bool runs_into(const struct instruction *step, const struct instruction *
            !(step->changed & (REGISTER_BIT(RW_SP) | REGISTER_BIT(RW_BP)));
 }
 
-/* `earliest` is the first step that may be the neighbour. */
-static bool find_neighbour(const struct scanned *earliest, struct led_store *led)
+bool neighbour_find(const struct scanned *earliest, struct led_store *led)
 {
     uint64_t store = led->store->instruction.address;
     for (const struct scanned *next = led->store; next > earliest; next--) {
@@ -157,7 +156,7 @@ led_store_vec neighbours_find(const struct scan *scan)
             continue;
         if (found.count && may_extend(vec_last(&found), step) && extend(vec_last(&found), step))
             continue;
-        if (find_neighbour(earliest, &led)) {
+        if (neighbour_find(earliest, &led)) {
             vec_push(&found, led);
             earliest = step; /* so that no two have the same neighbour */
         }

@@ -11,5 +11,7 @@ struct led_store {
 
 typedef VEC(struct led_store) led_store_vec;
 
+/* Give it the store and its extent. `earliest` is the first step that may be the neighbour. */
+bool neighbour_find(const struct scanned *earliest, struct led_store *led);
 /* Of a function's vector, string and locked stores, those that have such a neighbour. */
 led_store_vec neighbours_find(const struct scan *scan);

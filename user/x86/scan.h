@@ -8,6 +8,7 @@ struct scanned {
     struct instruction instruction;
     /* Registers that point to the stack, or to a new object that no other thread can know of. */
     uint32_t private_registers;
+    uint32_t lock_step; /* for runtime/locks.h: 1 + the step that took the innermost lock; or 0 */
     bool in_tight_loop; /* one that calls nothing */
     bool is_global;     /* its memory operand is a global, or in an object that one points to */
     bool is_locked;     /* for runtime/locks.h to fill in */

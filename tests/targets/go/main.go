@@ -41,6 +41,7 @@ var shapes = map[string]func(racy bool){
 	"rare-reader":    startRareReader,
 	"rate":           startRate,
 	"reload":         startReload,
+	"relock":         startRelock,
 	"setter":         startSetter,
 	"slice":          startSlice,
 	"sort-shared":    startSortShared,

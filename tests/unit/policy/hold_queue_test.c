@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "base/util.h"
+#include "policy/odds.h"
 #include "unit/unit.h"
 
 #define LONGEST_SPIN (5 * MILLISECOND)
@@ -338,62 +339,39 @@ static void a_rare_site_has_looks_before_it_is_parked_on_the_off_chance(void **s
     hold_queue_free(&queue);
 }
 
-/* It has come to the address of the store, and nobody has come in its own looks. */
-static void follow_writer(struct hold_queue *queue, struct site *load, struct site *store)
-{
-    observe(queue, load, &busy);
-    hold_queue_note_partner(queue, load, store);
-    hold_queue_charge(queue, load, 2, 2 * MILLISECOND);
-}
-
-static void only_an_unlocked_reader_of_a_slow_locked_store_gets_the_longest_park(void **state)
+static void only_an_unlocked_reader_of_a_slow_locked_word_suggests_a_handover(void **state)
 {
     (void)state;
-    for (int sort = 0; sort < 16; sort++) {
-        bool is_slow = sort & 1, has_raced = sort & 2;
-        struct hold_queue queue = queue_for(200 * MILLISECOND);
-        struct site store = {.is_locked = sort & 4},
-                    load = {.is_load = true, .is_locked = sort & 8};
-        observe(&queue, &store, is_slow ? &rare : &busy);
-        follow_writer(&queue, &load, &store);
-        if (has_raced)
-            hold_queue_note_overlap(&queue, &store, OVERLAP_NEW_RACE);
-        bool is_parked = is_slow && !has_raced && store.is_locked && !load.is_locked;
-        assert_int_equal(hold_queue_next(&queue, ACCOUNT_PARK) == &load, is_parked);
-        assert_int_equal(hold_queue_permit(&queue, &load, ACCOUNT_PARK).hold_ns,
-                         is_parked ? queue.max_pause_ns : MILLISECOND);
+    for (int sort = 0; sort < 32; sort++) {
+        struct hold_queue queue = queue_for(MILLISECOND);
+        struct site store = {.is_locked = !(sort & 1), .never_park = sort & 2};
+        struct site partner = {.is_load = !(sort & 4), .is_locked = sort & 8};
+        observe(&queue, &store, sort & 16 ? &busy : &rare);
+        observe(&queue, &partner, &busy);
+        assert_int_equal(odds_suggest_handover(&store, &partner), sort == 0);
         hold_queue_free(&queue);
     }
 }
 
-/* Until a rare store that has nothing to do with them has its turn. */
-static int parks_at_suspects(size_t count)
-{
-    struct hold_queue queue = queue_for(200 * MILLISECOND);
-    struct site store = {.is_locked = true}, other = {0}, loads[10];
-    observe(&queue, &store, &rare);
-    observe(&queue, &other, &rare);
-    for (size_t i = 0; i < count; i++) {
-        loads[i] = (struct site){.is_load = true};
-        follow_writer(&queue, &loads[i], &store);
-    }
-    hold_queue_charge(&queue, &other, 2, 2 * MILLISECOND);
-
-    int parks = 0;
-    for (struct site *site; (site = hold_queue_next(&queue, ACCOUNT_PARK))->is_load; parks++) {
-        assert_in_range(parks, 0, 100);
-        assert_in_range(hold_queue_permit(&queue, &other, ACCOUNT_SPIN).hold_ns, 1, MILLISECOND);
-        hold_queue_charge(&queue, site, 1, queue.max_pause_ns);
-    }
-    hold_queue_free(&queue);
-    return parks;
-}
-
-static void parks_in_vain_at_the_readers_of_a_store_count_against_them_all(void **state)
+static void handovers_follow_holds_in_vain_and_end_with_a_race(void **state)
 {
     (void)state;
-    assert_true(parks_at_suspects(1) > 1);
-    assert_int_equal(parks_at_suspects(10), parks_at_suspects(1));
+    struct hold_queue queue = queue_for(200 * MILLISECOND);
+    struct site store = {.is_locked = true}, load = {.is_load = true}, lock = {.is_lock = true};
+    observe(&queue, &store, &rare);
+    store.history->reader = &load;
+    store.history->lock = &lock;
+    assert_null(hold_queue_permit(&queue, &store, ACCOUNT_SPIN).reader);
+
+    give_permits(&queue, 3, &store, (int64_t[]){MICROSECOND}, (int[1]){0});
+    struct permit permit = hold_queue_permit(&queue, &store, ACCOUNT_SPIN);
+    assert_ptr_equal(permit.reader, &load);
+    assert_in_range(permit.hold_ns, MILLISECOND, LONGEST_SPIN);
+    assert_null(hold_queue_permit(&queue, &store, ACCOUNT_PARK).reader);
+
+    hold_queue_note_overlap(&queue, &store, OVERLAP_NEW_RACE);
+    assert_null(hold_queue_permit(&queue, &store, ACCOUNT_SPIN).reader);
+    hold_queue_free(&queue);
 }
 
 static void a_few_shared_hits_among_many_say_less_than_a_large_share(void **state)
@@ -428,8 +406,8 @@ int main(void)
         cmocka_unit_test(a_busy_reader_of_a_rare_store_is_not_the_side_to_hold),
         cmocka_unit_test(holds_spread_over_functions_before_they_spread_in_one),
         cmocka_unit_test(a_rare_site_has_looks_before_it_is_parked_on_the_off_chance),
-        cmocka_unit_test(only_an_unlocked_reader_of_a_slow_locked_store_gets_the_longest_park),
-        cmocka_unit_test(parks_in_vain_at_the_readers_of_a_store_count_against_them_all),
+        cmocka_unit_test(only_an_unlocked_reader_of_a_slow_locked_word_suggests_a_handover),
+        cmocka_unit_test(handovers_follow_holds_in_vain_and_end_with_a_race),
         cmocka_unit_test(a_few_shared_hits_among_many_say_less_than_a_large_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

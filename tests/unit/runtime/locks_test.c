@@ -1,5 +1,6 @@
 #include "runtime/locks.h"
 
+#include "runtime/native.h"
 #include "unit/symbols/native_fixture.h"
 
 /* Each store is known by its displacement, which is one digit. */
@@ -58,6 +59,20 @@ static void assert_locked_stores(struct image *image, const char *name, const ch
     scan_free(&scan);
 }
 
+/* The name of the call that took the innermost lock at a store, or "". */
+static const char *lock_taken_for(struct image *image, const char *name, int digit)
+{
+    struct scan scan = {0};
+    follow(image, name, &scan);
+    const struct scanned *store = scan.stores.items;
+    while (store < vec_last(&scan.stores) && store->instruction.extent.displacement != digit)
+        store++;
+    const struct scanned *lock = locks_taken_for(&scan, store->instruction.address);
+    const char *callee = lock ? native_callee_of(image, &lock->instruction, 0) : "";
+    scan_free(&scan);
+    return callee;
+}
+
 static void native_locks_are_followed_along_every_path(void **state)
 {
     (void)state;
@@ -76,6 +91,11 @@ static void native_locks_are_followed_along_every_path(void **state)
         assert_locked_stores(image, "entered_locked", "13");
         assert_locked_stores(image, "no_locks", "");
         assert_locked_stores(image, "sometimes", "");
+        assert_string_equal(lock_taken_for(image, "nested", 1), "pthread_rwlock_wrlock");
+        assert_string_equal(lock_taken_for(image, "nested", 2), "table_lock");
+        assert_string_equal(lock_taken_for(image, "nested", 3), "");
+        assert_string_equal(lock_taken_for(image, "entered_locked", 1), "");
+        assert_string_equal(lock_taken_for(image, "entered_locked", 3), "table_lock");
         image_close(image);
     }
 }
