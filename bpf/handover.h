@@ -60,10 +60,11 @@ static long await_round(__u32 round, struct spin *spin)
 
 /* For a slot that the writer has claimed. */
 static __always_inline void handover_await(__u32 number, const struct access *access,
-                                           __u64 reader_ip, __u64 length_ns)
+                                           const struct rw_handover *handover, __u64 length_ns)
 {
     struct rw_slot *slot = slot_at(number);
-    slot->trigger_ip = reader_ip;
+    slot->trigger_ip = LOAD(handover->reader_end) ?: ~0ULL; /* 0 would make it an ordinary hold */
+    slot->stepped_ip = handover->reader_ip;
     slot->never_park = true;
     slot->is_load = false;
     slot->look_ns = 0;
@@ -83,8 +84,8 @@ static __always_inline bool handover_claim(__u32 number, __u64 state, const stru
     struct rw_slot *slot = slot_at(number);
     note_touch(number, access);
     __sync_fetch_and_add(&slot->hits, 1);
-    bool is_reader = access->position == RW_AFTER && access->registers[RW_IP] == slot->trigger_ip &&
-                     slot->tid != current_tid();
+    __u64 reader_ip = access->position == RW_STEPPED ? slot->stepped_ip : slot->trigger_ip;
+    bool is_reader = access->registers[RW_IP] == reader_ip && slot->tid != current_tid();
     __u64 claimed = RW_STATE(RW_SERIAL(state), RW_CLAIMED);
     if (!is_reader || RW_PHASE(state) != RW_AWAITING ||
         __sync_val_compare_and_swap(&slot->state, state, claimed) != state)

@@ -103,7 +103,8 @@ static __always_inline __u32 use_permit(struct rw_site *site, const struct acces
         return RW_SLOTS;
     }
     bool parks = length_ns > RW_SPIN_MAX_NS;
-    __u32 slots = (parks && site->spares_slot) || site->needs_look ? RW_SLOTS - 1 : RW_SLOTS;
+    __u32 slots = (parks ? site->spares_slot : site->needs_look && !site->is_urgent) ? RW_SLOTS - 1
+                                                                                     : RW_SLOTS;
     __u32 number = !parks && any_slot_spins() ? slots : 0;
     while (number < slots &&
            !(shared.slots[number].role == RW_ROLE_UPROBE && slot_claim(&shared.slots[number])))
@@ -147,8 +148,8 @@ static __always_inline void hold_at_probe(__u32 number, struct rw_site *site,
     slot->lead = site->lead;
     slot->never_park = site->never_park;
     slot->is_load = site->is_load;
-    /* Looks leave the last slot to sites that may not run again. */
-    __u64 look_ns = number < RW_SLOTS - 1 ? site->look_us * 1000ULL : 0;
+    /* Most looks leave the last slot to sites that may not run again. */
+    __u64 look_ns = number < RW_SLOTS - 1 || site->is_urgent ? site->look_us * 1000ULL : 0;
     slot->look_ns = look_ns;
     if (!site->needs_look)
         site->look_us = 0;
@@ -200,14 +201,13 @@ static __always_inline void come_to_lock(__u32 batch, const struct rw_site *lock
 {
     struct rw_handover *handover = handover_of(batch);
     struct rw_site *store = bpf_map_lookup_elem(&sites, &(__u32){batch * RW_BATCH_SITES});
-    __u64 reader_ip = LOAD(handover->reader_ip);
-    if (!store || !store->hands_over || !reader_ip ||
-        !handover_predict(handover, lock, store, access) || !permit_is_due(store, access))
+    if (!store || !store->hands_over || !handover_predict(handover, lock, store, access) ||
+        !permit_is_due(store, access))
         return;
     __u64 length_ns = affordable_hold_ns(store);
     __u32 number = length_ns <= RW_SPIN_MAX_NS ? use_permit(store, access, length_ns) : RW_SLOTS;
     if (number < RW_SLOTS)
-        handover_await(number, access, reader_ip, length_ns);
+        handover_await(number, access, handover, length_ns);
 }
 
 static __always_inline void send_stack(struct rw_site *site, const struct access *access)

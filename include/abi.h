@@ -29,7 +29,7 @@ struct rw_site {
     __u32 hold_us, fallback_us;
     __u16 look_us, word;
     __u8 holds_left, skip, spacing, takes_shared, takes_foreign, spares_slot, needs_look;
-    __u8 hands_over;
+    __u8 is_urgent, hands_over;
 
     __u8 is_load, is_call;
     __u8 resumes_through_slot; /* `resume_offset` leads to a word that says where */
@@ -51,7 +51,7 @@ struct rw_site {
 
 /* Of a batch that has a store and its lock. See bpf/handover.h. */
 struct rw_handover {
-    __u64 reader_ip; /* what follows the load; the rest is learned from hits */
+    __u64 reader_ip, reader_end; /* of the load; the rest is learned from hits */
     __u64 store_ip;
     __u64 lock;   /* the latest mutex that a thread came to */
     __s64 offset; /* from a mutex to what was stored under it; 0 until that has been seen */
@@ -133,6 +133,7 @@ struct rw_slot {
     struct rw_touch touches[RW_LOOK_TOUCHES];
 
     __u64 trigger_ip;    /* hold a thread whose trap reports this address; or 0 */
+    __u64 stepped_ip;    /* in a handover: or this one, for an instruction that has a probe */
     __u64 last_ip;       /* RW_ROLE_WATCH: what the last trap reported */
     struct rw_site site; /* RW_ROLE_BREAKPOINT */
 };

@@ -47,7 +47,7 @@ C_SHARED := $(addprefix $(C_DIR)/,target.h actors.h function.inc) \
 C_TARGETS := $(addprefix $(TARGETS)/, \
 	$(foreach name,counter memset quiet,$(name) $(name)-stripped $(name)-clang $(name)-clang-stripped) \
 	memset-cover counter-static heap heap-clang suppressed frame writers writers-stripped \
-	churn convoy peek queued plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot waiters signals selfcheck sleeper32 \
+	churn convoy peek relock relock-clang queued plugin forms rseq rseq-undeclared rseq-unmarked forker turns-hot waiters signals selfcheck sleeper32 \
 	take-debug-registers text-diff)
 
 C_OPTIONS :=

@@ -52,6 +52,17 @@ load helpers
     assert_report 'confirmed == []'
 }
 
+@test "a read just after the lock that a rare writer's caller takes" {
+    local build
+    for build in relock relock-clang; do
+        start_target "$build" racy
+        expect_race 150
+        assert_race_between set_limit get_limit
+        assert_text_unchanged
+        stop_target
+    done
+}
+
 @test "a rare read is held, and confirmed against its busy writers" {
     start_target peek racy
     expect_race 60

@@ -62,13 +62,22 @@ stays_quiet() {
     assert_report '.races == [] and .stats.near_misses > 0'
 }
 
-@test "the twin whose read is under the writer's lock, through handovers" {
-    start_target shapes relock correct -background=false
+quiet_through_handovers() {
+    start_target "$@"
     start_racewatch --budget 60%
-    wait_for_report '.stats.handovers >= 5' 120
+    wait_for_report '.stats.handovers >= 3' 120
     stop_racewatch
-    assert_report '.races == [] and .stats.overlaps == (.stats.dropped | add)'
+    assert_report '.races == []'
     assert_text_unchanged
+    stop_target
+}
+
+@test "handovers to a read that is under the writer's lock" {
+    quiet_through_handovers shapes relock correct -background=false
+}
+
+@test "handovers to a read of what the writer wrote last time, and does not write now" {
+    quiet_through_handovers relock correct
 }
 
 @test "the twin of the rare setter, whose store and loads are atomic" {

@@ -66,6 +66,13 @@ EMULATED=(--budget 50% --max-pause 200ms)
     assert_text_unchanged
 }
 
+@test "a read just after the writer's lock is confirmed, by a handover" {
+    start_target relock racy
+    expect_race 120 --budget 50% --max-pause 5ms
+    assert_race_between set_limit get_limit
+    assert_text_unchanged
+}
+
 # stays_quiet FUNCTION TARGET...
 stays_quiet() {
     start_target "${@:2}"

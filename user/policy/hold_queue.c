@@ -233,6 +233,7 @@ struct permit hold_queue_permit(struct hold_queue *queue, const struct site *sit
         return permit;
 
     permit.needs_look = permit.look_ns && !history->partner_gap_ns;
+    permit.is_urgent = site_gap_ns(site) >= SLOW_GAP && history->spin_worth >= URGENT_WORTH;
     if (permit.needs_look && !permit.takes_foreign && history->holds < site_words(site))
         plan_looks(site, &permit);
     else

@@ -143,7 +143,11 @@ void odds_note_holds(struct site *site, unsigned holds, int64_t hold_ns, unsigne
 {
     struct odds *odds = &site->history->odds;
     double words = site_words(site);
-    odds->exposure += (float)(holds * odds_of_partner(site, hold_ns) / words);
+    double exposure = holds * odds_of_partner(site, hold_ns) / words;
+    /* A handover that was never begun suggests a lock that does not lead to the store. */
+    if (odds_need_handover(site))
+        exposure = HANDOVER_FACTOR * (holds ? exposure : 1);
+    odds->exposure += (float)exposure;
     double each_look = site_can_await_foreign(site) ? FOREIGN_LOOK : 1;
     odds->looks += (float)((looks ? looks * each_look : BLIND_LOOK * MAX(holds, 1)) / words);
 }

@@ -28,6 +28,7 @@ struct permit {
     uint8_t skip, spacing; /* hits to let by first, and after each hold */
     bool spares_slot;      /* a park must leave the last debug register to others */
     bool needs_look;       /* each hold has a look, and so cannot use that last one */
+    bool is_urgent;        /* but it may, as its site is promising and has few runs to offer */
 };
 
 enum order_kind {

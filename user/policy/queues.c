@@ -73,14 +73,20 @@ void queues_note_report(struct queues *queues, struct site *site, const struct s
         /* Time in a hold says nothing of how often the site would have run. */
         .watched_ns = MAX(watched_ns - report->held_ns, watched_ns / LEAST_WATCHED_PART),
     };
+    bool may_await_foreign = site->state == SITE_PERMITTED && site_can_await_foreign(site);
     observe(queues, site, &seen);
+    /* Its permit would otherwise wait for ever for a run that there is no reason to expect. */
+    if (!report->holds && may_await_foreign && !site_can_await_foreign(site)) {
+        queues->stats->outcomes[OUTCOME_permit_lapsed]++;
+        site_change(site, SITE_LOSES_PERMIT);
+    }
     if (!report->holds)
         return;
     *(site->is_load ? &queues->stats->loads_held : &queues->stats->stores_held) +=
         !site->history->holds;
     queues->stats->outcomes[OUTCOME_permit_used] += site->state == SITE_PERMITTED;
     hold_queue_charge(&queues->holds, site, report->holds, report->held_ns);
-    site_change(site, SITE_IS_HELD);
+    site_change(site, SITE_LOSES_PERMIT);
     count_stage(queues->stats, site);
     readers_follow(&queues->probes.readers, site);
 }

@@ -16,7 +16,7 @@ static enum site_state state_after(enum site_state state, enum site_event event)
         return state == SITE_TRIPWIRE ? SITE_STANDING : state;
     case SITE_GETS_PERMIT:
         return SITE_PERMITTED;
-    case SITE_IS_HELD:
+    case SITE_LOSES_PERMIT:
         return SITE_STANDING;
     case SITE_LOSES_PROBE:
         return state == SITE_TRIPWIRE ? SITE_QUEUED : SITE_WAITING;
@@ -51,7 +51,10 @@ bool site_is_shared(const struct site *site)
 
 bool site_writes_foreign(const struct site *site)
 {
-    return !site->is_load && site->history->seen.foreign_hits && site_gap_ns(site) >= SLOW_GAP;
+    const struct observation *seen = &site->history->seen;
+    int64_t gap_ns = site_gap_ns(site);
+    bool is_in_doubt = seen->shared_hits && gap_ns < RARE_GAP && seen->watched_ns < TELLING_WATCH;
+    return !site->is_load && gap_ns >= SLOW_GAP && (seen->foreign_hits || is_in_doubt);
 }
 
 bool site_seems_unlocked(const struct site *site)

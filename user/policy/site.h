@@ -21,7 +21,7 @@ enum site_event {
     SITE_GETS_PROBE,
     SITE_RUNS,
     SITE_GETS_PERMIT,
-    SITE_IS_HELD,
+    SITE_LOSES_PERMIT,
     SITE_LOSES_PROBE,
     SITE_RETIRES,
 };
@@ -67,6 +67,7 @@ struct site {
     bool is_locked; /* its own function seems to have taken a lock */
     bool is_load;
     bool is_global;  /* or was seen to touch one */
+    bool is_update;  /* it reads what it changes, as a counter does */
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
     bool is_lock;    /* it is probed only beside a store's permit, and is otherwise retired */
@@ -86,7 +87,10 @@ int64_t site_gap_ns(const struct site *site);
 int64_t site_runs_between(const struct site *site, const struct site *other);
 /* Whether another thread has been seen at one of its addresses. */
 bool site_is_shared(const struct site *site);
-/* Whether it runs only now and then, and has written in an object that another is busy with. */
+/*
+ * Whether it runs only now and then, and has written in an object that another is busy with. Few
+ * runs may do that, so one that shares is taken to, until it has been watched for a while.
+ */
 bool site_writes_foreign(const struct site *site);
 /* Whether nothing suggests that it runs under a lock. */
 bool site_seems_unlocked(const struct site *site);

@@ -15,7 +15,7 @@
 #define LEAST_SAVINGS (4 * MILLISECOND)    /* more than is earned between two wake-ups */
 #define OVERDRAFT_TIME (500 * MILLISECOND) /* of income, so that a rare store is not passed up */
 #define WORTH_WAKING_FOR (2 * MILLISECOND) /* waking for any credit at all would use it up */
-#define REPAYMENT_TIME (30 * SECOND)       /* in which a debt is to be paid */
+#define REPAYMENT_TIME (60 * SECOND)       /* in which a debt is to be paid */
 #define LEAST_REPAYMENT 0.2                /* of the income, so that a small debt ends */
 #define MOST_REPAYMENT 0.5                 /* of the income, so that sampling goes on */
 #define LONGEST_WORK (20 * MILLISECOND)    /* any more is loading, or debug information: a debt */
@@ -89,7 +89,7 @@
 
 /* --- Which sites get a tripwire next (probe_queue.c). A queue is served once in so many rounds. */
 
-#define GLOBALS_STRIDE 1
+#define LIKELY_STRIDE 1
 #define RUNNING_STRIDE 2
 #define STACKED_STRIDE 10
 #define CALLED_STRIDE 4
@@ -169,11 +169,13 @@
 #define PRIVATE_CHANCE 0.0005
 #define HALF_NEAR_GAP (500 * MICROSECOND) /* a near miss that comes so late counts for half */
 #define HITS_TO_TELL 6
+#define TELLING_WATCH SECOND
 #define GUESS_LOOKS 0.35f       /* that the guess counts for */
 #define BLIND_LOOK 0.25         /* that a permit counts for, if it ends without a look */
 #define FOREIGN_LOOK 0.25       /* and a look at one of many objects, most of which may be idle */
 #define TELLING_SHARE 0.25      /* of its hits; a few seem shared merely as memory is used again */
 #define HANDOVER_EXPOSURE 0.25f /* at which a reader seems to be waiting for the lock */
+#define HANDOVER_FACTOR 0.5     /* of a hold's exposure: it awaits only one of those who come */
 #define KNOWN_WRITER_EXPOSURE 0.25f
 #define MOST_BLIND_GAIN 8 /* in the chance, from a long hold */
 #define PICKS_TO_EXPLORE 16
@@ -201,6 +203,7 @@
 #define RECURRING_GAP (1500 * MILLISECOND) /* a tripwire that is hit later is held at once */
 #define MOST_HOLDS 4 /* on one permit: a probe in and out costs as much as a hold */
 #define HANDOVERS_IN_A_PERMIT 2
+#define URGENT_WORTH 0.1      /* a large budget keeps the debug registers busy with far less */
 #define MOST_LOOKS 8          /* on one permit, at the words of a wide store */
 #define PERMITS_TO_TAKE_ANY 4 /* one in so many does not wait for a foreign object */
 #define MOST_SKIPPED 16       /* hits, each of which costs a trap */

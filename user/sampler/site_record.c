@@ -32,6 +32,7 @@ void site_record_permit(struct rw_site *record, const struct permit *permit)
     record->takes_shared = permit->takes_shared;
     record->takes_foreign = permit->takes_foreign;
     record->needs_look = permit->needs_look;
+    record->is_urgent = permit->is_urgent;
     record->hands_over = permit->reader != NULL;
     record->word = permit->word;
     record->skip = permit->skip;

@@ -73,8 +73,9 @@ static void give_permit(const struct uprobe_sampler *sampler, const struct site 
 {
     if (permit->reader) {
         const struct store *load = permit->reader->store;
-        SHARED_STORE(handover_of(sampler, site->probe / RW_BATCH_SITES)->reader_ip,
-                     store_address(load) + load->resume_offset);
+        struct rw_handover *handover = handover_of(sampler, site->probe / RW_BATCH_SITES);
+        handover->reader_ip = store_address(load);
+        handover->reader_end = store_address(load) + load->resume_offset;
     }
     site_record_permit(record_of(sampler, site), permit);
 }

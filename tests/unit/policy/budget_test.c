@@ -168,9 +168,9 @@ static void a_large_debt_is_paid_sooner(void **state)
     (void)state;
     struct budget budget;
     budget_init(&budget, SHARE);
-    budget_borrow(&budget, SHARE * 15 * SECOND);
-    assert_in_range(spend(&budget, EVERY_ACCOUNT, 30 * SECOND, 1).total_ns, SHARE * 15 * SECOND,
-                    SHARE * 22 * SECOND);
+    budget_borrow(&budget, SHARE * 30 * SECOND);
+    assert_in_range(spend(&budget, EVERY_ACCOUNT, 60 * SECOND, 1).total_ns, SHARE * 30 * SECOND,
+                    SHARE * 44 * SECOND);
 }
 
 static void holds_are_saved_for_a_spell_of_watching_but_not_without_end(void **state)

@@ -159,7 +159,7 @@ static void a_site_has_one_permit_at_a_time_and_none_once_retired(void **state)
     assert_null(hold_queue_next(&queue, ACCOUNT_SPIN));
     observe(&queue, &site, &busy);
     observe(&queue, &site, &busy);
-    const enum site_event endings[] = {SITE_LOSES_PROBE, SITE_IS_HELD, SITE_RETIRES};
+    const enum site_event endings[] = {SITE_LOSES_PROBE, SITE_LOSES_PERMIT, SITE_RETIRES};
     for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
         assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_SPIN), &site);
         if (site.state == SITE_WAITING)
@@ -283,6 +283,8 @@ static void only_a_slow_store_that_is_not_rare_waits_for_a_foreign_object(void *
             &(struct observation){.hits = 50, .foreign_hits = 1, .watched_ns = SECOND});
     observe(&queue, &fast,
             &(struct observation){.hits = 5000, .foreign_hits = 1, .watched_ns = SECOND});
+    assert_true(hold_queue_permit(&queue, &slow, ACCOUNT_SPIN).takes_foreign);
+    hold_queue_charge(&queue, &slow, 0, 0);
     int waits = 0;
     for (int i = 0; i < 100; i++) {
         struct permit permit = hold_queue_permit(&queue, &slow, ACCOUNT_SPIN);
@@ -291,6 +293,20 @@ static void only_a_slow_store_that_is_not_rare_waits_for_a_foreign_object(void *
         assert_int_equal(hold_queue_permit(&queue, &seldom, ACCOUNT_SPIN).delay_ns, 0);
     }
     assert_in_range(waits, 50, 99);
+    hold_queue_free(&queue);
+}
+
+static void a_slow_store_that_shares_waits_too_until_it_has_been_watched_for_a_while(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(MILLISECOND);
+    struct site site = {0};
+    struct observation seen = {.hits = 5, .shared_hits = 2, .watched_ns = 100 * MILLISECOND};
+    observe(&queue, &site, &seen);
+    assert_true(hold_queue_permit(&queue, &site, ACCOUNT_SPIN).takes_foreign);
+    for (int i = 0; i < 30; i++)
+        observe(&queue, &site, &seen);
+    assert_false(hold_queue_permit(&queue, &site, ACCOUNT_SPIN).takes_foreign);
     hold_queue_free(&queue);
 }
 
@@ -369,6 +385,11 @@ static void handovers_follow_holds_in_vain_and_end_with_a_race(void **state)
     assert_in_range(permit.hold_ns, MILLISECOND, LONGEST_SPIN);
     assert_null(hold_queue_permit(&queue, &store, ACCOUNT_PARK).reader);
 
+    float worth = store.history->spin_worth;
+    for (int lapsed = 0; lapsed < 10; lapsed++)
+        hold_queue_charge(&queue, &store, 0, 0);
+    assert_true(store.history->spin_worth < worth / 4);
+
     hold_queue_note_overlap(&queue, &store, OVERLAP_NEW_RACE);
     assert_null(hold_queue_permit(&queue, &store, ACCOUNT_SPIN).reader);
     hold_queue_free(&queue);
@@ -403,6 +424,7 @@ int main(void)
         cmocka_unit_test(the_holds_of_a_wide_store_take_its_words_in_turn),
         cmocka_unit_test(a_wide_store_gets_a_short_hold_and_a_look_at_each_word),
         cmocka_unit_test(only_a_slow_store_that_is_not_rare_waits_for_a_foreign_object),
+        cmocka_unit_test(a_slow_store_that_shares_waits_too_until_it_has_been_watched_for_a_while),
         cmocka_unit_test(a_busy_reader_of_a_rare_store_is_not_the_side_to_hold),
         cmocka_unit_test(holds_spread_over_functions_before_they_spread_in_one),
         cmocka_unit_test(a_rare_site_has_looks_before_it_is_parked_on_the_off_chance),

@@ -114,6 +114,26 @@ static void a_lone_word_may_be_held_as_it_is_read_but_no_word_of_a_value(void **
     assert_int_equal(count_loads(*state, "flag.(*stringValue).Set"), 0);
 }
 
+static size_t count_loads_in(struct image *image, const uint8_t *code, size_t size)
+{
+    struct scan scan = {0};
+    assert_true(scan_function(&(struct scan_request){code, size, 0, effect_of, image}, &scan));
+    assert_int_equal(go_values_take(image, &scan).count, 0);
+    size_t count = scan.loads.count;
+    scan_free(&scan);
+    return count;
+}
+
+static void a_pointer_is_no_one_value_with_a_word_that_it_points_to(void **state)
+{
+    /* mov 0x10(%rax),%rcx; mov 0x8(%rcx),%rbx; ret. Then with %rcx a copy of %rax in between. */
+    static const uint8_t followed[] = {0x48, 0x8b, 0x48, 0x10, 0x48, 0x8b, 0x59, 0x08, 0xc3};
+    static const uint8_t replaced[] = {0x48, 0x8b, 0x48, 0x10, 0x48, 0x89,
+                                       0xc1, 0x48, 0x8b, 0x59, 0x08, 0xc3};
+    assert_int_equal(count_loads_in(*state, followed, sizeof(followed)), 2);
+    assert_int_equal(count_loads_in(*state, replaced, sizeof(replaced)), 0);
+}
+
 /* Counts the loads that may be held, and test a word for zero just before one `gap` bytes on is
  * read. */
 static size_t count_tests_for_zero(struct image *image, int gap)
@@ -168,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_probe_ahead_of_a_value_is_on_an_instruction_that_bears_it),
         cmocka_unit_test(padding_in_a_function_with_a_switch_splits_no_value),
         cmocka_unit_test(a_lone_word_may_be_held_as_it_is_read_but_no_word_of_a_value),
+        cmocka_unit_test(a_pointer_is_no_one_value_with_a_word_that_it_points_to),
         cmocka_unit_test(a_test_for_nil_may_be_held_but_not_that_of_a_length),
     };
     return cmocka_run_group_tests(tests, open_program, close_program);
