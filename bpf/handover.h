@@ -11,6 +11,9 @@
 
 #include "hold.h"
 #include "recall.h"
+#include "workers.h"
+
+#define BETWEEN_WAITS_NS 50000
 
 static __always_inline struct rw_handover *handover_of(__u32 batch)
 {
@@ -24,11 +27,14 @@ static __always_inline void handover_learn(struct rw_handover *handover, const s
 {
     if (handover->tid != current_tid())
         return;
+    __s64 offset = store->address - handover->lock;
+    handover->tid = 0;
     handover->store_ip = store->registers[RW_IP];
-    handover->offset = store->address - handover->lock;
+    handover->is_steady = offset == handover->offset;
+    handover->offset = offset;
 }
 
-/* At the lock. Makes `access` the store that is to come, unless none has been seen yet. */
+/* At the lock. Makes `access` the store that is to come, unless there is no telling. */
 static __always_inline bool handover_predict(struct rw_handover *handover,
                                              const struct rw_site *lock,
                                              const struct rw_site *store, struct access *access)
@@ -41,7 +47,14 @@ static __always_inline bool handover_predict(struct rw_handover *handover,
     access->size = store->extent.size;
     access->registers[RW_IP] = handover->store_ip;
     access->is_foreign = object_is_foreign(store, access);
-    return handover->offset;
+    return handover->is_steady;
+}
+
+/* Each store of a critical section may have a probe at its lock, and their waits must not add up.
+ */
+static __always_inline bool handover_has_just_ended(void)
+{
+    return bpf_ktime_get_ns() - LOAD(shared.awaited_ns) < BETWEEN_WAITS_NS;
 }
 
 /* Returns 1 once the writer is to go on. */
@@ -76,6 +89,9 @@ static __always_inline void handover_await(__u32 number, const struct access *ac
     ring_doorbell(number * 2 + slot->armer);
     bpf_loop(SPIN_ROUNDS, await_round, &spin, 0);
     __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - began_ns);
+    if (LOAD(slot->armed_serial) == spin.serial)
+        credit_workers(began_ns);
+    STORE(shared.awaited_ns, bpf_ktime_get_ns());
 }
 
 /* In a trap on the slot's watchpoint. Returns whether the current thread has claimed the slot. */

@@ -86,13 +86,6 @@ static __always_inline bool any_slot_spins(void)
     return false;
 }
 
-static __always_inline void credit_workers(__u64 began_ns)
-{
-    __u64 ended_ns = bpf_ktime_get_ns();
-    __sync_fetch_and_add(&shared.worked_ns, count_workers() * (ended_ns - began_ns));
-    __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - ended_ns);
-}
-
 /* Returns the slot that it has claimed for the access, and paid for; or else RW_SLOTS. */
 static __always_inline __u32 use_permit(struct rw_site *site, const struct access *access,
                                         __u64 length_ns)
@@ -202,7 +195,7 @@ static __always_inline void come_to_lock(__u32 batch, const struct rw_site *lock
     struct rw_handover *handover = handover_of(batch);
     struct rw_site *store = bpf_map_lookup_elem(&sites, &(__u32){batch * RW_BATCH_SITES});
     if (!store || !store->hands_over || !handover_predict(handover, lock, store, access) ||
-        !permit_is_due(store, access))
+        handover_has_just_ended() || !permit_is_due(store, access))
         return;
     __u64 length_ns = affordable_hold_ns(store);
     __u32 number = length_ns <= RW_SPIN_MAX_NS ? use_permit(store, access, length_ns) : RW_SLOTS;

@@ -70,8 +70,8 @@ static long count_thread(__u64 round, struct count *count)
     return 0;
 }
 
-/* Negative if many spin. */
-static __always_inline __s64 count_workers(void)
+/* Negative if many spin. Global, so that the verifier checks it once. */
+__noinline __s64 count_workers(void)
 {
     struct task_struct *task = current_task();
     if (!bpf_core_field_exists(task->on_cpu))
@@ -85,4 +85,12 @@ static __always_inline __s64 count_workers(void)
 
     bpf_loop(MOST_THREADS_COUNTED, count_thread, &count, 0);
     return count.workers;
+}
+
+/* As a spin ends, if it was armed in time. */
+static __always_inline void credit_workers(__u64 began_ns)
+{
+    __u64 ended_ns = bpf_ktime_get_ns();
+    __sync_fetch_and_add(&shared.worked_ns, count_workers() * (ended_ns - began_ns));
+    __sync_fetch_and_add(&shared.spun_ns, bpf_ktime_get_ns() - ended_ns);
 }

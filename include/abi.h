@@ -53,9 +53,10 @@ struct rw_site {
 struct rw_handover {
     __u64 reader_ip, reader_end; /* of the load; the rest is learned from hits */
     __u64 store_ip;
-    __u64 lock;   /* the latest mutex that a thread came to */
-    __s64 offset; /* from a mutex to what was stored under it; 0 until that has been seen */
-    __u32 tid;    /* of that thread */
+    __u64 lock;      /* the latest mutex that a thread came to */
+    __s64 offset;    /* from a mutex to what was last stored under it */
+    __u32 tid;       /* of that thread, until it has come to the store */
+    __u32 is_steady; /* the offset was the same the time before */
 };
 
 /* Nothing in the kernel limits a probe, so passing `limit` raises an alarm. */
@@ -160,6 +161,7 @@ struct rw_shared {
     __u64 holds_without_credit, holds_without_slot, holds_without_partner;
     /* Samples that landed in a long `rep movs` or `rep stos`: at full speed, and slowed. */
     __u64 string_samples, slowed_string_samples;
+    __u64 awaited_ns;      /* when the latest writer gave up waiting at its lock, or handed over */
     __u64 stack_is_shared; /* uprobes do nothing, and must go: see bpf/stack.h */
 
     struct rw_slot slots[RW_SLOTS];

@@ -128,7 +128,7 @@ static uint32_t hit_limit_of(enum purpose purpose, struct site *const *sites,
     if (purpose != PURPOSE_PERMIT)
         return terms[purpose].hit_limit;
     uint32_t hits = permit->skip + 1 + (MAX(permit->holds, 1) - 1) * (permit->spacing + 1);
-    hits += permit->delay_ns ? CHOOSY_HITS : 0;
+    hits += (permit->delay_ns ? CHOOSY_HITS : 0) + (permit->reader ? LEARNING_HITS : 0);
     if (count > 1)
         hits *= 2 + (sites[1]->is_lock ? 1 : site_runs_between(sites[1], sites[0]));
     return terms[purpose].hit_limit + hits;

@@ -125,7 +125,8 @@ bool odds_suggest_handover(const struct site *held, const struct site *partner)
 bool odds_need_handover(const struct site *site)
 {
     const struct site_history *history = site->history;
-    return history->lock && !history->has_raced && history->odds.exposure >= HANDOVER_EXPOSURE;
+    return history->lock && history->reader->state != SITE_RETIRED && !history->has_raced &&
+           history->odds.exposure >= HANDOVER_EXPOSURE;
 }
 
 float odds_worth(const struct site *site, int64_t hold_ns)

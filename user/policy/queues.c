@@ -100,8 +100,9 @@ static void note_running(struct queues *queues, struct site *site)
 
 static void note_reader(struct queues *queues, struct site *store, struct site *load)
 {
+    bool is_first = !store->history->reader;
     store->history->reader = load;
-    if (store->history->lock)
+    if (!is_first)
         return;
     site_vec found = {0};
     order_issue(queues->probes.executor,

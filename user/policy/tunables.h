@@ -121,6 +121,7 @@
 #define LASTING_HIT_LIMIT 100000 /* for the call that runs each Go test */
 #define PERMIT_HIT_LIMIT 6       /* beside those that its permit lets by */
 #define CHOOSY_HITS 24           /* more, for a permit that waits for a shared address */
+#define LEARNING_HITS 4          /* and for a handover, which has to see where its store writes */
 #define SPARE_HITS_TIME (1500 * MILLISECOND) /* in which a new batch may pass its limit, slowly */
 #define SPARE_HITS_SHARE 0.15                /* of the income, for each such batch */
 #define MOST_SPARE_HITS 1500

@@ -157,6 +157,10 @@ static bool permit(struct uprobes *uprobes, struct site *site, enum account acco
             site_change(sites[i], SITE_GETS_PROBE);
         site_change(site, SITE_GETS_PERMIT);
         batches_attach(batches, PURPOSE_PERMIT, sites, permits, count);
+        if (lock && site->state == SITE_PERMITTED && !batches_have_lock(batches, site)) {
+            site->history->lock = NULL; /* its probe was refused */
+            batches_detach_site(batches, site);
+        }
     } else {
         queues->stats->outcomes[OUTCOME_permit_without_room]++;
         hold_queue_charge(&queues->holds, site, 0, 0);

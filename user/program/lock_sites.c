@@ -1,6 +1,7 @@
 #include "program/lock_sites.h"
 
 #include "program/function_scan.h"
+#include "program/selection.h"
 #include "program/sites.h"
 #include "runtime/go_values.h"
 #include "runtime/locks.h"
@@ -35,7 +36,8 @@ static struct site *site_at(struct function_scanner *scanner, struct module *mod
                             uint32_t function, const struct scanned *lock)
 {
     struct store store = {.module = module, .function = function, .is_lock = true};
-    if (!place_probe(scanner, lock, &store) || store_is_hookable(&store))
+    if (!place_probe(scanner, lock, &store) || store_is_hookable(&store) ||
+        !selection_admits(scanner->options, module, store.address))
         return NULL;
     struct site *site = site_create(&store, scanner->options);
     vec_push(&module->locks, site);

@@ -3,5 +3,5 @@
 
 #include "program/scanner.h"
 
-/* The lock may be a caller's. NULL if none is known, or it can take no probe. */
+/* The lock may be a caller's. NULL if none is known, or it may take no probe. */
 struct site *lock_site_of(struct function_scanner *scanner, const struct store *store);

@@ -48,7 +48,9 @@ static struct result dispatch(struct exec_session *session, const struct order *
         loads_find_in(session->setup.options, order->function, order->count, order->found);
         break;
     case ORDER_FIND_LOCK:
-        vec_push(order->found, lock_site_of(&session->scanner, order->sites[0]->store));
+        /* A handover is two spins, and a target that is short of CPUs is only to be parked. */
+        if (!bpf_session_hold_settings(session->setup.bpf)->parks_always)
+            vec_push(order->found, lock_site_of(&session->scanner, order->sites[0]->store));
         break;
     case ORDER_ATTACH:
     case ORDER_ATTACH_STACK:

@@ -1,7 +1,7 @@
 /*
  * relock [racy|correct]: a reader picks the current table under a lock, and reads it afterwards.
- * The racy writer changes that table. The correct one fills in the other and swaps the two, so what
- * it wrote last time is just what is being read, and never what it is about to write.
+ * The racy writer changes that table. The correct one changes the other, and swaps the two after
+ * every second change. What it has been writing is then what is read, and not what it writes next.
  */
 #include "target.h"
 
@@ -32,8 +32,10 @@ static void *reload(void *racy)
         } else if (!spare->readers) {
             struct table *next = spare;
             set_limit(next, limit++);
-            spare = current;
-            current = next;
+            if (limit % 2) {
+                spare = current;
+                current = next;
+            }
         }
         pthread_mutex_unlock(&tables_lock);
     }
