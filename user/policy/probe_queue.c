@@ -122,7 +122,7 @@ bool probe_queue_note_running(struct probe_queue *queue, struct function_ref fun
     known->seen_running = known->promoted = true;
     enqueue(queue, running_queue(known), queued);
     if (running_queue(known) == QUEUE_RUNNING)
-        enqueue(queue, QUEUE_LIKELY, queued);
+        enqueue(queue, QUEUE_GLOBALS, queued);
     enqueue_neighbours(queue, function.module, function.number);
     return true;
 }
@@ -153,7 +153,7 @@ bool probe_queue_is_empty(const struct probe_queue *queue, enum queue number)
 enum queue probe_queue_pick(struct probe_queue *queue)
 {
     static const unsigned strides[QUEUE_COUNT] = {
-        [QUEUE_LIKELY] = LIKELY_STRIDE,
+        [QUEUE_GLOBALS] = GLOBALS_STRIDE,
         [QUEUE_STACKED] = STACKED_STRIDE,
         [QUEUE_REACHED] = REACHED_STRIDE,
         [QUEUE_RUNNING] = RUNNING_STRIDE,
@@ -180,19 +180,13 @@ enum queue probe_queue_pick(struct probe_queue *queue)
     return picked;
 }
 
-/* Most other stores only set an object up. */
-static bool is_likely_shared(const struct site *site)
-{
-    return site->is_global || site->is_update;
-}
-
 /* Returns whether the function has no site left to give. */
-static bool take_from(const struct code_function *function, bool only_likely, uint32_t *next,
+static bool take_from(const struct code_function *function, bool only_globals, uint32_t *next,
                       size_t wanted, site_vec *sites)
 {
     for (; *next < function->site_count; ++*next) {
         struct site *site = &function->sites[*next];
-        if (site->state != SITE_QUEUED || (only_likely && !is_likely_shared(site)))
+        if (site->state != SITE_QUEUED || (only_globals && !site->is_global))
             continue;
         if (sites->count == wanted)
             return false;
@@ -247,14 +241,14 @@ int64_t probe_queue_take(struct probe_queue *queue, enum queue number, size_t wa
             cpu_ns += scan(queue, (struct function_ref){next.module, next.function});
             scanned += function->size;
         }
-        if (!take_from(function, number == QUEUE_LIKELY, &line->next_site, wanted, sites))
+        if (!take_from(function, number == QUEUE_GLOBALS, &line->next_site, wanted, sites))
             break;
         line->head++;
         line->next_site = 0;
         if (next.moves_sweep)
             next.module->sweeps[function->code_class] =
                 (struct sweep){.next = next.function + 1, .has_moved = true};
-        if (number != QUEUE_LIKELY)
+        if (number != QUEUE_GLOBALS)
             enqueue_callees(queue, next.module, function);
     }
     return cpu_ns;
@@ -272,8 +266,8 @@ void probe_queue_put_back(struct probe_queue *queue, struct site *site, enum urg
         number = running_queue(function);
     if (urgency == URGENCY_RARE && number != QUEUE_RUNNING_STANDARD)
         number = QUEUE_REACHED;
-    else if (urgency == URGENCY_PROMPT && number == QUEUE_RUNNING && is_likely_shared(site))
-        number = QUEUE_LIKELY;
+    else if (urgency == URGENCY_PROMPT && number == QUEUE_RUNNING && site->is_global)
+        number = QUEUE_GLOBALS;
     const struct function_queue *line = &queue->queues[number];
 
     size_t first_untouched = line->head + (line->next_site > 0);

@@ -1,9 +1,8 @@
 /*
  * Decides which sites get a tripwire next. Functions that were seen running go first, and of them
- * the stores to globals and the updates. Then come those that they call, those that stacks name,
- * and what is near either. A sweep of all the rest, the program's own code first, gets a share
- * meanwhile. A function is scanned only when it comes to the front, so sampling starts at once in a
- * binary of any size.
+ * the stores to globals. Then come those that they call, those that stacks name, and what is near
+ * either. A sweep of all the rest, the program's own code first, gets a share meanwhile. A function
+ * is scanned only when it comes to the front, so sampling starts at once in a binary of any size.
  *
  * With --coverage, what ran in earlier runs has a queue too, and each sweep goes on where it was.
  */
@@ -12,7 +11,7 @@
 #include "policy/readers.h"
 
 enum queue {
-    QUEUE_LIKELY, /* the same functions as the next, for those stores alone */
+    QUEUE_GLOBALS, /* the same functions as the next, for their stores to globals alone */
     QUEUE_RUNNING,
     QUEUE_STACKED, /* and what those call */
     QUEUE_CALLED,

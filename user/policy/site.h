@@ -67,7 +67,6 @@ struct site {
     bool is_locked; /* its own function seems to have taken a lock */
     bool is_load;
     bool is_global;  /* or was seen to touch one */
-    bool is_update;  /* it reads what it changes, as a counter does */
     bool never_park; /* a parked thread stops after the store, which leaves a value half written */
     bool in_tight_loop;
     bool is_lock;    /* it is probed only beside a store's permit, and is otherwise retired */

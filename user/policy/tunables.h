@@ -43,7 +43,7 @@
 /* --- The most of the income that standing costs may take */
 
 #define STANDING_PROBES_SHARE 0.15 /* hits on probes that stay in (batches.c) */
-#define WATCHING_SHARE 0.35        /* slower context switches (meter.c) */
+#define WATCHING_SHARE 0.3         /* slower context switches (meter.c) */
 #define SPELLS_SHARE 0.18 /* the same, if they would take more, so that watching goes in spells */
 #define FOLLOWING_SHARE 0.15        /* keeping up with threads (sampler/change_poller.c) */
 #define RELOADING_SHARE 0.25        /* reading a library again (sampler/reloads.c) */
@@ -89,7 +89,7 @@
 
 /* --- Which sites get a tripwire next (probe_queue.c). A queue is served once in so many rounds. */
 
-#define LIKELY_STRIDE 1
+#define GLOBALS_STRIDE 1
 #define RUNNING_STRIDE 2
 #define STACKED_STRIDE 10
 #define CALLED_STRIDE 4

@@ -27,7 +27,6 @@ struct site site_of_store(const struct store *store, const struct sampler_option
         .size = store->extent.size,
         .code_class = options->focus.count ? CODE_CLASS_OWN : class_of(store),
         .is_global = store->is_global || store->extent.base == RW_IP,
-        .is_update = store->is_update,
         .is_locked = store->is_locked,
         .is_load = store->is_load,
         .is_lasting = store->reports_callee,

@@ -11,7 +11,7 @@ struct store {
     uint32_t function;        /* its number in the module */
     uint16_t lead, base_slot; /* as in struct rw_site */
     uint8_t lead_length;      /* of the probed instruction, if a thread may park after it */
-    bool never_park, in_tight_loop, is_load, is_locked, is_global, is_atomic, is_update;
+    bool never_park, in_tight_loop, is_load, is_locked, is_global, is_atomic;
     bool is_call, resumes_through_slot;
     bool is_lock;        /* it takes the mutex at `extent`, and is no store */
     bool reports_callee; /* it is a call to where `extent` points, and no store */

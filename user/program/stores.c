@@ -56,8 +56,6 @@ static struct store store_of(struct module *module, uint32_t function, const str
         .in_tight_loop = step->in_tight_loop,
         .is_global = step->is_global,
         .is_atomic = step->instruction.locked,
-        .is_update =
-            step->instruction.reads && !step->instruction.locked && !step->instruction.string,
     };
 }
 
