@@ -20,7 +20,6 @@ static __always_inline __u64 switches_of(const struct task_struct *task)
            BPF_CORE_READ(task, nivcsw);
 }
 
-/* Global, so that the verifier checks it once. */
 __noinline __u64 digest_registers(__u64 regs, __u32 ignored)
 {
     __u64 digest = 0;

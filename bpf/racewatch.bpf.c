@@ -21,6 +21,10 @@
  * A uprobe's program can be preempted at any instruction, so nothing here is kept for each CPU, not
  * even its stack (see stack.h). The others run with interrupts off.
  *
+ * The verifier checks a global function once, and an inlined one on every path that leads to it.
+ * That would be most of racewatch's start, so what branches much is global. It must then check its
+ * pointers for NULL.
+ *
  * Nothing here judges an overlap, and nothing here writes to the target.
  */
 #include "handover.h"
@@ -41,8 +45,10 @@ static __always_inline bool conflicts(const struct rw_slot *slot, const struct r
 }
 
 /* Two threads that are both at a probe need no watchpoint to meet. */
-static __always_inline void meet_holders(const struct rw_site *site, const struct access *access)
+__noinline int meet_holders(const struct rw_site *site, const struct access *access)
 {
+    if (!site || !access)
+        return 0;
     __u32 met = RW_SLOTS;
     __u64 met_state = 0;
     for (__u32 number = 0; number < RW_SLOTS; number++) {
@@ -59,6 +65,7 @@ static __always_inline void meet_holders(const struct rw_site *site, const struc
     __u8 byte;
     if (met < RW_SLOTS && !bpf_probe_read_user(&byte, sizeof(byte), (void *)access->address))
         catch_partner(met, met_state, access);
+    return 0;
 }
 
 /* How long the site may be held now: 0 if the budget has nothing for it. */
@@ -87,9 +94,10 @@ static __always_inline bool any_slot_spins(void)
 }
 
 /* Returns the slot that it has claimed for the access, and paid for; or else RW_SLOTS. */
-static __always_inline __u32 use_permit(struct rw_site *site, const struct access *access,
-                                        __u64 length_ns)
+__noinline __u32 use_permit(struct rw_site *site, const struct access *access, __u64 length_ns)
 {
+    if (!site || !access)
+        return RW_SLOTS;
     if (!length_ns || current_is_alone()) {
         __sync_fetch_and_add(
             length_ns ? &shared.holds_without_partner : &shared.holds_without_credit, 1);

@@ -56,8 +56,10 @@ static __always_inline void note_writer(struct rw_site *site, const struct acces
 }
 
 /* Fills in what the site is about to touch. False if a hold there would be wasted. */
-static __always_inline bool survey_access(struct rw_site *site, struct access *access)
+__noinline bool survey_access(struct rw_site *site, struct access *access)
 {
+    if (!site || !access)
+        return false;
     access->registers[RW_IP] += site->lead;
     access->address = rw_extent_address(&site->extent, access->registers);
     if (site->base_slot)

@@ -48,7 +48,6 @@ static __always_inline struct task_struct *current_task(void)
     return (struct task_struct *)bpf_get_current_task();
 }
 
-/* Global, so that the verifier checks it once and not at every call. */
 __noinline __u32 current_tid(void)
 {
     struct task_struct *task = current_task();
@@ -143,7 +142,6 @@ static __always_inline void copy_other_stack(struct rw_snapshot *snapshot, __u64
         copy_stack(snapshot->other_stack, RW_OTHER_STACK_BYTES, snapshot->other_sp);
 }
 
-/* Global too: it is most of each program, and verifying it is most of racewatch's start. */
 __noinline int snapshot_fill(struct rw_snapshot *snapshot, const struct access *access)
 {
     if (!snapshot || !access)

@@ -70,7 +70,7 @@ static long count_thread(__u64 round, struct count *count)
     return 0;
 }
 
-/* Negative if many spin. Global, so that the verifier checks it once. */
+/* Negative if many spin. */
 __noinline __s64 count_workers(void)
 {
     struct task_struct *task = current_task();

@@ -13,6 +13,17 @@ EMULATED=(--budget 50% --max-pause 200ms)
     [[ $output == *"ok       uprobes, through $method"* ]]
 }
 
+# Loading is charged to the budget, and one more branch before an inlined call can double it.
+@test "the verifier goes through fewer than 60,000 instructions" {
+    start_target counter correct
+    start_racewatch "${EMULATED[@]}"
+    wait_for_report '.stats.stores_run > 0' 60
+    local instructions
+    instructions=$(grep -sh ^verified_insns "/proc/$RACEWATCH_PID/fdinfo/"* | awk '{ sum += $2 } END { print sum }')
+    echo "# $(uname -r): $instructions instructions" >&3
+    ((instructions > 0 && instructions < 60000))
+}
+
 # tests/unit/x86/forms_test.c shows that each form has one probe, and that no form is missing.
 @test "every form that is probed is hit, and does what it should" {
     start_target forms
