@@ -39,10 +39,15 @@ static int64_t useful_hold_ns(const struct hold_queue *queue, const struct site 
     return MIN((int64_t)MAX(useful_ns, ORDINARY_HOLD), longest_hold_ns(queue, site));
 }
 
+/* A longer --max-pause must not slow the first round of a store's words, which finds the most. */
 static int64_t spin_ns(const struct hold_queue *queue, const struct site *site)
 {
     int64_t useful_ns = useful_hold_ns(queue, site);
-    return useful_ns > queue->longest_spin_ns ? ORDINARY_HOLD : useful_ns;
+    if (useful_ns > queue->longest_spin_ns)
+        return ORDINARY_HOLD;
+    if (site->history->partner_gap_ns || site_is_rare(site) || site->is_aimed_at)
+        return useful_ns;
+    return MIN(useful_ns, ORDINARY_HOLD * (1 + site->history->holds / site_words(site)));
 }
 
 /* --- Which. */

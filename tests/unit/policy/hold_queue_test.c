@@ -208,6 +208,20 @@ static void long_holds_go_to_rare_sites_and_to_those_with_slow_partners(void **s
     hold_queue_free(&queue);
 }
 
+static void a_longer_pause_does_not_slow_the_first_round_of_words(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(200 * MILLISECOND);
+    struct site site = {.size = 320, .never_park = true};
+    observe(&queue, &site, &(struct observation){.hits = 200, .watched_ns = SECOND});
+    for (unsigned word = 0; word < site_words(&site); word++) {
+        assert_int_equal(hold_queue_permit(&queue, &site, ACCOUNT_SPIN).hold_ns, MILLISECOND);
+        hold_queue_charge(&queue, &site, 1, MILLISECOND);
+    }
+    assert_true(hold_queue_permit(&queue, &site, ACCOUNT_SPIN).hold_ns > MILLISECOND);
+    hold_queue_free(&queue);
+}
+
 static void assert_is_within_limits(struct permit permit, const struct hold_queue *queue,
                                     const struct site *site)
 {
@@ -420,6 +434,7 @@ int main(void)
         cmocka_unit_test(a_site_has_one_permit_at_a_time_and_none_once_retired),
         cmocka_unit_test(holds_in_earlier_runs_count_against_a_site),
         cmocka_unit_test(long_holds_go_to_rare_sites_and_to_those_with_slow_partners),
+        cmocka_unit_test(a_longer_pause_does_not_slow_the_first_round_of_words),
         cmocka_unit_test(no_hold_passes_its_limit_and_no_go_value_gets_a_look),
         cmocka_unit_test(the_holds_of_a_wide_store_take_its_words_in_turn),
         cmocka_unit_test(a_wide_store_gets_a_short_hold_and_a_look_at_each_word),
