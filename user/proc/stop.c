@@ -51,6 +51,12 @@ static void restart_wait(pid_t tid)
         ptrace(PTRACE_SETREGS, tid, 0, &registers);
 }
 
+void stop_restart_waits(const park_vec *threads)
+{
+    vec_for_each (thread, threads)
+        restart_wait(thread->tid);
+}
+
 /* The main thread comes last: if the process has died, it can be reaped only after the rest. */
 void stop_release(park_vec *threads)
 {

@@ -1,4 +1,4 @@
-/* Parks every thread of a process. One thread of ours makes both calls. */
+/* Parks every thread of a process. One thread of ours makes all the calls. */
 #pragma once
 
 #include "proc/park.h"
@@ -7,5 +7,10 @@ typedef VEC(struct park) park_vec;
 
 /* Does not wait. Empty if the process has gone, or has a tracer. */
 park_vec stop_process(pid_t pid);
-/* A wait that the stop has interrupted is begun again, so the thread sees no EINTR. */
+/*
+ * Has the threads that have stopped by now begin an interrupted wait again, and so see no EINTR.
+ * Does not wait. Call it early and often: if we are killed, the kernel lets them go as they are.
+ */
+void stop_restart_waits(const park_vec *threads);
+/* Restarts the waits of the rest. */
 void stop_release(park_vec *threads);

@@ -83,16 +83,23 @@ static bool begin_stop(struct listener *listener, pid_t pid)
     return false;
 }
 
-static void end_stops(struct listener *listener)
+static void end_stop(struct listener *listener, struct stop *stop)
+{
+    stop_release(&stop->threads);
+    listener->stops--;
+    stop->listener = NULL;
+    stop->pid = 0;
+}
+
+static void check_stops(struct listener *listener)
 {
     for_each_stop (stop, listener->follower) {
-        if (stop->listener != listener ||
-            !(stop->is_over || listener->follower->is_ending || clock_now() > stop->deadline_ns))
+        if (stop->listener != listener)
             continue;
-        stop_release(&stop->threads);
-        listener->stops--;
-        stop->listener = NULL;
-        stop->pid = 0;
+        if (stop->is_over || listener->follower->is_ending || clock_now() > stop->deadline_ns)
+            end_stop(listener, stop);
+        else
+            stop_restart_waits(&stop->threads);
     }
 }
 
@@ -162,7 +169,7 @@ static void *listen_on_cpu(void *context)
         poll(&log, 1, listener->stops ? 1 : -1);
         log.fd = log.revents & POLLHUP ? -1 : log.fd;
         read_log(listener);
-        end_stops(listener);
+        check_stops(listener);
         pay(listener);
     }
     return NULL;
