@@ -3,11 +3,12 @@
 
 load helpers
 
-# stays_quiet TARGET ARGUMENTS...: through enough holds that a race would have shown.
+# stays_quiet TARGET ARGUMENTS...: through enough holds that a race would have shown, and
+# until the report satisfies UNTIL.
 stays_quiet() {
     start_target "$@"
     start_racewatch --budget 60% "${SAMPLING[@]}"
-    wait_for_report ".stats.holds >= ${HOLDS:-400}" 180
+    wait_for_report ".stats.holds >= ${HOLDS:-400} and (${UNTIL:-true})" 180
     stop_racewatch
     assert_report 'confirmed == [] and .stats.stores_held > 0'
     assert_status 0
@@ -16,13 +17,13 @@ stays_quiet() {
 }
 
 @test "Go's locks, channels, atomics, pools, collector and growing stacks" {
-    HOLDS=2000 stays_quiet shapes quiet
-    assert_report '.races == [] and .stats.overlaps > 0 and .stats.loads_held > 0'
+    HOLDS=2000 UNTIL='.stats.overlaps > 0 and .stats.loads_held > 0' stays_quiet shapes quiet
+    assert_report '.races == []'
 }
 
 @test "the same on a current Go" {
-    HOLDS=2000 stays_quiet current-shapes quiet
-    assert_report '.races == [] and .stats.overlaps > 0'
+    HOLDS=2000 UNTIL='.stats.overlaps > 0' stays_quiet current-shapes quiet
+    assert_report '.races == []'
 }
 
 @test "the same with long pauses" {
