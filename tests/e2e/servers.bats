@@ -17,14 +17,14 @@ load servers
 
 @test "caddy with static upstreams stays quiet" {
     start_caddy static
-    expect_quiet "${QUIET_SECONDS:-10}" --budget 20%
+    expect_quiet "${QUIET_SECONDS:-$((10 * SLOWDOWN))}" --budget 20%
     assert_report '.stats.stores_held > 20'
     assert_text_unchanged
 }
 
 @test "etcd stays quiet" {
     start_etcd
-    expect_quiet "${QUIET_SECONDS:-10}" --budget 20%
+    expect_quiet "${QUIET_SECONDS:-$((10 * SLOWDOWN))}" --budget 20%
     assert_report '.stats.stores_held > 20'
     assert_text_unchanged
 }
@@ -42,7 +42,7 @@ load servers
 
 @test "redis with I/O threads confirms nothing" {
     start_redis
-    expect_quiet "${QUIET_SECONDS:-5}" --budget 30%
+    expect_quiet "${QUIET_SECONDS:-$((5 * SLOWDOWN))}" --budget 30%
     assert_report '.stats.stores_held > 20'
     redis-cli -h 127.0.0.1 -p "$PORT" info stats | grep -q '^io_threaded_writes_processed:[1-9]'
     assert_text_unchanged

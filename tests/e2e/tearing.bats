@@ -3,6 +3,11 @@
 
 load helpers
 
+# Under QEMU, values stay torn for many microseconds even when nothing is held. So there, only a tear
+# that lasts half as long as a hold counts.
+BRIEF=()
+if ((SLOWDOWN > 1)); then BRIEF=(-brief 500us); fi
+
 # stays_whole COUNT OPTIONS...: until so many of its nine assignments have been confirmed. Two of
 # them write one variable, and so are one race.
 stays_whole() {
@@ -14,19 +19,19 @@ stays_whole() {
 }
 
 @test "each kind of assignment is reported, and none is torn" {
-    start_target tearing
+    start_target tearing "${BRIEF[@]}"
     stays_whole 9 --max-pause 200ms
 }
 
 @test "the same with the inline loops of a current Go" {
-    start_target current-tearing
+    start_target current-tearing "${BRIEF[@]}"
     stays_whole 9 --max-pause 200ms
 }
 
 @test "none is torn without uprobes" {
     local target
     for target in tearing current-tearing; do
-        start_target "$target" -rest 100us # a reader that never rests uses up each watch
+        start_target "$target" "${BRIEF[@]}" -rest 100us # a reader that never rests uses up each watch
         stays_whole 1 --no-uprobes
     done
 }

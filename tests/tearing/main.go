@@ -18,7 +18,10 @@ import (
 // An interrupt can come between two stores too.
 const tolerated = 2
 
-var rest = flag.Duration("rest", 0, "between two rounds of reading")
+var (
+	rest  = flag.Duration("rest", 0, "between two rounds of reading")
+	brief = flag.Duration("brief", time.Microsecond, "a tear that is over by then does not count")
+)
 
 // The leading word makes each string straddle two 16-byte moves.
 type (
@@ -144,7 +147,7 @@ func watch(tears *int64) {
 			if isWhole(peek(at)) {
 				continue
 			}
-			for began := time.Now(); time.Since(began) < time.Microsecond; {
+			for began := time.Now(); time.Since(began) < *brief; {
 			}
 			if seen := peek(at); !isWhole(seen) && seen == peek(at) {
 				fmt.Println("torn: value", i)
