@@ -32,7 +32,7 @@ static int64_t useful_hold_ns(const struct hold_queue *queue, const struct site 
     const struct site_history *history = site->history;
     if (awaits_rare_partner(queue, site))
         return longest_hold_ns(queue, site);
-    double for_partner_ns = (double)history->partner_gap_ns * PARTNER_GAPS;
+    double for_partner_ns = MAX((double)history->partner_gap_ns * PARTNER_GAPS, ORDINARY_HOLD);
     double useful_ns = (double)site_gap_ns(site);
     if (history->partner_gap_ns)
         useful_ns = CLAMP(useful_ns, for_partner_ns, for_partner_ns * (1 + history->odds.exposure));

@@ -208,6 +208,21 @@ static void long_holds_go_to_rare_sites_and_to_those_with_slow_partners(void **s
     hold_queue_free(&queue);
 }
 
+static void a_quick_partner_does_not_keep_a_rare_site_from_long_holds(void **state)
+{
+    (void)state;
+    struct hold_queue queue = queue_for(200 * MILLISECOND);
+    struct site site = {0};
+    observe(&queue, &site, &rare);
+    for (int hold = 0; hold < 10; hold++) {
+        hold_queue_charge(&queue, &site, 1, MILLISECOND);
+        hold_queue_note_near_miss(&queue, &site, MICROSECOND);
+    }
+    assert_ptr_equal(hold_queue_next(&queue, ACCOUNT_PARK), &site);
+    assert_true(hold_queue_permit(&queue, &site, ACCOUNT_PARK).hold_ns > LONGEST_SPIN);
+    hold_queue_free(&queue);
+}
+
 static void a_longer_pause_does_not_slow_the_first_round_of_words(void **state)
 {
     (void)state;
@@ -434,6 +449,7 @@ int main(void)
         cmocka_unit_test(a_site_has_one_permit_at_a_time_and_none_once_retired),
         cmocka_unit_test(holds_in_earlier_runs_count_against_a_site),
         cmocka_unit_test(long_holds_go_to_rare_sites_and_to_those_with_slow_partners),
+        cmocka_unit_test(a_quick_partner_does_not_keep_a_rare_site_from_long_holds),
         cmocka_unit_test(a_longer_pause_does_not_slow_the_first_round_of_words),
         cmocka_unit_test(no_hold_passes_its_limit_and_no_go_value_gets_a_look),
         cmocka_unit_test(the_holds_of_a_wide_store_take_its_words_in_turn),
