@@ -7,14 +7,14 @@ static double weight_of(const struct budget *budget, enum account account)
 {
     const double *worths = budget->worths;
     double spin =
-        CLAMP(worths[ACCOUNT_SPIN] * SPIN_WEIGHT_FOR_WORTH, LEAST_SPIN_WEIGHT, MOST_SPIN_WEIGHT);
+        CLAMP(worths[ACCOUNT_SPIN] * SPIN_WEIGHT_FOR_WORTH, LEAST_HOLD_WEIGHT, MOST_SPIN_WEIGHT);
     if (account == ACCOUNT_SPIN)
         return spin;
     if (account == ACCOUNT_PARK && budget->knows_races)
         return spin * KNOWN_RACE_PARK_RATIO;
     if (account == ACCOUNT_PARK)
-        return spin * CLAMP(worths[ACCOUNT_PARK] / (worths[ACCOUNT_SPIN] ?: 1), LEAST_PARK_RATIO,
-                            MOST_PARK_RATIO);
+        return CLAMP(spin * worths[ACCOUNT_PARK] / (worths[ACCOUNT_SPIN] ?: 1), LEAST_HOLD_WEIGHT,
+                     spin * MOST_PARK_RATIO);
     static const double survey_weights[] = {
         [SURVEY_SWEEPING] = SWEEP_WEIGHT,
         [SURVEY_BEHIND] = BEHIND_WEIGHT,

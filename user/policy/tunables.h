@@ -29,10 +29,9 @@
 /* --- Its split among the accounts that are in use, by weight (budget.c) */
 
 #define SPIN_WEIGHT_FOR_WORTH 25 /* times that of the latest hold, within the next two */
-#define LEAST_SPIN_WEIGHT 0.7
+#define LEAST_HOLD_WEIGHT 0.7 /* of parks too, whose partners are too rare to show their worth */
 #define MOST_SPIN_WEIGHT 5
-#define LEAST_PARK_RATIO 0.15 /* to spins: that of their worths, within this and the next */
-#define MOST_PARK_RATIO 2
+#define MOST_PARK_RATIO 2 /* to spins; otherwise it is that of their worths */
 #define KNOWN_RACE_PARK_RATIO 4
 #define BEHIND_WEIGHT 14        /* the survey's, while code that is known to run waits for probes */
 #define FOLLOWING_WEIGHT 3      /* while what it calls, or loads, do */

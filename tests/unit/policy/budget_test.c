@@ -151,6 +151,17 @@ static void a_cost_is_charged_once_or_forgiven(void **state)
     assert_int_equal(budget.balance_ns[ACCOUNT_SURVEY], before.balance_ns[ACCOUNT_SURVEY]);
 }
 
+static void parks_keep_up_with_spins_that_promise_little(void **state)
+{
+    (void)state;
+    struct budget budget;
+    budget_init(&budget, SHARE);
+    budget.worths[ACCOUNT_SPIN] = 1e-3;
+    budget.worths[ACCOUNT_PARK] = 1e-5;
+    struct spending spent = spend(&budget, EVERY_ACCOUNT, 100 * SECOND, 1);
+    assert_near(spent.by_account_ns[ACCOUNT_PARK], (double)spent.by_account_ns[ACCOUNT_SPIN]);
+}
+
 static void a_debt_is_paid_in_full_without_stopping_the_work(void **state)
 {
     (void)state;
@@ -198,6 +209,7 @@ int main(void)
         cmocka_unit_test(whichever_accounts_are_busy_spend_the_share_and_no_more),
         cmocka_unit_test(income_follows_the_larger_of_cpu_time_and_the_clock),
         cmocka_unit_test(no_account_starves),
+        cmocka_unit_test(parks_keep_up_with_spins_that_promise_little),
         cmocka_unit_test(a_debt_is_paid_in_full_without_stopping_the_work),
         cmocka_unit_test(a_large_debt_is_paid_sooner),
         cmocka_unit_test(a_long_rest_is_not_followed_by_a_burst),
