@@ -8,7 +8,7 @@
 
 /* --- Income (budget.c) */
 
-#define BUDGET_AIM 0.8 /* of --budget; the rest is for what nobody can time, like cooled caches */
+#define BUDGET_AIM 0.7 /* of --budget; the rest is for what nobody can time, like cooled caches */
 #define SMALLEST_CPU_QUOTA 0.25 /* in cores; a share of less would all go on racewatch's waking */
 #define SAVING_TIME (100 * MILLISECOND)    /* of income: saving more would mean a burst later */
 #define SPELL_SAVING_TIME (2 * SECOND)     /* more, for the holds of the next spell of watching */
