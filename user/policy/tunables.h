@@ -29,7 +29,7 @@
 /* --- Its split among the accounts that are in use, by weight (budget.c) */
 
 #define SPIN_WEIGHT_FOR_WORTH 25 /* times that of the latest hold, within the next two */
-#define LEAST_HOLD_WEIGHT 0.7 /* of parks too, whose partners are too rare to show their worth */
+#define LEAST_HOLD_WEIGHT 0.7    /* of parks too, whose partners are too rare to show their worth */
 #define MOST_SPIN_WEIGHT 5
 #define MOST_PARK_RATIO 2 /* to spins; otherwise it is that of their worths */
 #define KNOWN_RACE_PARK_RATIO 4
