@@ -1,7 +1,7 @@
 #include "analysis/running_test.h"
 
 #include "base/clock.h"
-#include "program/go_tests.h"
+#include "program/go_packages.h"
 #include "program/sites.h"
 #include "runtime/code.h"
 
@@ -35,7 +35,7 @@ void running_test_follow(struct running_test *test, struct function_scanner *sca
 {
     for (size_t i = 0; !test->has_looked && i < scanner->modules->count; i++) {
         struct module *module = scanner->modules->items[i];
-        const struct function *runner = go_tests_runner(module);
+        const struct function *runner = go_test_runner(module);
         if (runner && scanner->may_probe_calls)
             find_call(test, scanner, module, runner);
         test->has_looked = module->is_executable;

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "program/coverage.h"
-#include "program/go_tests.h"
+#include "program/go_packages.h"
 #include "program/hazards.h"
 #include "program/loads.h"
 #include "program/sites.h"
@@ -171,7 +171,7 @@ void function_scanner_add_module(struct function_scanner *scanner, struct module
         function->code_class = class_of(module, &module->functions[number]);
         scanner->stats->functions_known += function->code_class != CODE_CLASS_RUNTIME;
     }
-    go_tests_claim_packages(module);
+    go_claim_own_packages(module);
     if (!options->no_uprobes && !options->force_uprobes)
         hazards_mark_hookable(module, modules_are_loading(scanner->modules));
     if (options->coverage)
