@@ -1,8 +1,8 @@
 """Measures the throughput that racewatch takes, finely enough to see one percent.
 
 A shared machine changes speed by a tenth from one second to the next. So two copies of a workload
-take turns of 25 ms, each frozen while the other runs, and one of them has racewatch, which is frozen
-with it. In the control, neither has.
+take turns of 25 ms, each frozen while the other runs, and one of them has racewatch, whose main thread
+is frozen with it. In the control, neither has.
 """
 
 import argparse
@@ -32,42 +32,73 @@ def cgroup_root() -> Path:
     raise SystemExit("bench: no cgroup2 file system is mounted")
 
 
-class Twin:
-    def __init__(self, workload: Workload, folder: Path) -> None:
-        self.instance = Instance(workload.command, workload.protocol, folder)
-        self.cgroup = Path(tempfile.mkdtemp(prefix="racewatch-bench-", dir=cgroup_root()))
-        self.freezer = (self.cgroup / "cgroup.freeze").open("wb", buffering=0)
-        self.seconds = 0.0
-        for process in self.instance.processes:
-            self.adopt(process.pid)
-        self.freezer.write(b"1")
+class Cgroup:
+    def __init__(self, parent: Path) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="racewatch-bench-", dir=parent))
+
+    def write(self, name: str, value: object) -> None:
+        (self.path / name).write_text(str(value))
+
+    def members(self, kind: str) -> set[str]:
+        return set((self.path / f"cgroup.{kind}").read_text().split())
 
     def adopt(self, pid: int) -> None:
         with suppress(FileNotFoundError, ProcessLookupError):
-            (self.cgroup / "cgroup.procs").write_text(str(pid))
+            self.write("cgroup.procs", pid)
             for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
                 self.adopt(int(child))
 
+    def kill(self) -> None:
+        self.write("cgroup.kill", 1)
+        while "populated 1" in (self.path / "cgroup.events").read_text():
+            time.sleep(0.01)
+
+
+class Twin:
+    def __init__(self, workload: Workload, folder: Path) -> None:
+        self.instance = Instance(workload.command, workload.protocol, folder)
+        self.workload, self.sampler = Cgroup(cgroup_root()), Cgroup(cgroup_root())
+        self.main_threads = Cgroup(self.sampler.path)
+        self.main_threads.write("cgroup.type", "threaded")
+        self.seconds = 0.0
+        for process in self.instance.processes:
+            self.workload.adopt(process.pid)
+        self.freeze()
+
+    def freeze(self) -> None:
+        self.main_threads.write("cgroup.freeze", 1)
+        self.workload.write("cgroup.freeze", 1)
+
+    def thaw(self) -> None:
+        self.workload.write("cgroup.freeze", 0)
+        self.main_threads.write("cgroup.freeze", 0)
+
+    def release_helpers(self) -> None:
+        """They only answer the target or the main thread, and each freeze would wake them all."""
+        for tid in self.main_threads.members("threads") - self.sampler.members("procs"):
+            with suppress(ProcessLookupError):
+                self.sampler.write("cgroup.threads", tid)
+
     def take_turn(self, measuring: bool = False, seconds: float = TURN_SECONDS) -> Slice | None:
         """When measuring, returns the work done in all its turns since the last time."""
+        self.release_helpers()
         began = time.monotonic()
-        self.freezer.write(b"0")
+        self.thaw()
         time.sleep(seconds * random.uniform(0.8, 1.2))
         work = self.instance.take_slice() if measuring else None
-        self.freezer.write(b"1")
+        self.freeze()
         self.seconds += time.monotonic() - began
         if work:
             work, self.seconds = Slice(self.seconds, work.operations, 0, work.cpu_seconds), 0
         return work
 
     def close(self) -> None:
-        self.freezer.write(b"0")
-        self.freezer.close()
+        self.thaw()
         self.instance.close()
-        (self.cgroup / "cgroup.kill").write_text("1")
-        while "populated 1" in (self.cgroup / "cgroup.events").read_text():
-            time.sleep(0.01)
-        self.cgroup.rmdir()
+        self.sampler.kill()
+        self.workload.kill()
+        for cgroup in self.main_threads, self.sampler, self.workload:
+            cgroup.path.rmdir()
 
 
 def alternate(twins: list[Twin], going_on: Callable[[], bool]) -> list[Slice]:
@@ -112,7 +143,7 @@ def compare(workload: Workload, percent: float, seconds: float, tree: str | None
 
         budget = half_time_budget(percent, warm.cpu_seconds / warm.seconds)
         options = f"-d {2 * seconds} --budget {budget:.3f}%{' --children' if tree else ''}"
-        sampler = Sampler(twins[0].instance.pid, options, Path(name), twins[0].cgroup)
+        sampler = Sampler(twins[0].instance.pid, options, Path(name), twins[0].main_threads.path)
         for twin in twins:
             twin.take_turn(seconds=LOADING_TURN_SECONDS)
         treated, plain = alternate(twins, sampler.is_running)
