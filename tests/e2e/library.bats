@@ -22,11 +22,11 @@ other_side_is() {
         --argjson line "$(marked_line "$1" "$2")" --arg via "${3:-}"
 }
 
-# stays_quiet HOLDS TARGET ARGUMENTS...
+# stays_quiet HOLDS TARGET ARGUMENTS...: also until the report satisfies UNTIL.
 stays_quiet() {
     start_target "${@:2}"
     start_racewatch --budget 60% "${SAMPLING[@]}"
-    wait_for_report ".stats.holds >= $1" 180
+    wait_for_report ".stats.holds >= $1 and (${UNTIL:-true})" 180
     stop_racewatch
     assert_report '.races == []'
     assert_text_unchanged
@@ -187,8 +187,8 @@ finds_unprobed() {
 @test "their twins, with threads parked at the neighbour" {
     local shape
     SAMPLING=(--max-pause 200ms)
-    for shape in vector string atomic; do stays_quiet 10 unprobed correct "$shape"; done
-    assert_report '.stats.holds_parked > 0'
+    for shape in vector string; do stays_quiet 10 unprobed correct "$shape"; done
+    UNTIL='.stats.holds_parked > 0' stays_quiet 10 unprobed correct atomic
 }
 
 @test "an atomic write may meet an atomic read, and an exchange that may fail is not held" {

@@ -71,7 +71,7 @@ is_stopped_or_traced() {
 }
 
 @test "the twin is quiet, and its workers never see that they were stopped" {
-    launch_server correct 1 --budget 60%
+    launch_server correct "$SLOWDOWN" --budget 60% # a worker must outlive the loading of its sampler
     wait_for_report '(.processes | length) >= 12' 60
     stop_racewatch TERM
     assert_status 0
