@@ -102,8 +102,7 @@ static char *own_path_in(char *line)
 
 static void claim_main_modules(struct module *module)
 {
-    AUTO_FREE char *text = build_information(module->image);
-    char *rest = text;
+    char *text = build_information(module->image), *rest = text;
     for (int claimed = 0; rest && claimed < MOST_OWN_MODULES;) {
         const char *path = own_path_in(strsep(&rest, "\n"));
         if (path) {
@@ -111,6 +110,7 @@ static void claim_main_modules(struct module *module)
             claimed++;
         }
     }
+    free(text);
 }
 
 void go_claim_own_packages(struct module *module)
