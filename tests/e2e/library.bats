@@ -189,6 +189,7 @@ finds_unprobed() {
     SAMPLING=(--max-pause 200ms)
     for shape in vector string; do stays_quiet 10 unprobed correct "$shape"; done
     UNTIL='.stats.holds_parked > 0' stays_quiet 10 unprobed correct atomic
+    assert_report '.stats.holds_parked > 0'
 }
 
 @test "an atomic write may meet an atomic read, and an exchange that may fail is not held" {
